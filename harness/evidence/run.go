@@ -1,0 +1,95 @@
+package evidence
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// Version is the format of the output folder that this release writes.
+const Version = 1
+
+// Run describes the lab and what became of each step: run.json.
+type Run struct {
+	Version int `json:"version"`
+	// Proxygate and Engine are the versions that made the run.
+	Proxygate string `json:"proxygate"`
+	Engine    string `json:"engine,omitempty"`
+	// Lab is the lab's id, for the commands that act on a kept lab.
+	Lab     string    `json:"lab,omitempty"`
+	Started time.Time `json:"started"`
+	// Command reproduces the run.
+	Command string `json:"command,omitempty"`
+	// Nodes lists the nodes that were started, and the controller.
+	Nodes   []Node  `json:"nodes"`
+	Proxies []Proxy `json:"proxies"`
+	// Steps lists the steps that began, in order. Those after a failed one do not run.
+	Steps  []Step `json:"steps"`
+	Misses []Miss `json:"misses,omitempty"`
+	// Counts guard against a cut or missing file.
+	Flows     int `json:"flows"`
+	Snapshots int `json:"snapshots"`
+	// Complete is set only while no step is under way and all evidence is on disk.
+	Complete bool `json:"complete"`
+	// Gaps say why evidence is missing. A run with a gap never passes.
+	Gaps []string `json:"gaps,omitempty"`
+}
+
+// Node is a started container.
+type Node struct {
+	Name      string       `json:"name"`
+	Addresses []netip.Addr `json:"addresses"`
+	Image     string       `json:"image"`
+	ImageID   string       `json:"image_id"`
+	// Joined is the step before which a late node started.
+	Joined string `json:"joined,omitempty"`
+	// Controller marks the Ansible controller, which is observed but is no node of the cluster.
+	Controller bool `json:"controller,omitempty"`
+}
+
+// Proxy is one of the lab's proxies.
+type Proxy struct {
+	Name scenario.ProxyChoice `json:"name"`
+	// URL has no credentials.
+	URL       string       `json:"url"`
+	Addresses []netip.Addr `json:"addresses"`
+}
+
+// Outcome is how a step ended.
+type Outcome string
+
+// Stopped is a success: the step reached its until. Interrupted says nothing of the deployment.
+const (
+	Succeeded   Outcome = "succeeded"
+	Stopped     Outcome = "stopped"
+	Failed      Outcome = "failed"
+	TimedOut    Outcome = "timed-out"
+	Interrupted Outcome = "interrupted"
+)
+
+// Step is what became of one step.
+type Step struct {
+	Name    string    `json:"name"`
+	Started time.Time `json:"started"`
+	Seconds float64   `json:"seconds"`
+	// Proxy is the proxy that was in force.
+	Proxy   scenario.ProxyChoice `json:"proxy"`
+	Expect  scenario.Expect      `json:"expect,omitzero"`
+	Outcome Outcome              `json:"outcome"`
+	// Failures has an entry for each node on which the step failed or timed out.
+	Failures []Failure `json:"failures,omitempty"`
+	// Log is the step's output, relative to the folder.
+	Log string `json:"log"`
+}
+
+// Failure is a step's failure on one node.
+type Failure struct {
+	Node string `json:"node,omitempty"`
+	Task string `json:"task,omitempty"`
+	Role string `json:"role,omitempty"`
+	// Reason is one line, such as "exit status 7".
+	Reason string `json:"reason"`
+	// Output is the end of what was printed.
+	Output string `json:"output,omitempty"`
+}

@@ -1,0 +1,43 @@
+package scenario
+
+// Component is a part of the system, and whether it is meant to use the proxy.
+// Several entries may share a name, to match one component in several ways.
+type Component struct {
+	Name  string `json:"name"`
+	Match Match  `json:"match"`
+	Proxy Use    `json:"proxy"`
+}
+
+// Match holds globs, in which * matches any text. Every one that is set must match.
+type Match struct {
+	Unit string `json:"unit,omitempty"`
+	// Exe matches the path or the base name of the executable, or of the script that it interprets.
+	Exe string `json:"exe,omitempty"`
+	// Task and Role match what an Ansible task started, not a service that was busy meanwhile.
+	Task string `json:"task,omitempty"`
+	Role string `json:"role,omitempty"`
+	File string `json:"file,omitempty"`
+	Node string `json:"node,omitempty"`
+	// Pod matches "namespace/name".
+	Pod string `json:"pod,omitempty"`
+}
+
+// Use is a component's relation to the proxy.
+type Use string
+
+// Required must be seen at the proxy; Forbidden must have no proxied traffic and no proxy setting.
+const (
+	Required  Use = "required"
+	Allowed   Use = "allowed"
+	Forbidden Use = "forbidden"
+)
+
+// Severity is the weight of a rule's findings. Only errors fail a run.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Off     Severity = "off"
+)

@@ -1,0 +1,167 @@
+// Package scenario describes a lab, the steps to run in it and the policy to
+// judge them by. It reads and checks scenario files; it starts nothing.
+package scenario
+
+import "time"
+
+// Version is the scenario format that this release writes.
+const Version = 1
+
+// Scenario is one scenario file. docs/scenario.md is its reference.
+type Scenario struct {
+	Version int `json:"version"`
+	// Name names the output folder. Default: the file's name.
+	Name        string `json:"name,omitempty"`
+	Description string `json:"description,omitempty"`
+	// Notes are repeated in every report: stand-ins used, parts left out.
+	Notes []string `json:"notes,omitempty"`
+	Nodes []Node   `json:"nodes"`
+	// Network is the lab's address family. Default: IPv4.
+	Network  Network  `json:"network,omitempty"`
+	Ansible  Ansible  `json:"ansible,omitzero"`
+	Proxy    Proxy    `json:"proxy,omitzero"`
+	Internet Internet `json:"internet,omitzero"`
+	// Internal lists the names, addresses and ranges that must be reached
+	// directly, besides the nodes and loopback. A name covers its subdomains.
+	Internal []string `json:"internal,omitempty"`
+	// Watch lists further files to read settings from, as absolute globs.
+	Watch []string `json:"watch,omitempty"`
+	Steps []Step   `json:"steps"`
+	// Components say who may use the proxy. The first match wins.
+	Components []Component `json:"components,omitempty"`
+	// Rules overrides the severity of rules, by name.
+	Rules map[string]Severity `json:"rules,omitempty"`
+
+	// Dir is the folder that relative paths start from. Default: the working directory.
+	Dir string `json:"-"`
+}
+
+// Network is the address family of a lab.
+type Network string
+
+// The address families.
+const (
+	IPv4      Network = "ipv4"
+	DualStack Network = "dual"
+	IPv6      Network = "ipv6"
+)
+
+// Node is a container that runs systemd and sshd.
+type Node struct {
+	Name string `json:"name"`
+	// Groups are the node's Ansible groups.
+	Groups []string `json:"groups,omitempty"`
+	// Image is a built-in image or any image reference. Default: debian12.
+	Image string `json:"image,omitempty"`
+	// Packages are added to a built-in image when it is built.
+	Packages []string `json:"packages,omitempty"`
+	// Vars are the node's Ansible host variables.
+	Vars Vars `json:"vars,omitempty"`
+	// Joins names the step before which the node starts. Default: the first.
+	Joins string `json:"joins,omitempty"`
+	// SecondAddress gives the node another address, in another subnet.
+	SecondAddress bool `json:"second_address,omitempty"`
+	// LoginProxy puts the proxy into /etc/environment before the first step.
+	LoginProxy *LoginProxy `json:"login_proxy,omitempty"`
+}
+
+// LoginProxy is a proxy that the node's administrator set for every login.
+type LoginProxy struct {
+	NoProxy string `json:"no_proxy,omitempty"`
+}
+
+// Vars are Ansible variables. Ansible, not proxygate, gives them meaning.
+type Vars map[string]any
+
+// Ansible describes the controller and the inventory that it is given.
+type Ansible struct {
+	// Image is a built-in image or any image reference. Default: ansible-debian12.
+	Image string `json:"image,omitempty"`
+	// Requirements is a pip requirements file to install into a built-in image.
+	Requirements string `json:"requirements,omitempty"`
+	// Env is added to ansible-playbook's environment.
+	Env map[string]string `json:"env,omitempty"`
+	// Vars are inventory variables of the group "all". Unlike a step's, a play can override them.
+	Vars Vars `json:"vars,omitempty"`
+	// Groups are declared in the inventory even if no node is in them.
+	Groups []string `json:"groups,omitempty"`
+	// GroupVars is a group_vars folder to put beside the inventory.
+	GroupVars string `json:"group_vars,omitempty"`
+}
+
+// Step is one action in the lab: a playbook, a script or a pull, after any copies.
+type Step struct {
+	Name string `json:"name"`
+
+	// Playbook is run by ansible-playbook on the controller.
+	Playbook string `json:"playbook,omitempty"`
+	// Project is the folder copied to the controller, where the playbook is run from.
+	// Default: the scenario's folder if the playbook is below it, else the playbook's.
+	Project string `json:"project,omitempty"`
+	// Vars are passed as extra variables.
+	Vars     Vars     `json:"vars,omitempty"`
+	Tags     []string `json:"tags,omitempty"`
+	SkipTags []string `json:"skip_tags,omitempty"`
+	Limit    string   `json:"limit,omitempty"`
+
+	// Run is a script for bash -e, run as root with no proxy variables set.
+	Run string `json:"run,omitempty"`
+	// Pull asks the node's container runtime, over CRI, to pull an image.
+	Pull string `json:"pull,omitempty"`
+	// Copy puts local files on the step's nodes first.
+	Copy []Copy `json:"copy,omitempty"`
+	// Node is where Copy, Run and Pull act and Until.File is awaited. Default: every node.
+	Node string `json:"node,omitempty"`
+
+	// Proxy names the proxy in force from this step on. Default: as before, at first FirstProxy.
+	Proxy ProxyChoice `json:"proxy,omitempty"`
+	// Timeout ends the step as failed. Default: 30 minutes.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	Until   Until         `json:"until,omitzero"`
+	Expect  Expect        `json:"expect,omitzero"`
+}
+
+// Copy puts a local file or folder on a node, keeping permissions.
+type Copy struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// ProxyChoice says which proxy the site uses.
+type ProxyChoice string
+
+// With NoProxy, outside hosts may be, and can be, reached directly.
+const (
+	FirstProxy  ProxyChoice = "first"
+	SecondProxy ProxyChoice = "second"
+	NoProxy     ProxyChoice = "none"
+)
+
+// Until stops a step early, as a success. A step that ends without reaching it fails.
+type Until struct {
+	// Task is a glob for an Ansible task's name; the step stops after that task.
+	Task string `json:"task,omitempty"`
+	// File is an absolute path; the step stops once it exists on one of the step's nodes.
+	File string `json:"file,omitempty"`
+}
+
+// Expect is what a step promises about the nodes.
+type Expect struct {
+	Settings SettingsExpectation `json:"settings,omitempty"`
+	Restarts RestartsExpectation `json:"restarts,omitempty"`
+}
+
+// SettingsExpectation is a promise about the proxy settings after a step.
+type SettingsExpectation string
+
+// The promises about settings.
+const (
+	Unchanged SettingsExpectation = "unchanged"
+	Absent    SettingsExpectation = "absent"
+)
+
+// RestartsExpectation is a promise about the services that ran before a step.
+type RestartsExpectation string
+
+// NoRestarts promises that the step restarts no service.
+const NoRestarts RestartsExpectation = "none"

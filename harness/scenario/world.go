@@ -1,0 +1,94 @@
+package scenario
+
+import "time"
+
+// Proxy says how awkward the lab's two proxies are. The zero value lets everything through.
+type Proxy struct {
+	Auth *Auth `json:"auth,omitempty"`
+	// Intercept terminates TLS under a CA that the nodes do not trust until the deployment installs it.
+	Intercept bool `json:"intercept,omitempty"`
+	// TLS makes the proxy's own URL https://.
+	TLS bool `json:"tls,omitempty"`
+	// Allow, if set, lists the only hosts that may be reached, as globs. Deny wins over it.
+	Allow []string `json:"allow,omitempty"`
+	Deny  []string `json:"deny,omitempty"`
+	// ConnectPorts, if set, lists the only ports that CONNECT may reach.
+	ConnectPorts []int   `json:"connect_ports,omitempty"`
+	Faults       []Fault `json:"faults,omitempty"`
+}
+
+// Auth is the proxy's Basic credentials.
+type Auth struct {
+	User     string `json:"user"`
+	Password string `json:"password"`
+}
+
+// Fault makes the proxy misbehave for the requests that it matches.
+type Fault struct {
+	// Host is a glob. Default: every host.
+	Host string `json:"host,omitempty"`
+	// Step names a step. Default: every step.
+	Step string `json:"step,omitempty"`
+	// Count limits the fault to the first matching requests. Default: all of them.
+	Count int `json:"count,omitempty"`
+
+	Status int           `json:"status,omitempty"`
+	Delay  time.Duration `json:"delay,omitempty"`
+	// Throttle is in bytes a second.
+	Throttle int64 `json:"throttle,omitempty"`
+	// ResetAfter resets the connection after this many bytes of the response.
+	ResetAfter int64 `json:"reset_after,omitempty"`
+	// Outage drops the connection without an answer.
+	Outage bool `json:"outage,omitempty"`
+}
+
+// Internet is what stands behind the proxy.
+type Internet struct {
+	// Direct says what happens to a bypass, which is recorded either way. Default: Refuse.
+	Direct   Direct    `json:"direct,omitempty"`
+	Files    []File    `json:"files,omitempty"`
+	Images   []Image   `json:"images,omitempty"`
+	Packages []Package `json:"packages,omitempty"`
+	// Mirror is a folder of recorded responses, asked for whatever the lists above lack.
+	Mirror string `json:"mirror,omitempty"`
+}
+
+// Direct is the fate of a connection that takes the wrong route.
+type Direct string
+
+// The fates.
+const (
+	Refuse Direct = "refuse"
+	Serve  Direct = "serve"
+)
+
+// File is served at a URL, from Text or from the local file Path.
+type File struct {
+	// URL may hold * in its path, which matches any text.
+	URL  string `json:"url"`
+	Text string `json:"text,omitempty"`
+	Path string `json:"path,omitempty"`
+}
+
+// Image is served by an OCI registry at the host that its name gives.
+type Image struct {
+	// Name is a reference such as registry.example.test/pause:3.9. It may hold * after the host.
+	Name string `json:"name"`
+	// Path is an image archive as docker save writes it. Default: a generated image of one small layer.
+	Path string `json:"path,omitempty"`
+}
+
+// Package is served by an apt or RPM repository.
+type Package struct {
+	// Repository is the repository's base URL.
+	Repository string `json:"repository"`
+	// Format is "deb" or "rpm". Default: deb.
+	Format string `json:"format,omitempty"`
+	Name   string `json:"name,omitempty"`
+	// Version defaults to 1.0.
+	Version string `json:"version,omitempty"`
+	// Files are the generated package's contents, by absolute path. Those that start with #! are executable.
+	Files map[string]string `json:"files,omitempty"`
+	// Path is a real .deb to serve instead of a generated package.
+	Path string `json:"path,omitempty"`
+}
