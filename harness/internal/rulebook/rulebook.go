@@ -1,0 +1,75 @@
+// Package rulebook names the rules. It imports nothing, so that scenarios can
+// be checked against it and the rules can still read scenarios.
+package rulebook
+
+// The rules' names.
+const (
+	Bypass              = "bypass"
+	InternalViaProxy    = "internal-via-proxy"
+	UnexpectedProxyUser = "unexpected-proxy-user"
+	ProxyUnused         = "proxy-unused"
+	StaleProxy          = "stale-proxy"
+	ProxyAuthFailed     = "proxy-auth-failed"
+	ProxyCARejected     = "proxy-ca-rejected"
+	ProxyDenied         = "proxy-denied"
+	ProxyBadRequest     = "proxy-bad-request"
+	ProxyLeak           = "proxy-leak"
+	NoProxyMalformed    = "no-proxy-malformed"
+	NoProxyIncomplete   = "no-proxy-incomplete"
+	NoProxyInconsistent = "no-proxy-inconsistent"
+	NoProxyStyle        = "no-proxy-style"
+	ProxyURLInvalid     = "proxy-url-invalid"
+	SettingIneffective  = "setting-ineffective"
+	SettingDrift        = "setting-drift"
+	ServiceRestarted    = "service-restarted"
+	CredentialExposed   = "credential-exposed" //nolint:gosec // A rule's name, not a credential.
+	SettingsUnreadable  = "settings-unreadable"
+	MirrorMiss          = "mirror-miss"
+	StepFailed          = "step-failed"
+)
+
+// Rule describes one rule.
+type Rule struct {
+	Name string
+	// Default is "error" or "warning". Some rules lower an error to a warning, as their Summary says.
+	Default string
+	// Summary says in one line when the rule fires.
+	Summary string
+}
+
+// All lists every rule: traffic first, then settings, then the run itself.
+func All() []Rule {
+	return []Rule{
+		{Bypass, "error", "an outside host is dialled directly, even if the attempt failed"},
+		{InternalViaProxy, "error", "a node, loopback or internal target arrives at the proxy"},
+		{UnexpectedProxyUser, "error", "the proxy's user is a forbidden component, or matches none"},
+		{ProxyUnused, "error", "a required component never used the proxy"},
+		{StaleProxy, "error", "traffic arrives at a proxy that is no longer in force"},
+		{ProxyAuthFailed, "error", "a client never sends the proxy's credentials"},
+		{ProxyCARejected, "error", "a client rejects the proxy's certificate"},
+		{ProxyDenied, "warning", "the proxy's host or port lists refuse a request"},
+		{ProxyBadRequest, "warning", "the proxy receives something that is no proxy request"},
+		{ProxyLeak, "error", "a forbidden component holds a proxy setting"},
+		{NoProxyMalformed, "error", "a no_proxy is not one comma-joined list of hosts"},
+		{NoProxyIncomplete, "error", "a no_proxy misses a node or an internal entry; a warning where its holder is no service"},
+		{NoProxyInconsistent, "warning", "services that have the proxy disagree on no_proxy"},
+		{NoProxyStyle, "warning", "a no_proxy has empty or repeated entries, spaces, or entries that some clients ignore"},
+		{ProxyURLInvalid, "error", "a setting's proxy URL cannot work"},
+		{SettingIneffective, "error", "a running service's environment differs from what its unit files say"},
+		{SettingDrift, "error", "a step breaks its expect.settings"},
+		{ServiceRestarted, "error", "a step breaks its expect.restarts"},
+		{CredentialExposed, "warning", "the proxy's password is in a world-readable file"},
+		{SettingsUnreadable, "warning", "a file that may hold settings cannot be read or parsed"},
+		{MirrorMiss, "error", "the fake internet has nothing for a URL; a warning where there is no mirror"},
+		{StepFailed, "error", "a step fails or times out"},
+	}
+}
+
+// Names lists every rule's name, in the order of All.
+func Names() []string {
+	var names []string
+	for _, rule := range All() {
+		names = append(names, rule.Name)
+	}
+	return names
+}
