@@ -1,0 +1,84 @@
+package scenario
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+)
+
+// Load reads a scenario file, validates it and checks that the local files it
+// names exist. Dir is the file's folder. The error lists every fault, one a line.
+func Load(path string) (*Scenario, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	s, c := parse(data, path)
+	if s != nil {
+		s.Dir = dir
+		c.localFiles(s)
+	}
+	if err := c.err(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Parse is Load for a file that is already in memory. It does not touch the
+// disk: filename only gives the default Name, Dir, and the start of each fault.
+func Parse(data []byte, filename string) (*Scenario, error) {
+	s, c := parse(data, filename)
+	if err := c.err(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// parse returns as much of the scenario as could be read, or nil.
+func parse(data []byte, filename string) (*Scenario, *checker) {
+	c := &checker{file: filename, places: map[string]position{}, unread: map[string]bool{}}
+	root := c.document(data)
+	if root == nil || !c.knownVersion(root) {
+		return nil, c
+	}
+	s := &Scenario{Dir: filepath.Dir(filename)}
+	c.places[""] = positionOf(root)
+	c.decode(root, "", reflect.ValueOf(s).Elem())
+	if s.Name == "" {
+		s.Name = nameOf(filename)
+	}
+	if s.Version == 0 {
+		c.fault("version", "is missing: start the file with \"version: %d\"", Version)
+	}
+	if len(s.Steps) == 0 {
+		c.fault("steps", "needs at least one step: a run of nothing would prove nothing")
+	}
+	c.scenario(s)
+	return s, c
+}
+
+func nameOf(filename string) string {
+	if filename == "" {
+		return ""
+	}
+	base := filepath.Base(filename)
+	switch ext := filepath.Ext(base); strings.ToLower(ext) {
+	case ".yaml", ".yml", ".json":
+		if base != ext {
+			return strings.TrimSuffix(base, ext)
+		}
+	}
+	return base
+}
