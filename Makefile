@@ -1,0 +1,88 @@
+# Static binaries run in any node image.
+export CGO_ENABLED = 0
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+FUZZTIME ?= 10s
+# Further flags for the suites, such as GINKGO_FLAGS='--focus upgrade -v'.
+GINKGO_FLAGS ?=
+
+GINKGO = go tool ginkgo --fail-on-empty $(GINKGO_FLAGS)
+UNIT = $$(go list ./... | grep -v '/scenarios$$')
+FAST = !slow && !kubespray
+DEMO = scenarios/corpus/no-proxy-list-of-characters
+
+LINT_VERSION = v2.15.0
+LINT = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/proxygate/golangci-lint-$(LINT_VERSION)/golangci-lint
+LINT_TAGS = $(shell sed -n 's/^ *build-tags: *\[\(.*\)\]/\1/p' .golangci.yml | tr -d ' ')
+
+.PHONY: help
+help: ## list the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+.PHONY: build
+build: ## build bin/proxygate
+	go build -o bin/proxygate ./cmd/proxygate
+
+.PHONY: engine
+engine: ## use the container engine that answers, or start a private one
+	@fixtures/engine.sh start
+
+.PHONY: engine-stop
+engine-stop: ## end the private engine
+	@fixtures/engine.sh stop
+
+.PHONY: demo
+demo: build engine ## catch a faulty deploy, then pass its fix
+	@echo '== A faulty deploy: proxygate must fail it.'
+	@bin/proxygate run $(DEMO).red.yaml; status=$$?; \
+		[ $$status = 1 ] || { echo "demo: expected exit status 1, got $$status" >&2; exit 1; }
+	@echo '== Its fix: proxygate must pass it.'
+	@bin/proxygate run $(DEMO).green.yaml
+	@echo '== Both verdicts are right.'
+
+.PHONY: test
+test: engine ## run the unit tests and the fast specs
+	go test $(UNIT)
+	$(GINKGO) -p --label-filter='$(FAST)' ./scenarios
+
+.PHONY: corpus
+corpus: engine ## run every fault of the corpus and its green twin
+	$(GINKGO) -p --label-filter=corpus ./scenarios
+
+.PHONY: test-slow
+test-slow: engine ## run the slow specs that are not part of the corpus
+	$(GINKGO) -p --label-filter='slow && !corpus && !kubespray' ./scenarios
+
+.PHONY: test-kubespray
+test-kubespray: ## run the specs on real Kubespray; needs KUBESPRAY=PATH
+	@[ -d '$(KUBESPRAY)' ] || { echo 'test-kubespray: set KUBESPRAY=PATH to a clone of kubernetes-sigs/kubespray' >&2; exit 2; }
+	@fixtures/engine.sh start
+	KUBESPRAY="$$(cd '$(KUBESPRAY)' && pwd)" $(GINKGO) -p --tags=kubespray --label-filter=kubespray ./scenarios
+
+.PHONY: race
+race: export CGO_ENABLED = 1
+race: engine ## run what make test runs under the race detector
+	go test -race $(UNIT)
+	$(GINKGO) -p --race --label-filter='$(FAST)' ./scenarios
+
+.PHONY: fuzz
+fuzz: ## run each fuzz test for FUZZTIME
+	@set -e; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' .); do \
+		for name in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\).*/\1/p' $$file); do \
+			echo "== $$name in $${file%/*}"; \
+			go test -run='^$$' -fuzz="^$$name\$$" -fuzztime=$(FUZZTIME) $${file%/*}; \
+		done; \
+	done
+
+.PHONY: lint
+lint: $(LINT) ## run go vet and golangci-lint
+	go vet -tags=$(LINT_TAGS) ./...
+	$(LINT) run --allow-serial-runners ./...
+
+$(LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+.PHONY: dist
+dist: ## build release archives for PLATFORMS, with checksums, in dist/
+	fixtures/dist.sh '$(VERSION)' $(PLATFORMS)
