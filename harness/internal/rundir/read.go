@@ -1,0 +1,112 @@
+package rundir
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+const (
+	// maxLine is far above a snapshot of a thousand processes, each with a no_proxy of a thousand hosts.
+	maxLine = 256 << 20
+	// batchBytes of lines are decoded by one goroutine.
+	batchBytes  = 256 << 10
+	maxDecoders = 4
+)
+
+var bom = []byte("\xef\xbb\xbf")
+
+type decoded[T any] struct {
+	value T
+	err   error
+}
+
+// readLines decodes a JSON Lines file. Decoding is most of the cost of
+// judging a run, so a few batches are decoded ahead, side by side.
+func readLines[T any](path string) iter.Seq2[T, error] {
+	name := filepath.Base(path)
+	return func(yield func(T, error) bool) {
+		var zero T
+		file, err := os.Open(path)
+		if err != nil {
+			if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+				err = pathErr.Err
+			}
+			yield(zero, fmt.Errorf("%s: %w", name, err))
+			return
+		}
+		defer file.Close()
+
+		var pending []chan []decoded[T]
+		drain := func(keep int) bool {
+			for ; len(pending) > keep; pending = pending[1:] {
+				for _, line := range <-pending[0] {
+					if !yield(line.value, line.err) {
+						return false
+					}
+				}
+			}
+			return true
+		}
+		ahead := min(runtime.GOMAXPROCS(0), maxDecoders)
+		batches := scanBatches(file)
+		line := 1
+		for batches.Scan() {
+			batch, first, done := bytes.Clone(batches.Bytes()), line, make(chan []decoded[T], 1)
+			line += bytes.Count(batch, []byte{'\n'})
+			go func() { done <- decodeBatch[T](name, first, batch) }()
+			pending = append(pending, done)
+			if !drain(ahead) {
+				return
+			}
+		}
+		if drain(0) && batches.Err() != nil {
+			yield(zero, fmt.Errorf("%s:%d: %w", name, line, batches.Err()))
+		}
+	}
+}
+
+// scanBatches splits its input into runs of whole lines.
+func scanBatches(r io.Reader) *bufio.Scanner {
+	scanner := bufio.NewScanner(r)
+	scanner.Buffer(make([]byte, batchBytes), maxLine)
+	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		end := bytes.LastIndexByte(data, '\n') + 1
+		if atEOF {
+			end = len(data)
+		}
+		if end == 0 {
+			return 0, nil, nil
+		}
+		return end, data[:end], nil
+	})
+	return scanner
+}
+
+func decodeBatch[T any](name string, first int, batch []byte) []decoded[T] {
+	if first == 1 {
+		batch = bytes.TrimPrefix(batch, bom)
+	}
+	out := make([]decoded[T], 0, min(bytes.Count(batch, []byte{'\n'})+1, 2048))
+	number := first - 1
+	for line := range bytes.Lines(batch) {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		out = append(out, decoded[T]{})
+		last := &out[len(out)-1]
+		if err := json.Unmarshal(line, &last.value); err != nil {
+			*last = decoded[T]{err: fmt.Errorf("%s:%d: %w", name, number, err)}
+		}
+	}
+	return out
+}

@@ -1,0 +1,148 @@
+// Package rundir writes and reads a run's output folder. Everything is
+// redacted on its way in, so whatever reads the folder may show it.
+package rundir
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// The files of an output folder.
+const (
+	RunFile      = "run.json"
+	ScenarioFile = "scenario.yaml"
+	FlowsFile    = "flows.jsonl"
+	LookupsFile  = "lookups.jsonl"
+	SettingsFile = "settings.jsonl"
+	LogsDir      = "logs"
+	JournalsDir  = "journals"
+	ReportFile   = "report.json"
+	JUnitFile    = "junit.xml"
+	HTMLFile     = "report.html"
+	HARFile      = "flows.har"
+)
+
+// ErrNoRun is wrapped by the errors for a path that holds no saved run.
+var ErrNoRun = errors.New("no saved run")
+
+// ErrDamaged is wrapped by the errors for a run whose own files cannot be read.
+var ErrDamaged = errors.New("the saved run is damaged")
+
+// Saved is a run on disk. Its evidence is read anew, line by line, at each iteration.
+type Saved struct {
+	Dir      string
+	Scenario *scenario.Scenario
+	Run      evidence.Run
+}
+
+// Open reads a run's description. It needs none of the files that the scenario names.
+func Open(dir string) (*Saved, error) {
+	run, err := readRun(dir)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, ScenarioFile)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	sc, err := scenario.Parse(data, path)
+	if err != nil {
+		return nil, err
+	}
+	return &Saved{Dir: dir, Scenario: sc, Run: run}, nil
+}
+
+// OpenAll opens the run in dir or, if there is none, the runs in its subfolders, by name.
+func OpenAll(dir string) ([]*Saved, error) {
+	if holdsRun(dir) {
+		saved, err := Open(dir)
+		if err != nil {
+			return nil, err
+		}
+		return []*Saved{saved}, nil
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrNoRun, err)
+	}
+	var runs []*Saved
+	for _, entry := range entries {
+		if sub := filepath.Join(dir, entry.Name()); holdsRun(sub) {
+			saved, err := Open(sub)
+			if err != nil {
+				return nil, err
+			}
+			runs = append(runs, saved)
+		}
+	}
+	if len(runs) == 0 {
+		return nil, fmt.Errorf("%w in %s or its subfolders: give the folder that proxygate run wrote", ErrNoRun, dir)
+	}
+	return runs, nil
+}
+
+// holdsRun also recognises a run that has lost its run.json, so that it is reported and not passed over.
+func holdsRun(dir string) bool {
+	for _, name := range []string{RunFile, SettingsFile} {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+func readRun(dir string) (evidence.Run, error) {
+	var run evidence.Run
+	path := filepath.Join(dir, RunFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) && !holdsRun(dir) {
+		return run, fmt.Errorf("%w in %s: it has no %s", ErrNoRun, dir, RunFile)
+	}
+	if err != nil {
+		return run, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	data = bytes.TrimPrefix(data, bom)
+	// The version is read alone first: a newer format's other fields may not decode.
+	var head struct {
+		Version int `json:"version"`
+	}
+	if err := json.Unmarshal(data, &head); err != nil {
+		return run, fmt.Errorf("%w: %s: %w", ErrDamaged, path, err)
+	}
+	if head.Version > evidence.Version {
+		return run, fmt.Errorf("%s has format version %d, and this proxygate reads up to %d: use a newer proxygate",
+			path, head.Version, evidence.Version)
+	}
+	if head.Version < 1 {
+		return run, fmt.Errorf("%w in %s: its %s has no format version", ErrNoRun, dir, RunFile)
+	}
+	if err := json.Unmarshal(data, &run); err != nil {
+		return run, fmt.Errorf("%w: %s: %w", ErrDamaged, path, err)
+	}
+	return run, nil
+}
+
+// Flows yields the flows in the order written. A line that cannot be read yields an error, and the rest follow.
+func (s *Saved) Flows() iter.Seq2[evidence.Flow, error] {
+	return readLines[evidence.Flow](filepath.Join(s.Dir, FlowsFile))
+}
+
+// Lookups yields the DNS queries, as Flows does the flows.
+func (s *Saved) Lookups() iter.Seq2[evidence.Lookup, error] {
+	return readLines[evidence.Lookup](filepath.Join(s.Dir, LookupsFile))
+}
+
+// Snapshots yields the nodes' settings, as Flows does the flows.
+func (s *Saved) Snapshots() iter.Seq2[evidence.Snapshot, error] {
+	return readLines[evidence.Snapshot](filepath.Join(s.Dir, SettingsFile))
+}

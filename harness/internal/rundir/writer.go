@@ -1,0 +1,236 @@
+package rundir
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/scenario"
+	"github.com/proxygate/proxygate/internal/version"
+)
+
+// scenarioHeader tells a saved scenario from a user's own scenario.yaml.
+const scenarioHeader = "# Saved by proxygate, with the proxy's password redacted.\n"
+
+// flushDelay is how far behind a reader that follows the files may be.
+const flushDelay = 100 * time.Millisecond
+
+// Writer fills an output folder. It is safe for concurrent use. Once evidence
+// has been lost, every later call fails and the run is saved with a gap.
+type Writer struct {
+	dir      string
+	scrub    *scrubber
+	logLimit int64
+
+	mu                        sync.Mutex
+	flows, lookups, snapshots *lineFile
+	logs                      int
+	saved                     *evidence.Run
+	flusher                   *time.Timer
+	closed                    bool
+	err                       error
+}
+
+// Create starts a run in dir. It removes an earlier run's files, and nothing else.
+func Create(dir string, sc *scenario.Scenario) (*Writer, error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	if err := removeRun(dir); err != nil {
+		return nil, err
+	}
+	w, err := newWriter(dir, sc)
+	if err != nil {
+		return nil, err
+	}
+	// From here on the folder reads as an unfinished run, whatever becomes of this process.
+	if err := w.Save(evidence.Run{}); err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
+}
+
+// Append continues the run in dir. The scenario, which must hold the real password, replaces the saved one.
+func Append(dir string, sc *scenario.Scenario) (*Writer, error) {
+	run, err := readRun(dir)
+	if err != nil {
+		return nil, err
+	}
+	w, err := newWriter(dir, sc)
+	if err != nil {
+		return nil, err
+	}
+	w.logs = len(run.Steps)
+	if err := errors.Join(w.flows.resume(run.Flows), w.snapshots.resume(run.Snapshots)); err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
+}
+
+func newWriter(dir string, sc *scenario.Scenario) (*Writer, error) {
+	w := &Writer{dir: dir, scrub: newScrubber(sc.Proxy.Auth), logLimit: maxLog}
+	text, err := w.scrub.scenario(sc).YAML()
+	if err != nil {
+		return nil, err
+	}
+	err = replaceFile(filepath.Join(dir, ScenarioFile), func(file io.Writer) error {
+		_, err := io.WriteString(file, scenarioHeader+string(text))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var errs [3]error
+	w.flows, errs[0] = openLineFile(filepath.Join(dir, FlowsFile))
+	w.lookups, errs[1] = openLineFile(filepath.Join(dir, LookupsFile))
+	w.snapshots, errs[2] = openLineFile(filepath.Join(dir, SettingsFile))
+	if err := errors.Join(errs[:]...); err != nil {
+		_ = w.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+// removeRun deletes the files that a run writes. It refuses a folder in which
+// those names are someone else's, as when --out points at the scenario's own folder.
+func removeRun(dir string) error {
+	for name, mark := range map[string]string{ScenarioFile: scenarioHeader, RunFile: `"proxygate":`} {
+		path := filepath.Join(dir, name)
+		if data, err := os.ReadFile(path); err == nil && len(data) > 0 && !bytes.Contains(data, []byte(mark)) {
+			return fmt.Errorf("%s was not written by proxygate and would be replaced: choose another output folder", path)
+		}
+	}
+	var doomed []string
+	if holdsRun(dir) {
+		for _, pattern := range []string{logPattern, journalPattern} {
+			matches, _ := fs.Glob(os.DirFS(dir), pattern)
+			doomed = append(doomed, matches...)
+		}
+	}
+	// The verdict goes first, so that an old one never stands beside new evidence.
+	names := []string{ReportFile, JUnitFile, HTMLFile, HARFile, RunFile, ScenarioFile, FlowsFile, LookupsFile, SettingsFile}
+	for _, name := range append(names, doomed...) {
+		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Flow adds a line to flows.jsonl.
+func (w *Writer) Flow(flow evidence.Flow) error { return w.add(w.flows, w.scrub.flow(flow)) }
+
+// Lookup adds a line to lookups.jsonl.
+func (w *Writer) Lookup(lookup evidence.Lookup) error {
+	return w.add(w.lookups, scrubbed(w.scrub, lookup))
+}
+
+// Snapshot adds a line to settings.jsonl.
+func (w *Writer) Snapshot(snapshot evidence.Snapshot) error {
+	return w.add(w.snapshots, scrubbed(w.scrub, snapshot))
+}
+
+func (w *Writer) add(file *lineFile, value any) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return fs.ErrClosed
+	}
+	if w.err != nil {
+		return w.err
+	}
+	w.err = file.add(value)
+	if w.flusher == nil {
+		w.flusher = time.AfterFunc(flushDelay, func() {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.flusher = nil
+			if !w.closed {
+				w.flush()
+			}
+		})
+	}
+	return w.err
+}
+
+func (w *Writer) files() []*lineFile { return []*lineFile{w.flows, w.lookups, w.snapshots} }
+
+func (w *Writer) flush() {
+	for _, file := range w.files() {
+		w.err = cmp.Or(w.err, file.flush())
+	}
+}
+
+// Forget drops the flows, lookups and snapshots of a step that is about to run again.
+func (w *Writer) Forget(step string) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return fs.ErrClosed
+	}
+	for _, file := range w.files() {
+		w.err = cmp.Or(w.err, file.forget(w.scrub.name(step)))
+	}
+	return w.err
+}
+
+// Save puts all evidence so far on disk, then replaces run.json. It fills in the format version and the counts.
+func (w *Writer) Save(run evidence.Run) error {
+	run = w.scrub.run(run)
+	run.Version = evidence.Version
+	run.Proxygate = cmp.Or(run.Proxygate, version.String())
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return fs.ErrClosed
+	}
+	w.saved = &run
+	return w.save(run)
+}
+
+func (w *Writer) save(run evidence.Run) error {
+	w.flush()
+	run.Flows, run.Snapshots = w.flows.count, w.snapshots.count
+	if w.err != nil {
+		run.Complete = false
+		run.Gaps = append(run.Gaps, "evidence could not be written: "+w.scrub.text(w.err.Error()))
+	}
+	err := replaceFile(filepath.Join(w.dir, RunFile), func(file io.Writer) error {
+		encoder := json.NewEncoder(file)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(run)
+	})
+	return cmp.Or(w.err, err)
+}
+
+// Close writes what is pending. Evidence that arrived after the last Save is counted in run.json too.
+func (w *Writer) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return nil
+	}
+	w.closed = true
+	if w.flusher != nil {
+		w.flusher.Stop()
+	}
+	w.flush()
+	err := w.err
+	if w.saved != nil {
+		err = w.save(*w.saved)
+	}
+	for _, file := range w.files() {
+		err = cmp.Or(err, file.file.Close())
+	}
+	return err
+}
