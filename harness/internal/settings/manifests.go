@@ -1,0 +1,93 @@
+package settings
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
+)
+
+var (
+	// staticPodDirs are read by a kubelet, which takes every file but a hidden one: a backup too.
+	staticPodDirs = []string{
+		"/etc/kubernetes/manifests", "/etc/kubelet.d",
+		"/var/lib/rancher/k3s/agent/pod-manifests", "/var/lib/rancher/rke2/agent/pod-manifests",
+	}
+	// manifestTrees hold manifests among other files.
+	manifestTrees = []string{"/etc/kubernetes", "/var/lib/rancher/k3s/server/manifests", "/var/lib/rancher/rke2/server/manifests"}
+	// goPrograms cannot be inspected, since they are inside images.
+	goPrograms = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "etcd"}
+)
+
+func (r *reader) readManifests() {
+	for _, dir := range staticPodDirs {
+		for _, name := range r.glob(dir + "/*") {
+			if r.isDir(name) {
+				continue
+			}
+			// A kubelet tries a README too, but nobody meant that as a manifest.
+			if f := r.open(name); f != nil && (isDocument(name) || mentionsVariable(f.text)) {
+				r.holdManifest(f)
+			}
+		}
+	}
+	for _, dir := range manifestTrees {
+		r.walk(dir, 0, func(name string) {
+			if !isDocument(name) || slices.Contains(staticPodDirs, path.Dir(name)) {
+				return
+			}
+			// Parsing megabytes of resource definitions after every step would be slow, and find nothing.
+			if f := r.open(name); f != nil && mentionsVariable(f.text) {
+				r.holdManifest(f)
+			}
+		})
+	}
+}
+
+func isDocument(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json", ".manifest"}, strings.ToLower(path.Ext(name)))
+}
+
+// walk visits all but folders under dir. It enters no link to a folder, and so meets no cycle.
+func (r *reader) walk(dir string, depth int, visit func(name string)) {
+	const maxDepth = 16
+	for _, entry := range r.list(dir) {
+		name := path.Join(dir, entry.Name())
+		switch {
+		case name == "/etc/kubernetes/tmp":
+			// kubeadm's backups, which nothing reads.
+		case entry.IsDir() && depth < maxDepth:
+			r.walk(name, depth+1, visit)
+		case !r.isDir(name):
+			visit(name)
+		}
+	}
+}
+
+// holdManifest adds a holder for each container, and returns the file's documents if it has no container.
+func (r *reader) holdManifest(f *file) []syntax.Node {
+	documents, err := syntax.Documents(f.text)
+	r.fault(f.name, err)
+	containers, err := syntax.Containers(documents)
+	r.fault(f.name, err)
+	for _, container := range containers {
+		var env assignments
+		env.assign(f, container.Env...)
+		holder := evidence.Holder{
+			Kind:     evidence.Manifest,
+			Name:     container.Kind + "/" + container.Object + "/" + container.Name,
+			Actor:    evidence.Actor{Exe: container.Command, Pod: container.Namespace + "/" + container.Object},
+			Settings: env.all,
+		}
+		if slices.Contains(goPrograms, path.Base(container.Command)) {
+			holder.Client = "go"
+		}
+		r.hold(holder)
+	}
+	if len(containers) > 0 {
+		return nil
+	}
+	return documents
+}

@@ -1,0 +1,90 @@
+// Package process reads what Linux's /proc says of processes: their program,
+// their service or pod, their environment and the ports that they listen on.
+package process
+
+import (
+	"os"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+)
+
+// Path is the path of a process's file under /proc.
+func Path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// All lists the processes.
+func All() ([]int, error) {
+	dir, err := os.Open("/proc")
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(0)
+	var pids []int
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, err
+}
+
+// Describe names a process. With an error, it still gives what any user may know: the unit or the pod.
+func Describe(pid int) (evidence.Actor, error) {
+	actor := evidence.Actor{PID: pid}
+	exe, err := os.Readlink(Path(pid, "exe"))
+	// An upgrade replaces the program under a running process.
+	actor.Exe = strings.TrimSuffix(exe, " (deleted)")
+
+	cgroups, _ := os.ReadFile(Path(pid, "cgroup"))
+	unit, podUID := placeOf(string(cgroups))
+	if podUID != "" {
+		actor.Pod = pods.name(podUID)
+	} else if !isSSHLogin(unit, actor.Exe) {
+		actor.Unit = unit
+	}
+
+	if LanguageOf(actor.Exe) != "" {
+		cmdline, _ := os.ReadFile(Path(pid, "cmdline"))
+		actor.Script = ScriptOf(actor.Exe, strings.Split(strings.TrimSuffix(string(cmdline), "\x00"), "\x00")[1:])
+		if strings.Contains(actor.Script, "/") && !path.IsAbs(actor.Script) {
+			cwd, _ := os.Readlink(Path(pid, "cwd"))
+			actor.Script = path.Join(cwd, actor.Script)
+		}
+	}
+	return actor, err
+}
+
+// isSSHLogin tells a login from the SSH server itself. Without logind, both share the server's cgroup.
+func isSSHLogin(unit, exe string) bool {
+	name, _, _ := strings.Cut(strings.TrimSuffix(unit, ".service"), "@")
+	return (name == "ssh" || name == "sshd") && exe != "" && !strings.HasPrefix(path.Base(exe), "sshd")
+}
+
+// Environ returns the variables that a process was started with. It is not
+// intact if the process has reused that memory for its title, as sshd, nginx and postgres do.
+func Environ(pid int) (environ []string, intact bool, err error) {
+	block, err := os.ReadFile(Path(pid, "environ"))
+	if err != nil {
+		return nil, false, err
+	}
+	environ, intact = splitEnviron(string(block))
+	return environ, intact, nil
+}
+
+func splitEnviron(block string) (environ []string, intact bool) {
+	if block == "" {
+		return nil, true
+	}
+	block, intact = strings.CutSuffix(block, "\x00")
+	for entry := range strings.SplitSeq(block, "\x00") {
+		if strings.IndexByte(entry, '=') > 0 {
+			environ = append(environ, entry)
+		} else {
+			intact = false
+		}
+	}
+	return environ, intact
+}

@@ -1,0 +1,134 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/settings/process"
+	"github.com/proxygate/proxygate/harness/internal/settings/program"
+	"github.com/proxygate/proxygate/harness/internal/settings/tree"
+)
+
+// Describe names a process: its program, its script, and its service or pod.
+func Describe(pid int) (evidence.Actor, error) { return process.Describe(pid) }
+
+// ClientOf returns the model of how a program reads proxy variables, or nothing
+// if that is unknown. Given /proc/PID/exe, it also considers what that process interprets.
+func ClientOf(exePath string) string {
+	var pid int
+	if _, err := fmt.Sscanf(exePath, "/proc/%d/exe", &pid); err != nil {
+		return clientInTree(exePath, tree.New("/"))
+	}
+	actor, err := process.Describe(pid)
+	if err != nil {
+		return ""
+	}
+	return clientOfProcess(actor)
+}
+
+func clientOfProcess(actor evidence.Actor) string {
+	files := tree.New(process.Path(actor.PID, "root"))
+	if process.LanguageOf(actor.Exe) == process.Python {
+		return program.PythonClient(actor.Script, files)
+	}
+	exe, err := os.Open(process.Path(actor.PID, "exe"))
+	if err != nil {
+		return ""
+	}
+	defer exe.Close()
+	return program.Client(exe, actor.Exe, files)
+}
+
+func clientInTree(name string, files *tree.Tree) string {
+	exe, err := files.Open(name)
+	if err != nil {
+		return ""
+	}
+	defer exe.Close()
+	resolved, _ := files.Resolve(name)
+	return program.Client(exe, resolved, files)
+}
+
+// running is a live process.
+type running struct {
+	evidence.Actor
+	settings []evidence.Setting
+	// opaque marks an environment that could not be read or has been overwritten.
+	opaque, denied, gone bool
+}
+
+func inspect(pid int) running {
+	actor, exeErr := process.Describe(pid)
+	environ, intact, err := process.Environ(pid)
+	// Kernel threads and zombies have no program.
+	gone := tree.Missing(exeErr) || errors.Is(exeErr, syscall.ESRCH) || tree.Missing(err) || errors.Is(err, syscall.ESRCH)
+	return running{Actor: actor, settings: FromEnviron(environ), opaque: !intact || gone, denied: !gone && errors.Is(err, fs.ErrPermission), gone: gone}
+}
+
+// starting reports whether systemd has forked the process but not yet executed the service's program.
+func (p running) starting() bool {
+	base := path.Base(p.Exe)
+	return base == "systemd" || base == "systemd-executor"
+}
+
+func (r *reader) scanProcesses() map[int]running {
+	pids, err := process.All()
+	if err != nil {
+		r.fault("/proc", fmt.Errorf("processes cannot be listed: %s", err.Error()))
+	}
+	processes := map[int]running{}
+	for _, pid := range pids {
+		if r.Skip != nil && r.Skip(pid) {
+			continue
+		}
+		if p := inspect(pid); !p.gone {
+			processes[pid] = p
+		}
+	}
+	return processes
+}
+
+// holdProcesses adds a holder for each process with proxy variables. Processes that differ
+// only in their PID are one holder, which is the service's main process if that is among them.
+func (r *reader) holdProcesses(processes map[int]running) {
+	rank := map[int]int{}
+	for _, service := range r.snapshot.Services {
+		rank[service.PID] = -1
+	}
+	var holders []running
+	denied := 0
+	for _, p := range processes {
+		if p.denied {
+			denied++
+		} else if p.settings != nil {
+			holders = append(holders, p)
+		}
+	}
+	slices.SortFunc(holders, func(a, b running) int {
+		return cmp.Or(cmp.Compare(rank[a.PID], rank[b.PID]), cmp.Compare(a.PID, b.PID))
+	})
+	seen := map[string]bool{}
+	for _, p := range holders {
+		var variables []string
+		for _, setting := range p.settings {
+			variables = append(variables, setting.Name+"="+setting.Value)
+		}
+		slices.Sort(variables)
+		key := strings.Join(append(variables, p.Exe, p.Script, p.Unit, p.Pod), "\x00")
+		if !seen[key] {
+			seen[key] = true
+			r.hold(evidence.Holder{Kind: evidence.Running, Actor: p.Actor, Client: clientOfProcess(p.Actor), Settings: p.settings})
+		}
+	}
+	if denied > 0 {
+		r.fault("/proc", fmt.Errorf("permission denied for the environment of %d of %d processes", denied, len(processes)))
+	}
+}

@@ -1,0 +1,207 @@
+package settings
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/settings/process"
+	"github.com/proxygate/proxygate/harness/internal/settings/program"
+)
+
+// service is a unit that is worth a look: it has processes, or proxy settings of its own.
+type service struct {
+	name     unitName
+	unit     *unit
+	settings []evidence.Setting
+	own      bool
+}
+
+// readServices sets what unit files say beside what systemd has loaded and what processes have.
+func (r *reader) readServices(ctx context.Context) {
+	processes := map[int]running{}
+	if r.Live {
+		processes = r.scanProcesses()
+	}
+	busy := map[string]bool{}
+	for _, p := range processes {
+		if p.Unit != "" {
+			busy[p.Unit] = true
+		}
+	}
+
+	defaults := r.defaultEnvironment()
+	r.hold(evidence.Holder{Kind: evidence.EnvFile, Name: "DefaultEnvironment", Actor: evidence.Actor{Exe: "systemd"}, Settings: defaults})
+
+	units, init := r.indexUnits(), processes[1].settings
+	var services []service
+	var names []string
+	for _, name := range units.names(slices.Collect(maps.Keys(busy))) {
+		u := units.loadUnit(name)
+		s := service{name: name, unit: u, settings: r.environmentOf(u, defaults, init)}
+		s.own = slices.ContainsFunc(s.settings[len(defaults):], func(s evidence.Setting) bool {
+			return s.Value != "" && path.Base(path.Dir(s.File)) != "service.d"
+		})
+		if !u.masked && !name.isTemplate() {
+			r.reportMissingFiles(u)
+		}
+		if s.own || busy[name.String()] {
+			services = append(services, s)
+			if !name.isTemplate() {
+				names = append(names, name.String())
+			}
+		}
+	}
+
+	var manager []evidence.Setting
+	var loaded map[string]*loadedUnit
+	if r.Live && systemdRuns() {
+		var err error
+		manager, loaded, err = askSystemd(ctx, names)
+		r.fault("systemd", err)
+		r.holdManager(manager, defaults)
+	}
+	for _, s := range services {
+		r.holdService(ctx, s, loaded[s.name.String()], manager, processes)
+	}
+	units.holdSharedDropIns()
+	r.holdProcesses(processes)
+}
+
+// holdManager adds what every service is given although no file says so, as after "systemctl set-environment".
+func (r *reader) holdManager(manager, defaults []evidence.Setting) {
+	if slices.ContainsFunc(manager, func(s evidence.Setting) bool { return sourceOf(s, defaults) == nil }) {
+		r.hold(evidence.Holder{Kind: evidence.EnvFile, Name: "systemctl show-environment", Actor: evidence.Actor{Exe: "systemd"}, Settings: manager})
+	}
+}
+
+// sourceOf finds the assignment in force that gives a variable its value.
+func sourceOf(variable evidence.Setting, files []evidence.Setting) *evidence.Setting {
+	for i, setting := range files {
+		if inForce(setting) && setting.Name == variable.Name && setting.Value == variable.Value {
+			return &files[i]
+		}
+	}
+	return nil
+}
+
+func (r *reader) holdService(ctx context.Context, s service, loaded *loadedUnit, manager []evidence.Setting, processes map[int]running) {
+	actor, client := r.programOf(s.unit)
+	isRunning := loaded != nil && loaded.pid != 0
+	if isRunning {
+		main := awaitExec(ctx, loaded.pid, hasValue(s.settings))
+		isRunning = !main.gone
+		if isRunning {
+			opaque := main.opaque || main.starting() || s.unit.pam || r.wrapperSetsProxy(s.unit, main.Actor)
+			r.snapshot.Services = append(r.snapshot.Services, evidence.Service{
+				Unit: s.name.String(), PID: main.PID, Exe: main.Exe, Invocation: loaded.invocation, Opaque: opaque,
+			})
+			main.Unit = s.name.String()
+			processes[main.PID] = main
+			if main.Exe != "" && !main.starting() {
+				actor, client = evidence.Actor{Exe: main.Exe, Script: main.Script}, clientOfProcess(main.Actor)
+			}
+		}
+	}
+	if !s.own && !isRunning {
+		return
+	}
+	actor.Unit = s.name.String()
+	if s.unit.masked && !isRunning {
+		for i := range s.settings {
+			s.settings[i].Overridden = true
+		}
+	}
+	r.hold(evidence.Holder{Kind: evidence.UnitFiles, Actor: actor, Client: client, Settings: s.settings})
+	if loaded == nil || loaded.masked {
+		return
+	}
+	loaded.command, loaded.commandPlace = s.unit.command, s.unit.commandPlace
+	settings := r.environmentOf(&loaded.unit, manager, processes[1].settings)
+	settings = slices.DeleteFunc(settings, func(s evidence.Setting) bool { return !inForce(s) })
+	for i, setting := range settings {
+		if source := sourceOf(setting, s.settings); source != nil {
+			settings[i].Place = source.Place
+		}
+	}
+	r.hold(evidence.Holder{Kind: evidence.UnitLoaded, Actor: actor, Client: client, Settings: settings})
+}
+
+// awaitExec inspects a main process. "systemctl start" returns before a simple
+// service has executed its program, so where the environment matters it waits for that.
+func awaitExec(ctx context.Context, pid int, matters bool) running {
+	main := inspect(pid)
+	// In the middle of an exec, the environment reads as empty.
+	midway := func() bool {
+		environ, _, err := process.Environ(pid)
+		return err == nil && len(environ) == 0
+	}
+	for deadline := time.Now().Add(time.Second); matters && ctx.Err() == nil && time.Now().Before(deadline); main = inspect(pid) {
+		if main.gone || !main.starting() && !midway() {
+			return inspect(pid)
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+	return main
+}
+
+// programOf names what ExecStart= would run, as /proc would show it.
+func (r *reader) programOf(u *unit) (actor evidence.Actor, client string) {
+	command := u.throughEnv(&assignments{})
+	if len(command) == 0 {
+		return actor, ""
+	}
+	actor.Exe = r.lookPath(command[0])
+	actor.Script = process.ScriptOf(actor.Exe, command[1:])
+	if exe, err := r.tree.Open(actor.Exe); err == nil {
+		defer exe.Close()
+		if interpreter := program.Interpreter(exe); interpreter != "" {
+			actor.Exe, actor.Script = r.lookPath(interpreter), actor.Exe
+		}
+		if resolved, err := r.tree.Resolve(actor.Exe); err == nil {
+			actor.Exe = resolved
+		}
+	}
+	if process.LanguageOf(actor.Exe) == process.Python {
+		return actor, program.PythonClient(actor.Script, r.tree)
+	}
+	return actor, clientInTree(actor.Exe, r.tree)
+}
+
+// lookPath searches the folders that systemd searches.
+func (r *reader) lookPath(name string) string {
+	if strings.Contains(name, "/") {
+		return name
+	}
+	for _, dir := range []string{"/usr/local/sbin/", "/usr/local/bin/", "/usr/sbin/", "/usr/bin/", "/sbin/", "/bin/"} {
+		if mode, err := r.tree.Mode(dir + name); err == nil && mode.IsRegular() {
+			return dir + name
+		}
+	}
+	return name
+}
+
+// holdSharedDropIns adds the drop-ins for all services, or for a prefix, that no holder shows yet.
+func (p *unitPath) holdSharedDropIns() {
+	for _, dir := range slices.Sorted(maps.Keys(p.dropInDirs)) {
+		base := path.Base(dir)
+		if base != "service.d" && !strings.HasSuffix(base, "-.service.d") {
+			continue
+		}
+		var dirs []string
+		for _, searched := range p.dirs {
+			dirs = append(dirs, searched+"/"+base)
+		}
+		files := slices.DeleteFunc(p.confFiles(dirs), func(name string) bool { return p.claimed[p.resolved(name)] })
+		u := &unit{}
+		p.applyUnitFiles(u, files, p.unitSpecifiers(unitName{prefix: "service"}, ""))
+		settings := p.environmentOf(u, nil, nil)
+		if slices.ContainsFunc(settings, func(s evidence.Setting) bool { return !p.claimed[p.resolved(s.File)] }) {
+			p.hold(evidence.Holder{Kind: evidence.EnvFile, Name: base, Actor: evidence.Actor{Exe: "systemd"}, Settings: settings})
+		}
+	}
+}

@@ -1,0 +1,168 @@
+// Package settings reads every proxy setting of a machine, or of a copy of its
+// files, and says where each stands and who reads it. It judges nothing.
+package settings
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
+	"github.com/proxygate/proxygate/harness/internal/settings/tree"
+)
+
+// Options say what to read. The zero value reads this machine's files and executes nothing.
+type Options struct {
+	// Root is the folder that stands for /. The default is /.
+	Root string
+	// Live also asks systemd, /proc and a login shell.
+	Live bool
+	// Watch lists further files, as absolute globs.
+	Watch []string
+	// User and Password are the proxy's. Without a password, that of any proxy URL counts as exposed.
+	User, Password string
+	// Skip leaves out a process, such as the caller's own.
+	Skip func(pid int) bool
+}
+
+// Read takes a snapshot, in which passwords are not redacted. What cannot be
+// read is listed in it; an error means that there is no snapshot at all.
+func Read(ctx context.Context, options Options) (evidence.Snapshot, error) {
+	if options.Root == "" {
+		options.Root = "/"
+	}
+	if _, err := os.ReadDir(options.Root); err != nil {
+		return evidence.Snapshot{}, fmt.Errorf("reading settings: %w", err)
+	}
+	r := &reader{Options: options, tree: tree.New(options.Root), files: map[string]*file{}, claimed: map[string]bool{}}
+	for _, read := range []func(){
+		func() { r.readServices(ctx) },
+		r.readManifests,
+	} {
+		read()
+		if err := ctx.Err(); err != nil {
+			return evidence.Snapshot{}, fmt.Errorf("reading settings: %w", err)
+		}
+	}
+	return r.snapshot, nil
+}
+
+// reader is the state of one Read.
+type reader struct {
+	Options
+	tree *tree.Tree
+	// files holds every file asked for, with nil for those that are missing or unreadable.
+	files map[string]*file
+	// claimed holds the files whose settings a holder has, by their resolved paths.
+	claimed  map[string]bool
+	snapshot evidence.Snapshot
+}
+
+type file struct {
+	name, text string
+	lines      []string
+}
+
+// maxText keeps a minified document from being quoted once per setting. A longer
+// line is left out, not cut: half a URL could hide a password from the redactor.
+const maxText = 8192
+
+func (f *file) place(line int) evidence.Place {
+	if f.lines == nil {
+		f.lines = strings.Split(strings.TrimPrefix(f.text, "\ufeff"), "\n")
+	}
+	place := evidence.Place{File: f.name, Line: line}
+	if line > 0 && line <= len(f.lines) && len(f.lines[line-1]) <= maxText {
+		place.Text = strings.TrimSpace(f.lines[line-1])
+	}
+	return place
+}
+
+// open returns a text file, or nil if it is missing or has been reported as unread.
+func (r *reader) open(name string) *file {
+	if f, ok := r.files[name]; ok {
+		return f
+	}
+	r.files[name] = nil
+	data, err := r.tree.Read(name, tree.MaxSize)
+	text := string(data)
+	switch {
+	case err != nil:
+		r.fault(name, err)
+	case strings.HasPrefix(text, "\xff\xfe"), strings.HasPrefix(text, "\xfe\xff"):
+		r.fault(name, errors.New("it is UTF-16; save it as UTF-8"))
+	case strings.Contains(text, "\x00"):
+		r.fault(name, errors.New("it is binary, not text"))
+	default:
+		r.files[name] = &file{name: name, text: text}
+	}
+	return r.files[name]
+}
+
+// fault reports an error as unread, unless it only says that the file is not there.
+func (r *reader) fault(name string, err error) {
+	if err == nil || tree.Missing(err) {
+		return
+	}
+	unread := evidence.Unread{File: name, Cause: err.Error()}
+	if bad, ok := errors.AsType[*syntax.Error](err); ok {
+		unread.Line, unread.Cause = bad.Line, bad.Cause
+	} else if bad, ok := errors.AsType[*fs.PathError](err); ok {
+		unread.File, unread.Cause = bad.Path, bad.Err.Error()
+	}
+	if !slices.Contains(r.snapshot.Unread, unread) {
+		r.snapshot.Unread = append(r.snapshot.Unread, unread)
+	}
+}
+
+func (r *reader) list(dir string) []fs.DirEntry {
+	entries, err := r.tree.List(dir)
+	r.fault(dir, err)
+	return entries
+}
+
+func (r *reader) glob(pattern string) []string {
+	names, errs := r.tree.Glob(pattern)
+	for _, err := range errs {
+		r.fault(pattern, err)
+	}
+	return names
+}
+
+func (r *reader) isDir(name string) bool {
+	mode, err := r.tree.Mode(name)
+	return err == nil && mode.IsDir()
+}
+
+func (r *reader) resolved(name string) string {
+	resolved, _ := r.tree.Resolve(name)
+	return resolved
+}
+
+// hold adds a holder, if it has a setting. Its file defaults to the last that gave one.
+func (r *reader) hold(holder evidence.Holder) {
+	if !hasValue(holder.Settings) {
+		return
+	}
+	last, lastInForce := "", ""
+	for _, setting := range holder.Settings {
+		if setting.File == "" {
+			continue
+		}
+		r.claimed[r.resolved(setting.File)] = true
+		if last = setting.File; inForce(setting) {
+			lastInForce = last
+		}
+	}
+	for _, name := range []string{lastInForce, last} {
+		if holder.File == "" {
+			holder.File = name
+		}
+	}
+	r.snapshot.Holders = append(r.snapshot.Holders, holder)
+}

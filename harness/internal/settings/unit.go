@@ -1,0 +1,217 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
+	"github.com/proxygate/proxygate/harness/internal/settings/tree"
+)
+
+// unit is what a service's files, or systemd's memory of them, say of its environment.
+type unit struct {
+	environment      assignments
+	environmentFiles []environmentFile
+	pass, unset      []string
+	// command is the first ExecStart=.
+	command      []string
+	commandPlace evidence.Place
+	// pam marks a service to which PAM adds variables.
+	pam, masked bool
+}
+
+type environmentFile struct {
+	pattern  string
+	optional bool
+	namedAt  evidence.Place
+}
+
+// loadUnit reads a service's files as systemd would.
+func (p *unitPath) loadUnit(name unitName) *unit {
+	fragment, masked := p.fragment(name)
+	u := &unit{masked: masked}
+	files := p.dropIns(name)
+	if fragment != "" {
+		files = append([]string{fragment}, files...)
+	}
+	p.applyUnitFiles(u, files, p.unitSpecifiers(name, fragment))
+	return u
+}
+
+func (r *reader) applyUnitFiles(u *unit, names []string, specifier func(byte) (string, bool)) {
+	for _, name := range names {
+		f := r.open(name)
+		if f == nil {
+			continue
+		}
+		directives, err := syntax.Unit(f.text)
+		r.fault(name, err)
+		for _, d := range directives {
+			if d.Section == "Service" {
+				u.apply(f, d, specifier)
+			}
+			u.environment.applyDirective(f, d, "Service", "Environment", specifier)
+		}
+	}
+}
+
+// applyDirective applies Environment= or DefaultEnvironment=. A near miss is kept as rejected, since its author expects it to work.
+func (a *assignments) applyDirective(f *file, d syntax.Directive, section, key string, specifier func(byte) (string, bool)) {
+	misplaced := ""
+	switch {
+	case !strings.EqualFold(d.Key, key):
+		if _, ok := meaningOf(d.Key); ok {
+			a.assign(f, syntax.Entry{Name: d.Key, Value: d.Value, Line: d.Line, Rejected: key + "= is missing before it"})
+		}
+		return
+	case d.Key != key:
+		misplaced = fmt.Sprintf("systemd knows %s=, not %s=", key, d.Key)
+	case d.Section != section:
+		misplaced = fmt.Sprintf("it is not in the [%s] section", section)
+	case d.Value == "":
+		a.reset()
+	}
+	for _, entry := range d.Assignments(specifier) {
+		entry.Rejected = cmp.Or(misplaced, entry.Rejected)
+		a.assign(f, entry)
+	}
+}
+
+func (u *unit) apply(f *file, d syntax.Directive, specifier func(byte) (string, bool)) {
+	// In each list, an empty value resets it.
+	extend := func(list []string) []string {
+		if d.Value == "" {
+			return nil
+		}
+		for _, word := range d.Words() {
+			text, _ := syntax.Specifiers(word.Text, specifier)
+			list = append(list, text)
+		}
+		return list
+	}
+	switch d.Key {
+	case "EnvironmentFile":
+		value, err := syntax.Specifiers(d.Value, specifier)
+		if pattern, optional := strings.CutPrefix(value, "-"); value == "" {
+			u.environmentFiles = nil
+		} else if err == nil && path.IsAbs(pattern) {
+			u.environmentFiles = append(u.environmentFiles, environmentFile{pattern, optional, f.place(d.Line)})
+		}
+	case "PassEnvironment":
+		u.pass = extend(u.pass)
+	case "UnsetEnvironment":
+		u.unset = extend(u.unset)
+	case "PAMName":
+		u.pam = d.Value != ""
+	case "ExecStart":
+		if u.command != nil && d.Value != "" {
+			return
+		}
+		if u.command, u.commandPlace = extend(nil), f.place(d.Line); len(u.command) > 0 {
+			exe := strings.TrimLeft(u.command[0], "-@:+!")
+			if renames := strings.Contains(strings.TrimSuffix(u.command[0], exe), "@"); renames && len(u.command) > 1 {
+				u.command = u.command[1:]
+			}
+			u.command[0] = exe
+		}
+	}
+}
+
+// environmentOf merges a service's sources in the order of systemd.exec(5).
+// Base is the manager's environment, and init is PID 1's own.
+func (r *reader) environmentOf(u *unit, base, init []evidence.Setting) []evidence.Setting {
+	var env assignments
+	env.merge(base)
+	for _, setting := range init {
+		if slices.Contains(u.pass, setting.Name) {
+			env.set(setting.Name, setting)
+		}
+	}
+	env.merge(u.environment.all)
+	for _, source := range u.environmentFiles {
+		for _, name := range r.glob(source.pattern) {
+			if f := r.open(name); f != nil {
+				entries, err := syntax.EnvironmentFile(f.text)
+				r.fault(name, err)
+				env.assign(f, entries...)
+			}
+		}
+	}
+	for _, word := range u.unset {
+		name, value, exact := strings.Cut(word, "=")
+		if i, ok := env.current[name]; ok && (!exact || env.all[i].Value == value) {
+			env.unset(name)
+		}
+	}
+	u.throughEnv(&env)
+	return env.all
+}
+
+// throughEnv applies "ExecStart=/usr/bin/env NAME=value program" to env, and returns the command that is left.
+func (u *unit) throughEnv(env *assignments) []string {
+	if len(u.command) == 0 || path.Base(u.command[0]) != "env" {
+		return u.command
+	}
+	for args := u.command[1:]; len(args) > 0; args = args[1:] {
+		name, value, assigns := strings.Cut(args[0], "=")
+		switch {
+		case name == "-i" || name == "-" || name == "--ignore-environment":
+			env.reset()
+		case name == "--unset" && assigns:
+			env.unset(value)
+		case (name == "-u" || name == "--unset") && len(args) > 1:
+			args = args[1:]
+			env.unset(args[0])
+		case strings.HasPrefix(name, "-"):
+		case !assigns:
+			return args
+		default:
+			// A value with $ is systemd's to expand, and nearly always hands a variable on as it is.
+			if meaning, ok := meaningOf(name); ok && !strings.Contains(value, "${") {
+				setting := newSetting(name, meaning, value)
+				setting.Place = u.commandPlace
+				env.set(name, setting)
+			}
+		}
+	}
+	return u.command
+}
+
+// reportMissingFiles reports the required files that an administrator's unit names in vain: the service cannot start.
+func (r *reader) reportMissingFiles(u *unit) {
+	for _, source := range u.environmentFiles {
+		at := source.namedAt
+		if source.optional || !strings.HasPrefix(at.File, "/etc/") || !strings.HasPrefix(source.pattern, "/etc/") {
+			continue
+		}
+		if _, err := r.tree.Resolve(source.pattern); tree.Missing(err) && len(r.glob(source.pattern)) == 0 {
+			r.fault(source.pattern, fmt.Errorf("it does not exist, but %s:%d requires it", at.File, at.Line))
+		}
+	}
+}
+
+// defaultEnvironment reads DefaultEnvironment= from systemd-system.conf(5).
+func (r *reader) defaultEnvironment() []evidence.Setting {
+	var names, dropInDirs []string
+	for _, dir := range []string{"/etc/systemd", "/run/systemd", "/usr/local/lib/systemd", "/usr/lib/systemd", "/lib/systemd"} {
+		if names == nil && r.open(dir+"/system.conf") != nil {
+			names = []string{dir + "/system.conf"}
+		}
+		dropInDirs = append(dropInDirs, dir+"/system.conf.d")
+	}
+	var env assignments
+	for _, name := range append(names, r.confFiles(dropInDirs)...) {
+		if f := r.open(name); f != nil {
+			directives, err := syntax.Unit(f.text)
+			r.fault(name, err)
+			for _, d := range directives {
+				env.applyDirective(f, d, "Manager", "DefaultEnvironment", r.machineSpecifier)
+			}
+		}
+	}
+	return env.all
+}

@@ -1,0 +1,145 @@
+package settings
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
+)
+
+var variableMeanings = map[string]evidence.Meaning{
+	"http_proxy":  evidence.HTTPProxy,
+	"https_proxy": evidence.HTTPSProxy,
+	"ftp_proxy":   evidence.FTPProxy,
+	"all_proxy":   evidence.AllProxy,
+	"no_proxy":    evidence.NoProxy,
+}
+
+// meaningOf accepts any letter case, as Python does.
+func meaningOf(variable string) (evidence.Meaning, bool) {
+	if len(variable) < len("no_proxy") || len(variable) > len("https_proxy") {
+		return "", false
+	}
+	meaning, ok := variableMeanings[strings.ToLower(variable)]
+	return meaning, ok
+}
+
+func mentionsVariable(text string) bool { return strings.Contains(strings.ToLower(text), "_proxy") }
+
+// FromEnviron picks the proxy variables from NAME=value pairs. It returns nil if all are
+// empty. Otherwise it keeps the empty ones, since they can hide the other letter case.
+func FromEnviron(environ []string) []evidence.Setting {
+	var settings []evidence.Setting
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		if meaning, ok := meaningOf(name); ok {
+			setting := newSetting(name, meaning, value)
+			// getenv finds the first of a repeated name.
+			setting.Overridden = slices.ContainsFunc(settings, func(s evidence.Setting) bool { return s.Name == name })
+			settings = append(settings, setting)
+		}
+	}
+	if !hasValue(settings) {
+		return nil
+	}
+	return settings
+}
+
+func newSetting(name string, meaning evidence.Meaning, value string) evidence.Setting {
+	setting := evidence.Setting{Name: name, Meaning: meaning, Value: value}
+	if meaning != evidence.NoProxy {
+		setting.Unescaped = unescapedIn(passwordOf(value))
+	}
+	return setting
+}
+
+// passwordOf finds a password as its author meant it, up to the last @, even where no client would.
+func passwordOf(proxy string) string {
+	at := strings.LastIndexByte(proxy, '@')
+	if at < 0 {
+		return ""
+	}
+	userinfo := proxy[:at]
+	if _, rest, ok := strings.Cut(userinfo, "://"); ok {
+		userinfo = rest
+	}
+	_, password, _ := strings.Cut(userinfo, ":")
+	return password
+}
+
+// unescapedIn lists the characters that RFC 3986 does not allow in a URL's userinfo.
+func unescapedIn(password string) string {
+	var found []rune
+	for _, c := range "@#/?[] \"<>\\^`{|}" {
+		if strings.ContainsRune(password, c) {
+			found = append(found, c)
+		}
+	}
+	if _, err := url.PathUnescape(password); err != nil {
+		found = append(found, '%')
+	}
+	return string(found)
+}
+
+func hasValue(settings []evidence.Setting) bool {
+	return slices.ContainsFunc(settings, func(s evidence.Setting) bool { return s.Value != "" })
+}
+
+func inForce(s evidence.Setting) bool { return !s.Overridden && s.Rejected == "" }
+
+// assignments are settings in the order read, where a later one replaces an earlier one of its name.
+type assignments struct {
+	all []evidence.Setting
+	// current indexes the ones in force.
+	current map[string]int
+}
+
+// set adds a setting. The key says which settings replace each other.
+func (a *assignments) set(key string, setting evidence.Setting) {
+	if inForce(setting) {
+		a.unset(key)
+		if a.current == nil {
+			a.current = map[string]int{}
+		}
+		a.current[key] = len(a.all)
+	}
+	a.all = append(a.all, setting)
+}
+
+func (a *assignments) unset(key string) {
+	if i, ok := a.current[key]; ok {
+		a.all[i].Overridden = true
+		delete(a.current, key)
+	}
+}
+
+func (a *assignments) reset() {
+	for key := range a.current {
+		a.unset(key)
+	}
+}
+
+func (a *assignments) merge(variables []evidence.Setting) {
+	for _, setting := range variables {
+		a.set(setting.Name, setting)
+	}
+}
+
+// assign applies those of a file's entries that are proxy variables.
+func (a *assignments) assign(f *file, entries ...syntax.Entry) {
+	for _, entry := range entries {
+		if meaning, ok := meaningOf(entry.Name); ok && entry.Unset {
+			a.unset(entry.Name)
+		} else if ok {
+			a.set(entry.Name, f.setting(entry, meaning))
+		}
+	}
+}
+
+func (f *file) setting(entry syntax.Entry, meaning evidence.Meaning) evidence.Setting {
+	setting := newSetting(entry.Name, meaning, entry.Value)
+	setting.Place, setting.Rejected = f.place(entry.Line), entry.Rejected
+	return setting
+}
