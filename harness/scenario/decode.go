@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 var (
@@ -17,6 +17,9 @@ var (
 	varsType     = reflect.TypeFor[Vars]()
 	severityType = reflect.TypeFor[Severity]()
 )
+
+// authPath is where keys are not quoted in faults: in {password: a,b}, the rest of the password is one.
+const authPath = "proxy.auth"
 
 // field is a key of the format. The json tags of the types are the one list of them.
 type field struct {
@@ -114,10 +117,15 @@ func (c *checker) unknownKey(key *yaml.Node, path string, keys []string) string 
 		return ""
 	}
 	meant := nearest(key.Value, keys)
-	if path == "proxy.auth" && meant == "" {
-		// In {password: a,b}, the rest of the password is a key.
+	name, _, glued := strings.Cut(key.Value, ":")
+	switch {
+	case glued:
+		c.faultAt(positionOf(key), path, "unknown key that starts with %q: put a space after the colon", written(name+":"))
+		c.unread[child(path, name)] = true
+		return ""
+	case path == authPath && meant == "":
 		c.faultAt(positionOf(key), path, "unknown key: the keys are user and password; quote a password that holds a comma")
-	} else {
+	default:
 		c.faultAt(positionOf(key), path, "unknown key %q: %s", written(key.Value), advice(key.Value, keys))
 	}
 	return meant

@@ -3,12 +3,12 @@ package scenario
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // The limits of a file. docs/scenario.md states them.
@@ -55,20 +55,21 @@ func (c *checker) document(data []byte) *yaml.Node {
 	return nil
 }
 
-var syntaxLine = regexp.MustCompile(`^line (\d+): `)
-
 func (c *checker) syntax(err error) {
-	var at position
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	if m := syntaxLine.FindStringSubmatch(message); m != nil {
-		at.line, _ = strconv.Atoi(m[1])
-		message = message[len(m[0]):]
+	cause, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		c.faultAt(position{}, "", "not valid YAML: %v", err)
+		return
 	}
+	message := cause.Message
 	if strings.HasPrefix(message, "unknown anchor") {
 		// The "anchor" may be an unquoted password.
 		message = "an alias names no anchor: quote a value that starts with *"
 	}
-	c.faultAt(at, "", "not valid YAML: %s", message)
+	if start := cause.ContextMark.Line; cause.ContextMsg != "" && start > 0 && start != cause.Mark.Line {
+		message += fmt.Sprintf(" (%s from line %d)", cause.ContextMsg, start)
+	}
+	c.faultAt(position{cause.Mark.Line, cause.Mark.Column}, "", "not valid YAML: %s", message)
 }
 
 // expansion is the size of a document with its aliases written out.
@@ -125,6 +126,8 @@ func (c *checker) entries(mapping *yaml.Node, path string) []entry {
 			merged = append(merged, resolve(value).Content...)
 		case key.Tag == "!!merge":
 			merged = append(merged, value)
+		case first != nil && path == authPath:
+			c.faultAt(positionOf(key), path, "this key is given twice, first on line %d", first.Line)
 		case first != nil:
 			c.faultAt(positionOf(key), path, "key %q is given twice, first on line %d", written(key.Value), first.Line)
 		default:

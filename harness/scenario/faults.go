@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
+
+	"github.com/proxygate/proxygate/internal/redact"
 )
 
 const (
@@ -41,6 +42,7 @@ type checker struct {
 	// unread has the paths that failed to decode. Their zero values are not faults as well.
 	unread   map[string]bool
 	password string
+	redactor *redact.Redactor
 	faults   []fault
 	dropped  int
 }
@@ -100,22 +102,28 @@ func (c *checker) describe(f fault) string {
 	args := slices.Clone(f.args)
 	for i, arg := range args {
 		if text, ok := arg.(written); ok {
-			args[i] = shorten(c.mask(string(text)))
+			args[i] = shorten(c.redactor.String(string(text)))
 		}
 	}
-	parts := []string{strings.TrimPrefix(where, ":"), f.path, fmt.Sprintf(f.format, args...)}
+	parts := []string{strings.TrimPrefix(where, ":"), c.maskKeys(f.path), fmt.Sprintf(f.format, args...)}
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
 }
 
-var userinfo = regexp.MustCompile(`(?s)(://[^:/]*:).*@`)
-
-func (c *checker) mask(text string) string {
-	text = userinfo.ReplaceAllString(text, "${1}REDACTED@")
-	if c.password == "" {
-		return text
+func (c *checker) hide(auth *Auth) {
+	if auth != nil {
+		c.password, c.redactor = auth.Password, redact.New(auth.User, auth.Password)
 	}
-	const mask = "REDACTED"
-	return strings.NewReplacer(c.password, mask, url.QueryEscape(c.password), mask, url.PathEscape(c.password), mask).Replace(text)
+}
+
+// maskKeys masks the password where a user made it a key, not where it happens to be part of one.
+func (c *checker) maskKeys(path string) string {
+	if c.password == "" || strings.HasPrefix(path, authPath) {
+		return path
+	}
+	if holder, ok := strings.CutSuffix(path, child("-", c.password)[1:]); ok {
+		return holder + "." + redact.Mask
+	}
+	return path
 }
 
 func shorten(text string) string {

@@ -17,7 +17,12 @@ func nearest(word string, choices []string) string {
 		if len(choice) > maxQuotedText {
 			continue
 		}
-		if d := distance(word, fold.Replace(strings.ToLower(choice))); d < least {
+		folded := fold.Replace(strings.ToLower(choice))
+		d := distance(word, folded)
+		if len(word) >= 4 && strings.HasPrefix(folded, word) {
+			d = min(d, 1) // an abbreviation, such as warn
+		}
+		if d < least {
 			best, least = choice, d
 		}
 	}

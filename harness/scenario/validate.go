@@ -44,21 +44,15 @@ func (s *Scenario) Validate() error {
 func (s *Scenario) ValidateSteps(steps ...Step) error {
 	with := *s
 	with.Steps = steps
-	c := &checker{password: s.password()}
+	c := &checker{}
+	c.hide(s.Proxy.Auth)
 	c.steps(&with)
 	c.localFiles(&with)
 	return c.err()
 }
 
-func (s *Scenario) password() string {
-	if s.Proxy.Auth == nil {
-		return ""
-	}
-	return s.Proxy.Auth.Password
-}
-
 func (c *checker) scenario(s *Scenario) {
-	c.password = s.password()
+	c.hide(s.Proxy.Auth)
 	if s.Version != 0 && s.Version != Version {
 		c.fault("version", "must be %d, not %d", Version, s.Version)
 	}
