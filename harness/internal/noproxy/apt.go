@@ -1,0 +1,43 @@
+package noproxy
+
+import (
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// This is apt's http and https methods, with no Acquire::http::Proxy in apt.conf.
+
+func aptVariable(env map[string]string, meaning string) (name, value string) {
+	if meaning == "https" {
+		return firstSet(env, "https_proxy", "http_proxy")
+	}
+	return firstSet(env, lower(meaning))
+}
+
+// aptMatches knows neither labels nor addresses: 1.2.3 covers 11.2.3.
+func aptMatches(entry string, t target) bool {
+	return entry != "" && strings.HasSuffix(t.host, strings.ToLower(entry))
+}
+
+func aptProxy(value, requestScheme string) (*url.URL, error) {
+	scheme, rest, _ := strings.Cut(value, ":")
+	userinfo, authority, _ := cutLast(upTo(strings.TrimPrefix(rest, "//"), "/"), "@")
+	p := proxyParts{scheme: scheme, host: authority, user: credentials(userinfo)}
+	if host, port, ok := cutLast(authority, ":"); ok && !strings.Contains(port, "]") {
+		p.host = host
+		if n := atoi(port); n != 0 {
+			p.port = strconv.Itoa(n)
+		}
+	}
+	p.host = strings.Trim(p.host, "[]")
+	switch {
+	case scheme == "" || p.host == "" && scheme != "socks5h":
+		return nil, errIgnored
+	case scheme != "http" && scheme != "https" && scheme != "socks5h":
+		return nil, blame(value, errScheme)
+	case scheme == "http" && p.port == "":
+		p.port = defaultPort(requestScheme)
+	}
+	return p.dialled(value)
+}
