@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [bench, browser, kubespray]
+  build-tags: [bench, browser, kubespray, privateengine]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, ginkgolinter, misspell, nolintlint, unconvert, unparam, usestdlibvars]

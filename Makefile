@@ -60,6 +60,10 @@ test-kubespray: ## run the specs on real Kubespray; needs KUBESPRAY=PATH
 	@fixtures/engine.sh start
 	KUBESPRAY="$$(cd '$(KUBESPRAY)' && pwd)" $(GINKGO) -p --tags=kubespray --label-filter=kubespray ./scenarios
 
+.PHONY: test-engine
+test-engine: ## start, kill and stop a throw-away private engine; needs root
+	go test -count=1 -tags=privateengine ./fixtures
+
 .PHONY: race
 race: export CGO_ENABLED = 1
 race: engine ## run what make test runs under the race detector

@@ -65,12 +65,11 @@ func (b builder) bootstrap(ctx context.Context, r recipe) error {
 	if err != nil {
 		return err
 	}
-	// A file, as a proxy's password does not belong on a command line.
-	config, rootfs := filepath.Join(dir, "apt.conf"), filepath.Join(dir, "root.tar")
-	if err := os.WriteFile(config, []byte(settings), 0o600); err != nil {
-		return err
-	}
-	if err := runOnHost(ctx, nil, "mmdebstrap", append(r.bootstrapOptions(), "--aptopt="+config, r.Suite, rootfs)...); err != nil {
+	// Not --aptopt: a proxy's password belongs neither on a command line nor in the image.
+	configure := `--setup-hook=printenv PROXYGATE_APT >>"$MMDEBSTRAP_APT_CONFIG"`
+	rootfs := filepath.Join(dir, "root.tar")
+	args := append(r.bootstrapOptions(), configure, r.Suite, rootfs)
+	if err := runOnHost(ctx, []string{"PROXYGATE_APT=" + settings}, "mmdebstrap", args...); err != nil {
 		return err
 	}
 

@@ -8,9 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 )
@@ -18,37 +16,31 @@ import (
 // installFromHost adds a layer on an engine with no network: the host's apt downloads what the
 // parent lacks, and a container installs it.
 func (b builder) installFromHost(ctx context.Context, parent Image, l layer) error {
-	c := b.engine.Client
-	created, err := c.ContainerCreate(ctx, client.ContainerCreateOptions{
+	id, remove, err := b.engine.Create(ctx,
 		// Install scripts write the host name into keys and certificates.
-		Config:     &container.Config{Image: parent.ID, Cmd: l.command(), Hostname: "localhost"},
-		HostConfig: &container.HostConfig{NetworkMode: "none"},
-	})
+		&container.Config{Image: parent.ID, Cmd: l.command(), Hostname: "localhost"},
+		&container.HostConfig{NetworkMode: "none"})
 	if err != nil {
 		return err
 	}
-	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-		defer cancel()
-		_, _ = c.ContainerRemove(ctx, created.ID, client.ContainerRemoveOptions{Force: true})
-	}()
+	defer remove()
 
 	dir, err := os.MkdirTemp("", "proxygate-apt-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	debs, err := b.download(ctx, created.ID, dir, l.packages)
+	debs, err := b.download(ctx, id, dir, l.packages)
 	if err != nil {
 		return err
 	}
-	if err := b.upload(ctx, created.ID, l.script(), debs); err != nil {
+	if err := b.upload(ctx, id, l.script(), debs); err != nil {
 		return err
 	}
-	if err := b.run(ctx, created.ID); err != nil {
-		return err
+	if err := b.engine.Run(ctx, id); err != nil {
+		return fmt.Errorf("install the packages: %w", err)
 	}
-	_, err = c.ContainerCommit(ctx, created.ID, client.ContainerCommitOptions{Reference: l.ref, Changes: l.settings()})
+	_, err = b.engine.Client.ContainerCommit(ctx, id, client.ContainerCommitOptions{Reference: l.ref, Changes: l.settings()})
 	return err
 }
 
@@ -140,27 +132,4 @@ func pack(archive *tar.Writer, script []byte, debs []string) error {
 		}
 	}
 	return errors.Join(addFile(archive, workDir+"/install.sh", script), archive.Close())
-}
-
-// run starts the container and waits for it to succeed.
-func (b builder) run(ctx context.Context, id string) error {
-	c := b.engine.Client
-	if _, err := c.ContainerStart(ctx, id, client.ContainerStartOptions{}); err != nil {
-		return err
-	}
-	wait := c.ContainerWait(ctx, id, client.ContainerWaitOptions{})
-	select {
-	case err := <-wait.Error:
-		return err
-	case exit := <-wait.Result:
-		if exit.StatusCode == 0 {
-			return nil
-		}
-		var output tail
-		if logs, err := c.ContainerLogs(ctx, id, client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true}); err == nil {
-			_, _ = stdcopy.StdCopy(&output, &output, logs)
-			_ = logs.Close()
-		}
-		return output.explain(fmt.Errorf("installing the packages ended with status %d", exit.StatusCode))
-	}
 }

@@ -1,0 +1,33 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+
+	"github.com/proxygate/proxygate/harness/internal/engine"
+	"github.com/proxygate/proxygate/harness/internal/image"
+)
+
+// checkLinks makes the lab's kinds of link in a container with no network: the API does not list them.
+func checkLinks(ctx context.Context, e *engine.Engine, images []image.Status) Check {
+	built := slices.IndexFunc(images, func(status image.Status) bool { return status.Image.ID != "" })
+	if built < 0 {
+		return Check{"network", Warning, "veth and bridge were not tried, as no image is built", "run proxygate images " + image.DefaultNode + ", then doctor again"}
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	id, remove, err := e.Create(ctx,
+		&container.Config{Image: images[built].Image.ID, Cmd: []string{"sh", "-exc", "ip link add br0 type bridge; ip link add type veth"}},
+		&container.HostConfig{NetworkMode: "none", CapAdd: []string{"NET_ADMIN"}})
+	if err == nil {
+		defer remove()
+		err = e.Run(ctx, id)
+	}
+	if err != nil {
+		return Check{"network", Failed, "a container could not make a bridge and a veth pair: " + err.Error(), "on the engine's host: modprobe -a bridge veth"}
+	}
+	return Check{Name: "network", State: OK, Found: "a container made a bridge and a veth pair"}
+}
