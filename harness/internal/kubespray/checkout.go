@@ -1,0 +1,272 @@
+package kubespray
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// checkout is what Kubespray's files say about it.
+type checkout struct {
+	dir   string
+	label string
+	files fs.FS
+	// defaults merges the defaults of all roles.
+	defaults variables
+	groups   groupNames
+	// minimum and limit bound the ansible-core that it accepts; limit is exclusive, and zero if there is none.
+	minimum, limit coreVersion
+}
+
+// groupNames were spelt with dashes, and the control plane was "master", until 2021.
+type groupNames struct{ controlPlane, workers, etcd, cluster, reflectors string }
+
+func (n groupNames) all() []string {
+	return []string{n.controlPlane, n.workers, n.etcd, n.cluster, n.reflectors}
+}
+
+// play is the part of a play, or of a playbook's import, that the gate reads.
+type play struct {
+	Import          string    `json:"import_playbook"`
+	QualifiedImport string    `json:"ansible.builtin.import_playbook"`
+	Hosts           any       `json:"hosts"`
+	Roles           []any     `json:"roles"`
+	Vars            variables `json:"vars"`
+}
+
+func openCheckout(ctx context.Context, from, rev, cache string) (*checkout, error) {
+	dir, label, err := locate(ctx, from, rev, cache)
+	if err != nil {
+		return nil, err
+	}
+	c := &checkout{dir: dir, label: label, files: os.DirFS(dir), defaults: variables{}}
+	for _, name := range []string{Deploy.playbook(), "roles/download"} {
+		if !c.has(name) {
+			return nil, fmt.Errorf("%s (%s) is not Kubespray: it has no %s", from, label, name)
+		}
+	}
+	plays, err := c.plays(Deploy.playbook(), nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.readGroups(plays); err != nil {
+		return nil, err
+	}
+	for _, p := range plays {
+		if v, ok := parseCoreVersion(p.Vars["minimal_ansible_version"]); ok {
+			c.minimum = v
+			c.limit, _ = parseCoreVersion(p.Vars["maximal_ansible_version"])
+		}
+	}
+	return c, c.readDefaults()
+}
+
+func (c *checkout) has(name string) bool {
+	_, err := fs.Stat(c.files, name)
+	return err == nil
+}
+
+func (c *checkout) decode(name string, into any) error {
+	data, err := fs.ReadFile(c.files, name)
+	if err == nil {
+		err = decodeYAML(data, into)
+	}
+	if err != nil {
+		return fmt.Errorf("Kubespray's %s: %w", name, err)
+	}
+	return nil
+}
+
+// plays lists a playbook's plays, with those that it imports in their place.
+func (c *checkout) plays(playbook string, importers []string) ([]play, error) {
+	if slices.Contains(importers, playbook) {
+		return nil, fmt.Errorf("Kubespray's %s imports itself", playbook)
+	}
+	var own, all []play
+	if err := c.decode(playbook, &own); err != nil {
+		return nil, err
+	}
+	for _, p := range own {
+		target := p.Import + p.QualifiedImport
+		if target == "" {
+			all = append(all, p)
+			continue
+		}
+		imported, err := c.plays(path.Join(path.Dir(playbook), target), append(importers, playbook))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, imported...)
+	}
+	return all, nil
+}
+
+// roleTags maps each role that a playbook lists to the tags that it is given there.
+func (c *checkout) roleTags(playbook string) (map[string][]string, error) {
+	plays, err := c.plays(playbook, nil)
+	if err != nil {
+		return nil, err
+	}
+	tags := map[string][]string{}
+	for _, p := range plays {
+		for _, entry := range p.Roles {
+			if use, ok := entry.(map[string]any); ok {
+				role, _ := use["role"].(string)
+				tags[role] = append(tags[role], texts(use["tags"])...)
+			}
+		}
+	}
+	return tags, nil
+}
+
+var groupWord = regexp.MustCompile(`[\w-]+`)
+
+// readGroups finds the spellings that cluster.yml uses. Where it also accepts
+// an older spelling, the newer one is what its roles read.
+func (c *checkout) readGroups(plays []play) error {
+	var used []string
+	for _, p := range plays {
+		for _, pattern := range texts(p.Hosts) {
+			used = append(used, groupWord.FindAllString(pattern, -1)...)
+		}
+	}
+	pick := func(spellings ...string) string {
+		if i := slices.IndexFunc(spellings, func(s string) bool { return slices.Contains(used, s) }); i >= 0 {
+			return spellings[i]
+		}
+		return ""
+	}
+	c.groups = groupNames{
+		controlPlane: pick("kube_control_plane", "kube-master"),
+		cluster:      pick("k8s_cluster", "k8s-cluster"),
+		etcd:         "etcd",
+		workers:      "kube_node",
+		reflectors:   "calico_rr",
+	}
+	if c.groups.controlPlane == "" || c.groups.cluster == "" {
+		return fmt.Errorf("Kubespray's %s has no plays for the control plane's group and the cluster's", Deploy.playbook())
+	}
+	// cluster.yml need not name these two, which were renamed together with the cluster's group.
+	if strings.Contains(c.groups.cluster, "-") {
+		c.groups.workers, c.groups.reflectors = "kube-node", "calico-rr"
+	}
+	return nil
+}
+
+// roleFiles lists the YAML files below each role's folder of the given name.
+func (c *checkout) roleFiles(folder string) ([]string, error) {
+	var names []string
+	err := fs.WalkDir(c.files, "roles", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() && entry.Name() == "molecule" {
+			return fs.SkipDir
+		}
+		if ext := path.Ext(name); !entry.IsDir() && (ext == ".yml" || ext == ".yaml") && strings.Contains(name, "/"+folder+"/") {
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names, err
+}
+
+func (c *checkout) readDefaults() error {
+	names, err := c.roleFiles("defaults")
+	if err != nil {
+		return err
+	}
+	// Every play lists the shared defaults first, so the role at work wins over them;
+	// but what two unrelated roles disagree on is best taken from the shared ones.
+	shared := variables{}
+	for _, name := range names {
+		var vars variables
+		if err := c.decode(name, &vars); err != nil {
+			return err
+		}
+		maps.Copy(c.defaults, vars)
+		if strings.HasPrefix(name, "roles/kubespray") {
+			maps.Copy(shared, vars)
+		}
+	}
+	maps.Copy(c.defaults, shared)
+	return nil
+}
+
+var (
+	packageName = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]+$`)
+	packageList = regexp.MustCompile(`(?m)^(common_required_|required_)?pkgs:`)
+)
+
+// packages lists the system packages that Kubespray may ask for, on any distribution.
+func (c *checkout) packages() ([]string, error) {
+	files, err := c.roleFiles("vars")
+	if err != nil {
+		return nil, err
+	}
+	sources := []variables{c.defaults}
+	for _, name := range files {
+		if data, err := fs.ReadFile(c.files, name); err != nil || !packageList.Match(data) {
+			continue
+		}
+		var vars variables
+		if err := c.decode(name, &vars); err != nil {
+			return nil, err
+		}
+		sources = append(sources, vars)
+	}
+	var names []string
+	for _, vars := range sources {
+		byName, _ := vars["pkgs"].(map[string]any)
+		names = slices.Concat(names, slices.Collect(maps.Keys(byName)), texts(vars["required_pkgs"]), texts(vars["common_required_pkgs"]))
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !packageName.MatchString(name) })
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+var fetchModule = regexp.MustCompile(`(?m)^[ -]*(ansible\.builtin\.)?(get_url|apt_key|rpm_key):|^[ -]*action: .*pkg_key`)
+
+// downloadTasks lists, as globs, the names of the tasks whose module fetches a file or a key.
+// What environment a task is given plays no part: that is what the gate judges.
+func (c *checkout) downloadTasks() ([]string, error) {
+	files, err := c.roleFiles("tasks")
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	var visit func(tasks any)
+	visit = func(tasks any) {
+		entries, _ := tasks.([]any)
+		for _, entry := range entries {
+			task, _ := entry.(map[string]any)
+			name, _ := task["name"].(string)
+			for key, value := range task {
+				text, _ := value.(string)
+				if key == "block" || key == "rescue" || key == "always" {
+					visit(value)
+				} else if name != "" && fetchModule.MatchString(key+": "+text) {
+					names = append(names, expression.ReplaceAllString(name, "*"))
+				}
+			}
+		}
+	}
+	for _, name := range files {
+		if data, err := fs.ReadFile(c.files, name); err != nil || !fetchModule.Match(data) {
+			continue
+		}
+		var tasks any
+		if err := c.decode(name, &tasks); err != nil {
+			return nil, err
+		}
+		visit(tasks)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}

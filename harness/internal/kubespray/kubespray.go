@@ -1,0 +1,210 @@
+// Package kubespray writes the scenario that gates a Kubespray checkout. It
+// learns names, tags and URLs from the checkout's files and starts nothing.
+package kubespray
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// Depth is how much of Kubespray is run.
+type Depth string
+
+// Offline runs the parts that write settings, download and call kubeadm, against stand-ins.
+const Offline Depth = "offline"
+
+// Options say what to gate. Only Path is needed.
+type Options struct {
+	// Path is a Kubespray working tree or git repository. It is only read.
+	Path string
+	// Rev is a git revision. Default: the working tree as it is, or HEAD of a bare repository.
+	Rev string
+	// Depth defaults to Offline.
+	Depth Depth
+	// Steps default to Deploy and Upgrade.
+	Steps []Step
+	// Nodes counts a control plane node and its workers. A lone node is both. Default: 1.
+	Nodes int
+	// Vars are extra variables for every playbook. They win over the gate's own.
+	Vars scenario.Vars
+	// GroupVars is the user's group_vars folder.
+	GroupVars string
+	// Tags are run besides those that the depth selects.
+	Tags  []string
+	Proxy scenario.Proxy
+	// LoginProxy and SecondAddress are as in scenario.Node, for every node.
+	LoginProxy    bool
+	SecondAddress bool
+	// AptMirror is the repository in the nodes' sources.list. Default: an outside host.
+	AptMirror string
+	// Pinned installs the checkout's requirements.txt on the controller.
+	Pinned bool
+	// ControllerImage is the user's own image with Ansible.
+	ControllerImage string
+	// Cache holds exported revisions and stand-ins. Default: below the user's cache folder.
+	Cache string
+}
+
+// gate is a scenario under construction. Every depth shares its nodes, controller and
+// policy; a depth supplies the artefacts and says how a playbook is run.
+type gate struct {
+	Options
+	tree *checkout
+	// site holds the user's variables: group_vars under the extra ones.
+	site variables
+	sc   *scenario.Scenario
+
+	// The rest is the depth's to set.
+
+	// prepare is done to each node before Kubespray first sees it. Its name and node are filled in.
+	prepare scenario.Step
+	// vars are extra variables for every playbook, under the user's.
+	vars scenario.Vars
+	// adjust changes a playbook's step, which by default runs all of it.
+	adjust func(Step, *scenario.Step) error
+}
+
+// Scenario writes the scenario for a checkout.
+func Scenario(ctx context.Context, o Options) (*scenario.Scenario, error) {
+	if err := o.complete(); err != nil {
+		return nil, err
+	}
+	tree, err := openCheckout(ctx, o.Path, o.Rev, o.Cache)
+	if err != nil {
+		return nil, err
+	}
+	site, err := readGroupVars(o.GroupVars)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(site, o.Vars)
+
+	g := &gate{Options: o, tree: tree, site: site, vars: scenario.Vars{}, sc: &scenario.Scenario{
+		Version:     scenario.Version,
+		Name:        "kubespray",
+		Description: fmt.Sprintf("Kubespray (%s) behind a proxy, at %s depth", tree.label, o.Depth),
+		Proxy:       o.Proxy,
+		// Serving a bypass lets one run find them all.
+		Internet: scenario.Internet{Direct: scenario.Serve},
+		Ansible:  scenario.Ansible{Vars: scenario.Vars{}, Groups: tree.groups.all(), GroupVars: o.GroupVars},
+	}}
+	g.note("Kubespray: %s.", tree.label)
+	release, err := g.chooseController()
+	if err != nil {
+		return nil, err
+	}
+	g.addNodes(release)
+
+	switch o.Depth {
+	case Offline:
+		err = g.offline()
+	default:
+		err = fmt.Errorf("unknown depth %q", o.Depth)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := g.addPolicy(); err != nil {
+		return nil, err
+	}
+	if err := g.addSteps(); err != nil {
+		return nil, err
+	}
+	return g.sc, nil
+}
+
+// maxNodes is far more than one machine can run Ansible against in a useful time.
+const maxNodes = 50
+
+// complete checks the options and fills in their defaults.
+func (o *Options) complete() error {
+	if o.Depth == "" {
+		o.Depth = Offline
+	}
+	if o.Nodes == 0 {
+		o.Nodes = 1
+	}
+	if o.Nodes < 1 || o.Nodes > maxNodes {
+		return fmt.Errorf("the number of nodes must be from 1 to %d, not %d", maxNodes, o.Nodes)
+	}
+	if o.Pinned && o.ControllerImage != "" {
+		return errors.New("choose either the pinned Ansible or a controller image")
+	}
+	if len(o.Steps) == 0 {
+		o.Steps = []Step{Deploy, Upgrade}
+	}
+	if err := checkSteps(o.Steps); err != nil {
+		return err
+	}
+	if o.Cache == "" {
+		dir, err := os.UserCacheDir()
+		if err != nil {
+			return fmt.Errorf("no folder for exported revisions: %w", err)
+		}
+		o.Cache = filepath.Join(dir, "proxygate", "kubespray")
+	}
+	for _, path := range []*string{&o.Cache, &o.GroupVars} {
+		if *path == "" {
+			continue
+		}
+		var err error
+		if *path, err = filepath.Abs(*path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *gate) note(format string, args ...any) {
+	g.sc.Notes = append(g.sc.Notes, fmt.Sprintf(format, args...))
+}
+
+// variables is what Ansible will see, as far as files tell.
+func (g *gate) variables() variables {
+	all := maps.Clone(g.tree.defaults)
+	maps.Copy(all, g.sc.Ansible.Vars)
+	maps.Copy(all, g.site)
+	return all
+}
+
+// addNodes adds cp1, its workers, and the worker that a Scale step brings in.
+func (g *gate) addNodes(release debianRelease) {
+	groups := g.tree.groups
+	add := func(name, joins string, in ...string) {
+		node := scenario.Node{
+			Name: name, Groups: append(in, groups.cluster), Image: release.node(),
+			Joins: joins, SecondAddress: g.SecondAddress,
+		}
+		if g.LoginProxy {
+			node.LoginProxy = &scenario.LoginProxy{NoProxy: "localhost,127.0.0.1"}
+		}
+		g.sc.Nodes = append(g.sc.Nodes, node)
+	}
+	if g.Nodes == 1 {
+		add("cp1", "", groups.controlPlane, groups.etcd, groups.workers)
+	} else {
+		add("cp1", "", groups.controlPlane, groups.etcd)
+	}
+	for i := 1; i < g.Nodes; i++ {
+		add(fmt.Sprintf("w%d", i), "", groups.workers)
+	}
+	if slices.Contains(g.Steps, Scale) {
+		add(fmt.Sprintf("w%d", g.Nodes), joinStep, groups.workers)
+	}
+}
+
+func list[S ~string](items []S) string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = string(item)
+	}
+	return strings.Join(words, ", ")
+}

@@ -1,0 +1,299 @@
+package kubespray
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+type files = map[string]string
+
+// newLayout is a checkout shaped like today's: imported playbooks, underscores, a downloaded runtime.
+func newLayout() files {
+	const plays = `
+- import_playbook: version.yml
+- hosts: k8s_cluster:etcd
+  roles:
+    - kubespray_defaults
+    - {role: bootstrap_os, tags: boot}
+    - {role: container-engine, tags: engine}
+    - {role: download, tags: [fetch]}
+    - {role: kubernetes/kubeadm, tags: join}
+- hosts: [kube_control_plane]
+  roles: [{role: kubernetes/control-plane, tags: %s}]
+`
+	return files{
+		"cluster.yml":           "- ansible.builtin.import_playbook: playbooks/install.yml",
+		"upgrade-cluster.yml":   "- import_playbook: playbooks/upgrade.yml",
+		"scale.yml":             "- import_playbook: playbooks/install.yml",
+		"reset.yml":             "- hosts: all",
+		"requirements.txt":      "ansible==11.0.0",
+		"playbooks/install.yml": fmt.Sprintf(plays, "plane"),
+		"playbooks/upgrade.yml": fmt.Sprintf(plays, "old-plane"),
+		"playbooks/version.yml": "- {hosts: all, vars: {minimal_ansible_version: 2.17.3, maximal_ansible_version: 2.18.0}}",
+		"roles/kubespray_defaults/defaults/main/main.yml": `
+cluster_name: cluster.local
+dns_domain: "{{ cluster_name }}"
+kube_service_addresses: 10.1.0.0/18
+kube_pods_subnet: 10.2.0.0/18
+kube_image_repo: images.example.test
+kube_version: 1.30.0
+site_url: https://dl.example.test
+kubeadm_url: "{{ site_url }}/v{{ kube_version }}/{{ os | lower }}/kubeadm"
+downloads:
+  kubeadm: {url: "{{ kubeadm_url }}", checksum: real, dest: /tmp/kubeadm}
+  containerd: {url: "{{ site_url }}/containerd.tar.gz", checksum: real}
+  coredns: {container: true}
+`,
+		"roles/download/tasks/file.yml": `
+- block:
+    - name: Fetch {{ what }}
+      get_url: {url: x}
+    - name: Run a tool
+      command: tool
+      environment: "{{ proxy_env }}"
+`,
+		"roles/system_packages/vars/main.yml": "pkgs: {socat: [], unzip: []}",
+	}
+}
+
+// oldLayout is shaped like 2020's: dashes, bare digests, the runtime from a package repository.
+func oldLayout() files {
+	const plays = `
+- {hosts: localhost, vars: {minimal_ansible_version: 2.8.0}}
+- hosts: k8s-cluster:etcd
+  roles:
+    - {role: bootstrap-os, tags: bootstrap-os}
+    - {role: container-engine, tags: container-engine}
+    - {role: download, tags: download}
+- hosts: kube-master[0]
+  roles: [{role: kubernetes/master, tags: master}]
+`
+	return files{
+		"cluster.yml":         plays,
+		"upgrade-cluster.yml": plays,
+		"roles/download/defaults/main.yml": `
+downloads: {kubeadm: {url: "https://old.example.test/kubeadm", sha256: real}}
+common_required_pkgs: [curl, "{{ a_template }}"]
+containerd_debian_repo_base_url: https://debs.example.test/debian
+containerd_debian_repo_gpgkey: https://debs.example.test/gpg
+`,
+	}
+}
+
+func writeTree(t *testing.T, tree files) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, text := range tree {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func generate(t *testing.T, tree files, o Options) *scenario.Scenario {
+	t.Helper()
+	o.Path, o.Cache = writeTree(t, tree), t.TempDir()
+	sc, err := Scenario(t.Context(), o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// What --print-scenario prints must load again.
+	text, err := sc.YAML()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := scenario.Parse(text, "printed.yaml"); err != nil {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	return sc
+}
+
+func stepNamed(t *testing.T, sc *scenario.Scenario, name string) scenario.Step {
+	t.Helper()
+	i := slices.IndexFunc(sc.Steps, func(s scenario.Step) bool { return s.Name == name })
+	if i < 0 {
+		t.Fatalf("no step %s", name)
+	}
+	return sc.Steps[i]
+}
+
+func same(t *testing.T, what string, got, want any) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s = %#v, want %#v", what, got, want)
+	}
+}
+
+func pluck[T any](items []T, field func(T) string) []string {
+	var all []string
+	for _, item := range items {
+		all = append(all, field(item))
+	}
+	return all
+}
+
+func stepNames(sc *scenario.Scenario) []string {
+	return pluck(sc.Steps, func(s scenario.Step) string { return s.Name })
+}
+
+func packageNames(sc *scenario.Scenario) []string {
+	return pluck(sc.Internet.Packages, func(p scenario.Package) string { return p.Name })
+}
+
+func servedSum(t *testing.T, sc *scenario.Scenario, url string) string {
+	t.Helper()
+	i := slices.IndexFunc(sc.Internet.Files, func(f scenario.File) bool { return f.URL == url })
+	if i < 0 {
+		t.Fatalf("%s is not among %+v", url, sc.Internet.Files)
+	}
+	data, err := os.ReadFile(sc.Internet.Files[i].Path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(data))
+}
+
+func TestLearnsANewLayout(t *testing.T) {
+	sc := generate(t, newLayout(), Options{})
+	same(t, "images", []string{sc.Ansible.Image, sc.Nodes[0].Image}, []string{"ansible-debian13", "debian13"})
+	same(t, "groups", sc.Nodes[0].Groups, []string{"kube_control_plane", "etcd", "kube_node", "k8s_cluster"})
+	same(t, "steps", stepNames(sc), []string{
+		"prepare", "deploy", "deploy-pull-outside", "deploy-pull-intranet", "upgrade", "upgrade-pull-outside", "upgrade-pull-intranet",
+	})
+	same(t, "deploy's tags", stepNamed(t, sc, "deploy").Tags, []string{"boot", "engine", "facts", "fetch", "kubelet", "plane", "untagged"})
+	same(t, "upgrade's tags", stepNamed(t, sc, "upgrade").Tags, []string{"boot", "engine", "facts", "fetch", "kubelet", "old-plane", "untagged"})
+	same(t, "skipped tags", stepNamed(t, sc, "deploy").SkipTags, []string{"check", "etcd", "etchosts", "win_nodes"})
+	same(t, "internal", sc.Internal, []string{"intranet.test", "10.1.0.0/18", "10.2.0.0/18", "svc", "svc.cluster.local"})
+	same(t, "packages", packageNames(sc), []string{"socat", "unzip", "ipset", "ipvsadm"})
+
+	downloads, _ := sc.Ansible.Vars["downloads"].(map[string]any)
+	same(t, "downloads", slices.Sorted(maps.Keys(downloads)), []string{"containerd", "kubeadm"})
+	same(t, "kubeadm's entry", downloads["kubeadm"], map[string]any{
+		"url": "{{ kubeadm_url }}", "dest": "/tmp/kubeadm", "checksum": "sha256:" + servedSum(t, sc, "https://dl.example.test/v*/*/kubeadm"),
+	})
+
+	// A task is a downloader by its module, never by having been given the proxy.
+	tasks := slices.DeleteFunc(pluck(sc.Components, func(c scenario.Component) string { return c.Match.Task }), func(s string) bool { return s == "" })
+	same(t, "download tasks", tasks, []string{"Fetch *"})
+}
+
+func TestLearnsAnOldLayout(t *testing.T) {
+	sc := generate(t, oldLayout(), Options{})
+	same(t, "images", []string{sc.Ansible.Image, sc.Nodes[0].Image}, []string{"ansible-debian11", "debian11"})
+	same(t, "groups", sc.Ansible.Groups, []string{"kube-master", "kube-node", "etcd", "k8s-cluster", "calico-rr"})
+	same(t, "version check skipped", slices.Contains(stepNamed(t, sc, "deploy").SkipTags, "check"), false)
+	same(t, "packages", packageNames(sc), []string{"curl", "ipset", "ipvsadm", "containerd.io"})
+	same(t, "downloads", sc.Ansible.Vars["downloads"], map[string]any{"kubeadm": map[string]any{
+		"url": "https://old.example.test/kubeadm", "sha256": servedSum(t, sc, "https://old.example.test/kubeadm"),
+	}})
+	key := sc.Internet.Files[len(sc.Internet.Files)-1]
+	if key.URL != "https://debs.example.test/gpg" || !strings.HasPrefix(key.Text, "-----BEGIN PGP PUBLIC KEY") {
+		t.Errorf("the repository's key is served as %+v", key)
+	}
+}
+
+func TestFittingRelease(t *testing.T) {
+	for minimum, want := range map[coreVersion]int{0: 11, 9: 11, 10: 11, 11: 12, 14: 12, 17: 13, 25: 13} {
+		same(t, fmt.Sprint("release for core 2.", minimum), fittingRelease(minimum).number, want)
+	}
+}
+
+func TestOwnAnsibleKeepsTheVersionCheck(t *testing.T) {
+	pinned := generate(t, newLayout(), Options{Pinned: true})
+	same(t, "requirements", filepath.Base(pinned.Ansible.Requirements), "requirements.txt")
+	own := generate(t, newLayout(), Options{ControllerImage: "example.test/ansible:1"})
+	same(t, "image", own.Ansible.Image, "example.test/ansible:1")
+	for _, sc := range []*scenario.Scenario{pinned, own} {
+		same(t, "version check skipped", slices.Contains(stepNamed(t, sc, "deploy").SkipTags, "check"), false)
+	}
+}
+
+func TestSiteVariables(t *testing.T) {
+	sc := generate(t, newLayout(), Options{
+		Vars: scenario.Vars{"site_url": "https://mirror.example.test/k8s", "kube_network_plugin": "cilium", "retry_stagger": "9"},
+		GroupVars: writeTree(t, files{
+			"all/all.yml": "https_proxy: http://real.example.test:8080\nadditional_no_proxy: corp.test\ncluster_name: a.test\n" +
+				"loadbalancer_apiserver: {address: 10.9.9.9}\napiserver_loadbalancer_domain_name: lb.test",
+			"k8s_cluster.yml": "cluster_name: b.test",
+			"README.md":       "not: [yaml",
+		}),
+	})
+	servedSum(t, sc, "https://mirror.example.test/k8s/v*/*/kubeadm")
+	same(t, "internal", sc.Internal, []string{"lb.test", "10.9.9.9", "10.1.0.0/18", "10.2.0.0/18", "svc", "svc.b.test"})
+	same(t, "intranet probe", slices.Contains(stepNames(sc), "deploy-pull-intranet"), false)
+	deploy := stepNamed(t, sc, "deploy")
+	same(t, "variables", []any{deploy.Vars["http_proxy"], deploy.Vars["https_proxy"], deploy.Vars["retry_stagger"]}, []any{nil, "{{ lab_proxy_url }}", "9"})
+	same(t, "Cilium selected", slices.Contains(deploy.Tags, "cilium"), true)
+}
+
+func TestVariablesThatNameTheLabsProxyDecideWhoGetsIt(t *testing.T) {
+	sc := generate(t, newLayout(), Options{GroupVars: writeTree(t, files{"kube_node.yml": `https_proxy: "{{ lab_proxy_url }}"`})})
+	same(t, "https_proxy", stepNamed(t, sc, "deploy").Vars["https_proxy"], nil)
+}
+
+func TestFurtherSteps(t *testing.T) {
+	sc := generate(t, newLayout(), Options{Nodes: 2, Steps: []Step{Deploy, ChangeProxy, Scale, UnsetProxy, Reset}})
+	same(t, "nodes", pluck(sc.Nodes, func(n scenario.Node) string { return fmt.Sprint(n.Name, n.Groups, n.Joins) }), []string{
+		"cp1[kube_control_plane etcd k8s_cluster]", "w1[kube_node k8s_cluster]", "w2[kube_node k8s_cluster]prepare-new-node",
+	})
+	same(t, "workers join", slices.Contains(stepNamed(t, sc, "deploy").Tags, "join"), true)
+	scale, unset, reset := stepNamed(t, sc, "scale"), stepNamed(t, sc, "unset-proxy"), stepNamed(t, sc, "reset")
+	same(t, "scale", []any{scale.Vars["http_proxy"], scale.Expect.Restarts}, []any{"{{ lab_second_proxy_url }}", scenario.NoRestarts})
+	same(t, "unset", []any{unset.Vars["http_proxy"], unset.Proxy, unset.Expect.Settings}, []any{nil, scenario.NoProxy, scenario.Absent})
+	same(t, "reset", []any{reset.Vars["reset_confirmation"], len(reset.Tags)}, []any{"yes", 0})
+}
+
+func TestRefusals(t *testing.T) {
+	const defaults = "roles/kubespray_defaults/defaults/main/main.yml"
+	for _, c := range []struct {
+		want    string
+		options Options
+		edit    files
+		remove  string
+	}{
+		{want: "is not Kubespray: it has no cluster.yml", remove: "cluster.yml"},
+		{want: "needs scale.yml", remove: "scale.yml", options: Options{Steps: []Step{Deploy, Scale}}},
+		{want: "no requirements.txt", remove: "requirements.txt", options: Options{Pinned: true}},
+		{want: "imports itself", edit: files{"playbooks/version.yml": "- import_playbook: install.yml"}},
+		{want: defaults, edit: files{defaults: "a: [b"}},
+		{want: "no downloads.kubeadm.url", edit: files{defaults: "a: b"}},
+		{want: "lists no tagged role bootstrap_os", edit: files{"playbooks/upgrade.yml": "- hosts: all"}},
+		{want: "cannot tell the host", options: Options{Vars: scenario.Vars{"site_url": "https://{{ a | b }}"}}},
+		{want: "no stand-in for container_manager", options: Options{Vars: scenario.Vars{"container_manager": "crio"}}},
+		{want: "cannot be changed or unset", options: Options{Steps: []Step{Deploy, UnsetProxy}, Vars: scenario.Vars{"http_proxy": "x"}}},
+		{want: `unknown step "deplyo"`, options: Options{Steps: []Step{"deplyo"}}},
+		{want: "needs deploy before it", options: Options{Steps: []Step{Upgrade}}},
+		{want: "given twice", options: Options{Steps: []Step{Deploy, Deploy}}},
+		{want: "no step can follow reset", options: Options{Steps: []Step{Reset, Deploy}}},
+		{want: "number of nodes", options: Options{Nodes: -1}},
+		{want: `unknown depth "deep"`, options: Options{Depth: "deep"}},
+		{want: "either the pinned", options: Options{Pinned: true, ControllerImage: "x"}},
+		{want: "no http or https URL", options: Options{AptMirror: "http://a/'; b"}},
+		{want: "group_vars", options: Options{GroupVars: "missing"}},
+		{want: "cannot read revision v1", options: Options{Rev: "v1"}},
+	} {
+		t.Run(c.want, func(t *testing.T) {
+			tree := newLayout()
+			maps.Copy(tree, c.edit)
+			delete(tree, c.remove)
+			c.options.Path, c.options.Cache = writeTree(t, tree), t.TempDir()
+			if _, err := Scenario(t.Context(), c.options); err == nil || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}

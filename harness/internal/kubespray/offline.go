@@ -1,0 +1,124 @@
+package kubespray
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// offlinePackages are real on the nodes: the runtime, and what Ansible's modules call.
+var offlinePackages = []string{"containerd", "gnupg", "openssl", "python3-yaml"}
+
+// offline sets the gate up to run the parts of a playbook that write settings,
+// download and call kubeadm, with stand-ins for everything that they fetch.
+func (g *gate) offline() error {
+	maps.Copy(g.sc.Ansible.Vars, scenario.Vars{
+		"container_manager":    "containerd",
+		"etcd_deployment_type": "host",
+		"kube_network_plugin":  "cni",
+		"kube_proxy_mode":      "iptables",
+	})
+	if runtime := g.variables().text("container_manager"); runtime != "containerd" {
+		return fmt.Errorf("the %s depth has no stand-in for container_manager %q: add -e container_manager=containerd", Offline, runtime)
+	}
+	maps.Copy(g.vars, scenario.Vars{
+		// The lab gives the nodes their names and their DNS.
+		"override_system_hostname": false,
+		"resolvconf_mode":          "none",
+		// Nothing in the lab gets better by waiting.
+		"download_retries":    1,
+		"pkg_install_retries": 1,
+		"retry_stagger":       1,
+		// No real secret is here, and a failed download should say why.
+		"unsafe_show_logs": true,
+	})
+	leftOut := []string{"etcd", "most of preinstall and node", "draining", "network plugins other than Cilium", "add-ons other than cert-manager and Helm charts"}
+	for _, name := range []string{"crun", "gvisor", "kata_containers", "youki"} {
+		if g.variables().on(name + "_enabled") {
+			g.vars[name+"_enabled"] = false
+			leftOut = append(leftOut, name)
+		}
+	}
+	if len(g.sc.Nodes) == 1 {
+		leftOut = append(leftOut, "the plays for workers (--nodes 2 runs them)")
+	}
+	for i := range g.sc.Nodes {
+		g.sc.Nodes[i].Packages = offlinePackages
+	}
+
+	mirror := cmp.Or(g.AptMirror, "http://packages.example.test/debian")
+	if u, err := url.Parse(mirror); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(mirror, "' \t\n") {
+		return fmt.Errorf("the apt mirror %q is no http or https URL", mirror)
+	}
+	g.prepare.Run = fmt.Sprintf("mirror='%s'\n%s", mirror, prepareScript)
+	if err := g.servePackages(mirror); err != nil {
+		return err
+	}
+	if err := g.serveDownloads(); err != nil {
+		return err
+	}
+	g.note("Left out: %s. No cluster comes up, and the upgrade is to the same version.", list(leftOut))
+	g.adjust = g.selectTags
+	return nil
+}
+
+// selectTags narrows a playbook to the roles that matter, by the tags that it gives them.
+func (g *gate) selectTags(name Step, step *scenario.Step) error {
+	byRole, err := g.tree.roleTags(name.playbook())
+	if err != nil {
+		return err
+	}
+	// Each entry holds the names that one role has had.
+	wanted := [][]string{{"bootstrap_os", "bootstrap-os"}, {"container-engine"}, {"download"}}
+	switch name {
+	case Reset:
+		// All of it runs, but the lab's network is not the node's to restart.
+		step.SkipTags = append(step.SkipTags, "network")
+		return nil
+	case Scale:
+	default:
+		wanted = append(wanted, []string{"kubernetes/control-plane", "kubernetes/master"})
+	}
+	// Until 2020 the plays that gather facts and work out the proxy variables had no tag.
+	tags := []string{"untagged", "facts", "kubelet"}
+	for _, names := range wanted {
+		before := len(tags)
+		for _, role := range names {
+			tags = append(tags, byRole[role]...)
+		}
+		if len(tags) == before {
+			// Going on would skip the role, and pass for want of evidence.
+			return fmt.Errorf("Kubespray's %s lists no tagged role %s, so the %s depth cannot select it", name.playbook(), names[0], Offline)
+		}
+	}
+	if name == Scale || g.Nodes > 1 {
+		tags = append(tags, byRole["kubernetes/kubeadm"]...)
+	}
+	vars := g.variables()
+	for tag, on := range map[string]bool{
+		"cilium":               vars.text("kube_network_plugin") == "cilium" || vars.on("cilium_deploy_additionally"),
+		"custom_cni":           vars.text("kube_network_plugin") == "custom_cni",
+		"cert-manager":         vars.on("cert_manager_enabled"),
+		"helm":                 vars.on("helm_enabled"),
+		"kubelet-csr-approver": vars.on("kubelet_csr_approver_enabled"),
+	} {
+		if on {
+			tags = append(tags, tag)
+		}
+	}
+	tags = append(tags, g.Tags...)
+	slices.Sort(tags)
+	step.Tags = slices.Compact(tags)
+	// These share a tag with what is wanted.
+	for _, tag := range []string{"etcd", "etchosts", "win_nodes"} {
+		if !slices.Contains(g.Tags, tag) {
+			step.SkipTags = append(step.SkipTags, tag)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,16 @@
+# Kubespray must find a node with no runtime. Debian's containerd is put aside,
+# to be started by the stand-in that Kubespray downloads.
+mkdir -p /opt/stand-ins
+cp /usr/bin/containerd /usr/bin/ctr /opt/stand-ins/
+systemctl disable --now --quiet containerd
+dpkg --purge containerd runc >/dev/null
+systemctl daemon-reload
+cat >/opt/stand-ins/containerd.toml <<'TOML'
+version = 2
+[plugins."io.containerd.grpc.v1.cri".containerd]
+snapshotter = "native"
+TOML
+openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=stand-in \
+  -keyout /opt/stand-ins/tls.key -out /opt/stand-ins/tls.crt 2>/dev/null
+. /etc/os-release
+echo "deb $mirror $VERSION_CODENAME main" >/etc/apt/sources.list
