@@ -1,0 +1,132 @@
+package standalone
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/proxygate/proxygate/fakeproxy"
+)
+
+// Command is a program to run behind the proxy.
+type Command struct {
+	Args []string
+	// NoProxy is its no_proxy. The caller's own is never passed on.
+	NoProxy string
+	// Trust makes the proxy's CA the one that common clients trust.
+	Trust bool
+
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// The statuses that shells use.
+const (
+	statusCannotRun = 126
+	statusNotFound  = 127
+	statusSignalled = 128
+)
+
+// Exec serves while the command runs, completes the record and sums it up on the
+// command's Stderr. It returns the command's exit status, and an error if the record is incomplete.
+func (s *Session) Exec(command Command) (int, error) {
+	sums := &tally{rows: map[string]*row{}}
+	s.recorder.mu.Lock()
+	s.recorder.tally = sums
+	s.recorder.mu.Unlock()
+	go s.serve()
+
+	status, runErr := s.run(command)
+	err := s.close()
+	select {
+	case failure := <-s.failed:
+		err = failure
+	default:
+	}
+	if runErr != nil {
+		_, _ = fmt.Fprintln(command.Stderr, "proxygate:", s.recorder.redact(fakeproxy.Exchange{Detail: runErr.Error()}).Detail)
+	} else {
+		_, _ = io.WriteString(command.Stderr, sums.summary(s.options.Forward))
+	}
+	return status, err
+}
+
+// run returns an error if the command could not be started.
+func (s *Session) run(command Command) (int, error) {
+	cmd := exec.Command(command.Args[0], command.Args[1:]...)
+	cmd.Env = s.environ(os.Environ(), command)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = command.Stdin, command.Stdout, command.Stderr
+	// The command keeps its terminal unless it knows a password that it might print.
+	if redactor := s.recorder.redactors[0]; redactor != nil {
+		stdout, stderr := redactor.Writer(command.Stdout), redactor.Writer(command.Stderr)
+		defer stdout.Close()
+		defer stderr.Close()
+		cmd.Stdout, cmd.Stderr = stdout, stderr
+	}
+	// A daemon that it leaves behind may hold its output open.
+	cmd.WaitDelay = 2 * time.Second
+
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer close(signals)
+	defer signal.Stop(signals)
+	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return statusNotFound, err
+	} else if err != nil {
+		return statusCannotRun, err
+	}
+	go func() {
+		for received := range signals {
+			// Ctrl-C has reached the command already, and many take a second one as an order to skip cleaning up.
+			if received != os.Interrupt || !inForeground() {
+				_ = cmd.Process.Signal(received)
+			}
+		}
+	}()
+	if err := cmd.Wait(); cmd.ProcessState == nil {
+		return statusCannotRun, err
+	}
+	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return statusSignalled + int(status.Signal()), nil
+	}
+	return cmd.ProcessState.ExitCode(), nil
+}
+
+func inForeground() bool {
+	group, err := unix.IoctlGetInt(unix.Stdin, unix.TIOCGPGRP)
+	return err == nil && group == syscall.Getpgrp()
+}
+
+// caVariables are read by OpenSSL and Go, curl, requests, git and Node.js.
+var caVariables = []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"}
+
+func (s *Session) environ(inherited []string, command Command) []string {
+	env := slices.DeleteFunc(slices.Clone(inherited), func(variable string) bool {
+		name, _, _ := strings.Cut(strings.ToLower(variable), "=")
+		return slices.Contains([]string{"http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"}, name)
+	})
+	set := func(value string, names ...string) {
+		for _, name := range names {
+			if value != "" {
+				env = append(env, name+"="+value)
+			}
+		}
+	}
+	set(s.url.String(), "http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
+	set(command.NoProxy, "no_proxy", "NO_PROXY")
+	set(s.caFile, "PROXYGATE_CA")
+	if command.Trust {
+		set(s.caFile, caVariables...)
+	}
+	return env
+}

@@ -1,0 +1,138 @@
+package standalone
+
+import (
+	"io"
+	"sync"
+	"time"
+
+	"github.com/proxygate/proxygate/fakeproxy"
+	"github.com/proxygate/proxygate/harness/internal/capture"
+	"github.com/proxygate/proxygate/internal/redact"
+)
+
+const (
+	// flushEvery is how stale the log and the screen may be. Writing each flow by itself would cost two system calls a request.
+	flushEvery = 20 * time.Millisecond
+	// announceAfter is when an exchange that goes on gets a line of its own.
+	announceAfter = time.Second
+	// settleTime lets the proxy notice clients that have just left, so that their tunnels are not put down as open.
+	settleTime = 250 * time.Millisecond
+)
+
+// A recorder passes exchanges, redacted, to the log, the screen and the tally, any of which may be nil.
+type recorder struct {
+	redactors [2]*redact.Redactor // of --auth and --upstream
+	failed    chan<- error
+	stop      chan struct{}
+	stopped   sync.WaitGroup
+
+	mu     sync.Mutex
+	open   map[uint64]*openExchange
+	log    *flowLog
+	screen *screen
+	tally  *tally
+}
+
+type openExchange struct {
+	fakeproxy.Exchange
+	announced bool
+}
+
+func (r *recorder) start(live io.Writer) {
+	r.open, r.stop = map[uint64]*openExchange{}, make(chan struct{})
+	if live != nil {
+		r.screen = newScreen(live)
+	}
+	r.stopped.Go(func() {
+		ticker := time.NewTicker(flushEvery)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-r.stop:
+				return
+			case <-ticker.C:
+				if err := r.flush(); err != nil {
+					r.failed <- err
+					return
+				}
+			}
+		}
+	})
+}
+
+func (r *recorder) redact(x fakeproxy.Exchange) fakeproxy.Exchange {
+	for i, redactor := range r.redactors {
+		if redactor == nil && i > 0 {
+			continue
+		}
+		for _, text := range [...]*string{&x.Target, &x.Method, &x.URL, &x.UserAgent, &x.Detail} {
+			*text = redactor.String(*text)
+		}
+	}
+	return x
+}
+
+func (r *recorder) record(x fakeproxy.Exchange) {
+	if x.Open {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.open[x.ID] = &openExchange{Exchange: x}
+		return
+	}
+	x = r.redact(x)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.open, x.ID)
+	if r.log != nil {
+		r.log.add(capture.Flow(x))
+	}
+	if r.screen != nil {
+		r.screen.add(x)
+	}
+	if r.tally != nil {
+		r.tally.add(x)
+	}
+}
+
+func (r *recorder) flush() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.screen != nil {
+		due := time.Now().Add(-announceAfter)
+		for _, x := range r.open {
+			if !x.announced && x.Time.Before(due) {
+				x.announced = true
+				r.screen.add(r.redact(x.Exchange))
+			}
+		}
+		r.screen.flush()
+	}
+	if r.log != nil {
+		return r.log.flush()
+	}
+	return nil
+}
+
+func (r *recorder) settle() {
+	for end := time.Now().Add(settleTime); time.Now().Before(end); time.Sleep(time.Millisecond) {
+		r.mu.Lock()
+		open := len(r.open)
+		r.mu.Unlock()
+		if open == 0 {
+			return
+		}
+	}
+}
+
+// close must follow the proxy's Close.
+func (r *recorder) close() (err error) {
+	close(r.stop)
+	r.stopped.Wait()
+	if r.log != nil {
+		err = r.log.close()
+	}
+	if r.screen != nil {
+		r.screen.close()
+	}
+	return err
+}
