@@ -116,7 +116,7 @@ func checkImages(images []image.Status) []Check {
 		case status.Image.ID != "":
 			checks = append(checks, Check{Name: name, State: OK, Found: status.Image.Ref})
 		case status.Name == image.DefaultNode || status.Name == image.DefaultController:
-			checks = append(checks, Check{name, Warning, "will be built on first use, " + status.Plan, "to build it now: proxygate images " + status.Name})
+			checks = append(checks, Check{name, Warning, "will be built on first use, " + status.Plan, "proxygate images " + status.Name})
 		}
 	}
 	return checks

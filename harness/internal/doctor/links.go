@@ -15,7 +15,7 @@ import (
 func checkLinks(ctx context.Context, e *engine.Engine, images []image.Status) Check {
 	built := slices.IndexFunc(images, func(status image.Status) bool { return status.Image.ID != "" })
 	if built < 0 {
-		return Check{"network", Warning, "veth and bridge were not tried, as no image is built", "run proxygate images " + image.DefaultNode + ", then doctor again"}
+		return Check{"network", Warning, "veth and bridge were not tried, as no image is built", "proxygate images " + image.DefaultNode + ", then doctor again"}
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
