@@ -28,6 +28,9 @@ func Load(path string) (*Scenario, error) {
 	s, c := parse(data, path)
 	if s != nil {
 		s.Dir = dir
+		if len(s.Steps) == 0 && c.given("steps") {
+			c.fault("steps", "needs at least one step: a run of nothing would prove nothing")
+		}
 		c.localFiles(s)
 	}
 	if err := c.err(); err != nil {
@@ -38,6 +41,7 @@ func Load(path string) (*Scenario, error) {
 
 // Parse is Load for a file that is already in memory. It does not touch the
 // disk: filename only gives the default Name, Dir, and the start of each fault.
+// It accepts "steps: []", which is how a lab that got its steps from Go is saved.
 func Parse(data []byte, filename string) (*Scenario, error) {
 	s, c := parse(data, filename)
 	if err := c.err(); err != nil {
@@ -62,8 +66,8 @@ func parse(data []byte, filename string) (*Scenario, *checker) {
 	if s.Version == 0 {
 		c.fault("version", "is missing: start the file with \"version: %d\"", Version)
 	}
-	if len(s.Steps) == 0 {
-		c.fault("steps", "needs at least one step: a run of nothing would prove nothing")
+	if !c.given("steps") {
+		c.fault("steps", "is missing or empty")
 	}
 	c.scenario(s)
 	return s, c

@@ -180,3 +180,18 @@ func TestLoadChecksLocalFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyASavedScenarioMayHaveNoSteps(t *testing.T) {
+	saved, err := (&Scenario{Nodes: []Node{{Name: "a"}}}).YAML()
+	if err != nil {
+		t.Fatal(err)
+	}
+	mustParse(t, string(saved))
+	path := filepath.Join(t.TempDir(), "s.yaml")
+	if err := os.WriteFile(path, saved, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(path); !strings.Contains(fmt.Sprint(err), "steps: needs at least one step") {
+		t.Errorf("Load: got %v", err)
+	}
+}

@@ -23,7 +23,7 @@ var faultCases = []struct{ text, broken, fixed, want string }{
 	{minimal + "---\n%s", "name: b", "", "s.yaml:4:1: a second YAML document"},
 	{minimal + "internal:\n%s- a\n", "\t", " ", "s.yaml:5:1: not valid YAML"},
 	{minimal + "name: a\n%s: b\n", "name", "description", `s.yaml:5:1: key "name" is given twice, first on line 4`},
-	{head + "steps: [%s]", "", "{name: s, run: x}", "s.yaml:3:1: steps: needs at least one step"},
+	{head + "steps: %s", "", "[{name: s, run: x}]", "steps: is missing or empty"},
 	{head + "%s: [{name: s, run: x}]", "setps", "steps", `s.yaml:3:1: unknown key "setps": did you mean "steps"?`},
 	{"version: 1\nnodes: [%s]\nsteps: [{name: s, run: x}]", "", "{name: a}", "needs at least one node"},
 	{"version: 1\nnodes: [%s]\nsteps: [{name: s, run: x}]", "a", "{name: a}", "nodes[0]: must be a mapping"},
