@@ -1,0 +1,187 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/rivo/uniseg"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// room is how much of a finding a format has space for.
+type room struct{ sentence, names, excerpt, detailLines, detailWidth int }
+
+var (
+	brief = room{sentence: 600, names: 6, excerpt: 96, detailLines: 12, detailWidth: 300}
+	ample = room{sentence: 4000, names: 50, excerpt: 600, detailLines: 200, detailWidth: 2000}
+)
+
+// finding is a finding put into words, once for every format. Its text is
+// shortened and holds no control characters; each format adds its own escaping.
+type finding struct {
+	Rule, Severity string
+	Message        string
+	// Times is empty for a finding that was seen once.
+	Times   string
+	Facts   []fact
+	Excerpt *excerpt
+	Detail  []string
+	Hint    string
+}
+
+type fact struct{ Label, Value string }
+
+// excerpt is a line, cut around its bad part.
+type excerpt struct{ Before, Bad, After string }
+
+func describe(f evidence.Finding, space room) finding {
+	sentence := func(s string) string { return visible(head(s, space.sentence)) }
+	out := finding{
+		Rule: sentence(f.Rule), Severity: sentence(string(f.Severity)), Message: sentence(f.Message), Hint: sentence(f.Hint),
+		Excerpt: excerptOf(f.Text, f.Mark, space.excerpt),
+		Detail:  lines(f.Detail, space.detailLines, space.detailWidth),
+	}
+	if f.Count > 1 {
+		out.Times = count(f.Count, "time")
+	}
+	for _, candidate := range []fact{
+		{"accepted", f.Reason},
+		{"who", join(", ", labelled("component", f.Component), f.Unit, labelled("pod", f.Pod), join(" ", f.Exe, f.Script))},
+		{"task", taskOf(f.Actor)},
+		{"where", join("; ", names("step", f.Step, f.Steps, space.names), names("node", f.Node, f.Nodes, space.names))},
+		{"flow", flowOf(f)},
+		{"file", placeOf(f.Place)},
+	} {
+		if candidate.Value != "" {
+			out.Facts = append(out.Facts, fact{candidate.Label, sentence(candidate.Value)})
+		}
+	}
+	return out
+}
+
+func taskOf(a evidence.Actor) string {
+	task := a.Task
+	if !strings.HasPrefix(task, a.Role+" : ") {
+		task = join(" : ", a.Role, task)
+	}
+	if task != "" && (a.Unit != "" || a.Pod != "") {
+		task += " (ran meanwhile)"
+	}
+	return task
+}
+
+func names(noun, first string, all []string, most int) string {
+	switch {
+	case len(all) < 2:
+		return labelled(noun, first)
+	case len(all) > most:
+		return fmt.Sprintf("%ss %s and %d more", noun, strings.Join(all[:most], ", "), len(all)-most)
+	}
+	return noun + "s " + strings.Join(all, ", ")
+}
+
+func flowOf(f evidence.Finding) string {
+	flow := f.Flow
+	if flow == nil {
+		return f.Target
+	}
+	if flow.Route == evidence.Direct {
+		return join(", ", "direct to "+flow.Target, labelled("dialled as", flow.Address), flow.Protocol)
+	}
+	return join(", ", join(" ", flow.Method, cmp.Or(flow.URL, flow.Target), "through the", flow.Proxy, "proxy"), resultOf(*flow))
+}
+
+func resultOf(flow evidence.Flow) string {
+	status := ""
+	if flow.Status != 0 {
+		status = strconv.Itoa(flow.Status)
+	}
+	return join(" ", status, string(flow.Problem))
+}
+
+func placeOf(p evidence.Place) string {
+	if p.File == "" || p.Line == 0 {
+		return p.File
+	}
+	return p.File + ":" + strconv.Itoa(p.Line)
+}
+
+// excerptOf cuts text to about width bytes. The bad part gets at least half of them, if it needs that.
+func excerptOf(text string, mark [2]int, width int) *excerpt {
+	text = strings.TrimRight(text, "\r\n")
+	if text == "" {
+		return nil
+	}
+	start := runeStart(text, mark[0])
+	end := max(start, runeStart(text, mark[1]))
+	if start == end {
+		start, end = 0, 0
+	}
+	before, bad, after := strings.TrimLeft(text[:start], " \t"), text[start:end], text[end:]
+	keepBad := min(len(bad), max(width/2, width-len(before)-len(after)))
+	keepBefore := min(len(before), max((width-keepBad)*2/3, width-keepBad-len(after)))
+	return &excerpt{
+		Before: visible(tail(before, keepBefore)),
+		Bad:    visible(head(bad, keepBad)),
+		After:  visible(head(after, width-keepBad-keepBefore)),
+	}
+}
+
+// carets is the line that goes under the excerpt, or "" if nothing is marked.
+func (e *excerpt) carets() string {
+	if e.Bad == "" {
+		return ""
+	}
+	return strings.Repeat(" ", uniseg.StringWidth(e.Before)) + strings.Repeat("^", max(1, uniseg.StringWidth(e.Bad)))
+}
+
+// body is what follows the message in the formats that are plain text.
+func (f finding) body(p palette) []string {
+	var out []string
+	row := func(label, value string) { out = append(out, p.paint(dim, fmt.Sprintf("%-6s", label))+" "+value) }
+	for _, fact := range f.Facts {
+		row(fact.Label, Plain(fact.Value))
+	}
+	if e := f.Excerpt; e != nil {
+		if whole := e.Before + e.Bad + e.After; Plain(whole) != whole {
+			// Escaping would shift the mark, and the command may span its borders.
+			row("line", Plain(whole))
+		} else {
+			row("line", e.Before+p.paint(red, e.Bad)+e.After)
+			if carets := e.carets(); carets != "" {
+				out = append(out, strings.Repeat(" ", 7)+p.paint(red, carets))
+			}
+		}
+	}
+	for _, line := range f.Detail {
+		out = append(out, strings.TrimRight(p.paint(dim, "     |")+" "+Plain(line), " "))
+	}
+	if f.Hint != "" {
+		row("try", Plain(f.Hint))
+	}
+	return out
+}
+
+// tally says in a few words what a report holds.
+func tally(r evidence.Report) string {
+	errors := 0
+	for _, f := range r.Findings {
+		if f.Severity == scenario.Error {
+			errors++
+		}
+	}
+	some := func(n int, noun string) string {
+		if n == 0 {
+			return ""
+		}
+		return count(n, noun)
+	}
+	return cmp.Or(join(", ", some(errors, "error"), some(len(r.Findings)-errors, "warning"),
+		some(len(r.Accepted), "accepted finding"), some(len(r.Gaps), "gap")), "no findings")
+}
+
+func verdictWord(v evidence.Verdict) string { return visible(strings.ToUpper(string(v))) }

@@ -1,0 +1,133 @@
+package report
+
+import (
+	"encoding/xml"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/rundir"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+type junitTotals struct {
+	Name     string `xml:"name,attr"`
+	Tests    int    `xml:"tests,attr"`
+	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
+	Time     string `xml:"time,attr"`
+}
+
+type junitSuites struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitTotals
+	Suite junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	junitTotals
+	Skipped   int         `xml:"skipped,attr"`
+	Timestamp string      `xml:"timestamp,attr,omitempty"`
+	Cases     []junitCase `xml:"testcase"`
+	Output    string      `xml:"system-out,omitempty"`
+}
+
+type junitCase struct {
+	Name    string       `xml:"name,attr"`
+	Class   string       `xml:"classname,attr"`
+	Time    string       `xml:"time,attr"`
+	Failure *junitResult `xml:"failure"`
+	Error   *junitResult `xml:"error"`
+	Skipped *junitResult `xml:"skipped"`
+	Output  string       `xml:"system-out,omitempty"`
+}
+
+type junitResult struct {
+	Message string `xml:"message,attr"`
+	Type    string `xml:"type,attr,omitempty"`
+	Text    string `xml:",chardata"`
+}
+
+// writeJUnit has a case for the evidence, each finding and each step. It has
+// a failure or an error exactly if the run did not pass.
+func writeJUnit(w io.Writer, saved *rundir.Saved, r evidence.Report) error {
+	name := visible(r.Scenario)
+	suite := junitSuite{Output: strings.Join(shown(r.Notes), "\n")}
+	suite.Cases = slices.Concat([]junitCase{evidenceCase(r)}, findingCases(r), stepCases(saved, r))
+	seen := map[string]int{}
+	for i := range suite.Cases {
+		c := &suite.Cases[i]
+		// GitLab keeps only one of the cases that share a name.
+		if seen[c.Name]++; seen[c.Name] > 1 {
+			c.Name += " #" + strconv.Itoa(seen[c.Name])
+		}
+		c.Class = name
+		switch {
+		case c.Failure != nil:
+			suite.Failures++
+		case c.Error != nil:
+			suite.Errors++
+		case c.Skipped != nil:
+			suite.Skipped++
+		}
+	}
+	suite.Name, suite.Tests, suite.Time = name, len(suite.Cases), seconds(stepSeconds(saved.Run))
+	if started := saved.Run.Started; !started.IsZero() {
+		suite.Timestamp = started.UTC().Format(time.RFC3339)
+	}
+	data, err := xml.MarshalIndent(junitSuites{junitTotals: suite.junitTotals, Suite: suite}, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, xml.Header+string(data)+"\n")
+	return err
+}
+
+func evidenceCase(r evidence.Report) junitCase {
+	c := junitCase{Name: "the evidence is complete", Time: seconds(0)}
+	if r.Verdict == evidence.Inconclusive || len(r.Gaps) > 0 {
+		text := append(shown(r.Gaps), labelled("reproduce:", visible(r.Reproduce)))
+		c.Error = &junitResult{Message: "evidence is missing", Type: string(evidence.Inconclusive), Text: join("\n", text...)}
+	}
+	return c
+}
+
+func findingCases(r evidence.Report) []junitCase {
+	var cases []junitCase
+	for i, f := range slices.Concat(r.Findings, r.Accepted) {
+		d := describe(f, ample)
+		c := junitCase{Name: d.Rule + ": " + head(d.Message, 200), Time: seconds(0)}
+		text := join("\n", d.Message, strings.Join(d.body(palette{}), "\n"))
+		switch {
+		case i >= len(r.Findings):
+			c.Skipped, c.Output = &junitResult{Message: join(": ", "accepted by the baseline", visible(f.Reason))}, text
+		case f.Severity == scenario.Error:
+			c.Failure = &junitResult{Message: d.Message, Type: d.Rule, Text: join("\n", text, labelled("reproduce:", visible(r.Reproduce)))}
+		default:
+			c.Name, c.Output = d.Severity+" "+c.Name, text
+		}
+		cases = append(cases, c)
+	}
+	return cases
+}
+
+func stepCases(saved *rundir.Saved, r evidence.Report) []junitCase {
+	var cases []junitCase
+	for _, step := range stepsOf(saved) {
+		c := junitCase{Name: "step " + visible(step.Name), Time: seconds(step.Seconds)}
+		if step.Outcome != evidence.Succeeded && step.Outcome != evidence.Stopped {
+			if slices.ContainsFunc(r.Findings, func(f evidence.Finding) bool { return f.Rule == rulebook.StepFailed && f.Step == step.Name }) {
+				continue // its finding is its case
+			}
+			c.Skipped = &junitResult{Message: visible(string(step.Outcome))}
+		}
+		cases = append(cases, c)
+	}
+	return cases
+}
+
+func seconds(s float64) string { return strconv.FormatFloat(s, 'f', 3, 64) }

@@ -1,0 +1,125 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/rundir"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// maxShown is how many findings, or gaps, a format that is meant to be read whole shows.
+const maxShown = 20
+
+// TerminalOptions says how Terminal prints.
+type TerminalOptions struct {
+	Color bool
+	// Dir is the folder that holds report.html, if there is one.
+	Dir string
+}
+
+// ColorFor reports whether w is a terminal whose user has not asked for plain text (https://no-color.org).
+func ColorFor(w io.Writer) bool {
+	file, ok := w.(interface{ Fd() uintptr })
+	return ok && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd()))
+}
+
+type style string
+
+const (
+	bold   style = "1"
+	dim    style = "2"
+	red    style = "1;31"
+	green  style = "1;32"
+	yellow style = "1;33"
+)
+
+type palette struct{ color bool }
+
+func (p palette) paint(s style, text string) string {
+	if !p.color || text == "" {
+		return text
+	}
+	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// Terminal prints a report in one write. The verdict comes last, where a
+// reader of a long log looks. The exit status carries it too, so a failed write is not an error.
+func Terminal(w io.Writer, r evidence.Report, o TerminalOptions) {
+	p := palette{o.Color}
+	var out strings.Builder
+	for _, f := range r.Findings[:min(len(r.Findings), maxShown)] {
+		tone := yellow
+		if f.Severity == scenario.Error {
+			tone = red
+		}
+		d := describe(f, brief)
+		fmt.Fprintf(&out, "%s: %s\n", join(" ", p.paint(tone, Plain(d.Severity)), p.paint(bold, Plain(d.Rule)), bracketed(d.Times)), Plain(d.Message))
+		for _, line := range d.body(p) {
+			fmt.Fprintf(&out, "  %s\n", line)
+		}
+		out.WriteByte('\n')
+	}
+	if more := omitted(r.Findings); more != "" {
+		fmt.Fprintf(&out, "%s\n\n", more)
+	}
+	for _, gap := range shown(r.Gaps) {
+		fmt.Fprintf(&out, "%s %s\n", p.paint(yellow, "missing evidence:"), Plain(gap))
+	}
+	for _, note := range shown(r.Notes) {
+		fmt.Fprintf(&out, "%s %s\n", p.paint(dim, "note:"), Plain(note))
+	}
+	tone := cmp.Or(map[evidence.Verdict]style{evidence.Pass: green, evidence.Fail: red}[r.Verdict], yellow)
+	fmt.Fprintf(&out, "%s %s\n", p.paint(tone, verdictWord(r.Verdict)), Plain(join(": ", r.Scenario, tally(r))))
+	if o.Dir != "" {
+		fmt.Fprintf(&out, "  report:    %s\n", Plain(filepath.Join(o.Dir, rundir.HTMLFile)))
+	}
+	if r.Verdict != evidence.Pass && r.Reproduce != "" {
+		fmt.Fprintf(&out, "  reproduce: %s\n", Plain(r.Reproduce))
+	}
+	_, _ = io.WriteString(w, out.String())
+}
+
+func bracketed(text string) string {
+	if text == "" {
+		return ""
+	}
+	return "(" + text + ")"
+}
+
+// omitted counts, by rule, the findings beyond maxShown.
+func omitted(findings []evidence.Finding) string {
+	if len(findings) <= maxShown {
+		return ""
+	}
+	var rules []string
+	counts := map[string]int{}
+	for _, f := range findings[maxShown:] {
+		if counts[f.Rule]++; counts[f.Rule] == 1 {
+			rules = append(rules, f.Rule)
+		}
+	}
+	for i, rule := range rules {
+		rules[i] = thousands(counts[rule]) + " " + rule
+	}
+	return Plain(fmt.Sprintf("Not shown: %s.", strings.Join(rules, ", ")))
+}
+
+// shown shortens a list of gaps or notes. A note is prose, so its line breaks become spaces.
+func shown(all []string) []string {
+	var out []string
+	for _, text := range all[:min(len(all), maxShown)] {
+		out = append(out, visible(head(strings.Join(strings.Fields(text), " "), ample.sentence)))
+	}
+	if len(all) > maxShown {
+		out = append(out, fmt.Sprintf("and %d more", len(all)-maxShown))
+	}
+	return out
+}

@@ -1,0 +1,122 @@
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// GitHub's runner obeys a log line that starts with ::name::, or holds ##[name] anywhere.
+var workflowCommand = regexp.MustCompile(`^(\s*)(::[A-Za-z].*::)`)
+
+// Plain makes text from the lab safe to print as one line of a terminal or a
+// CI log. What would move the cursor, break the line, reorder the text or
+// command the CI's runner is written as an escape, such as \x1b.
+func Plain(s string) string {
+	s = strings.ReplaceAll(visible(s), "##[", `##\[`)
+	return workflowCommand.ReplaceAllString(s, `$1\$2`)
+}
+
+// visible writes control characters, invisible ones and broken UTF-8 as escapes.
+func visible(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return s
+	}
+	var out strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		switch {
+		case r == '\t':
+			out.WriteByte(' ')
+		case r == utf8.RuneError && size == 1:
+			fmt.Fprintf(&out, `\x%02x`, s[0])
+		case unicode.IsPrint(r):
+			out.WriteRune(r)
+		default:
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+		s = s[size:]
+	}
+	return out.String()
+}
+
+const ellipsis = "…"
+
+// head keeps about the first n bytes of s.
+func head(s string, n int) string {
+	if len(s) <= n+len(ellipsis) {
+		return s
+	}
+	return s[:runeStart(s, n)] + ellipsis
+}
+
+// tail keeps about the last n bytes of s.
+func tail(s string, n int) string {
+	if len(s) <= n+len(ellipsis) {
+		return s
+	}
+	return ellipsis + s[runeStart(s, len(s)-n):]
+}
+
+// runeStart moves an offset into s, and back to the start of its character.
+func runeStart(s string, i int) int {
+	i = max(0, min(i, len(s)))
+	for i > 0 && i < len(s) && !utf8.RuneStart(s[i]) {
+		i--
+	}
+	return i
+}
+
+// lines splits text and shortens it. It keeps more of the end, where a failed command says why.
+func lines(text string, most, width int) []string {
+	text = strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+	if text == "" {
+		return nil
+	}
+	all := strings.Split(text, "\n")
+	if len(all) > most {
+		first, last := most/4, most-most/4-1
+		note := fmt.Sprintf("%s %d more lines", ellipsis, len(all)-first-last)
+		all = append(append(all[:first:first], note), all[len(all)-last:]...)
+	}
+	for i, line := range all {
+		all[i] = visible(head(line, width))
+	}
+	return all
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return thousands(n) + " " + noun + "s"
+}
+
+func thousands(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
+}
+
+// join leaves out empty parts.
+func join(separator string, parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part != "" {
+			kept = append(kept, part)
+		}
+	}
+	return strings.Join(kept, separator)
+}
+
+// labelled is "" if the value is.
+func labelled(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + " " + value
+}
