@@ -3,6 +3,7 @@ package noproxy
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -198,6 +199,9 @@ func HidePasswords(value, mask string) string {
 	return hidePasswords(value, func(int) string { return mask })
 }
 
+// schemeEnd is ://, also in a URL that was taken apart into characters.
+var schemeEnd = regexp.MustCompile(`:[,'" ]*/[,'" ]*/`)
+
 // hidePasswords errs towards hiding: a password may hold any character, and a value with an @ is malformed anyway.
 func hidePasswords(value string, mask func(length int) string) string {
 	var out strings.Builder
@@ -211,13 +215,14 @@ func hidePasswords(value string, mask func(length int) string) string {
 		at += strings.LastIndex(tail, "@")
 		first := strings.Index(value, "@")
 		start := strings.LastIndex(value[:first], ",") + 1
-		if i := strings.LastIndex(value[:first], "://"); i >= 0 {
-			start = i + len("://")
+		schemes := schemeEnd.FindAllStringIndex(value[:first], -1)
+		if len(schemes) > 0 {
+			start = schemes[len(schemes)-1][1]
 		}
 		colon := strings.Index(value[start:at], ":")
 		if colon >= 0 {
 			colon += start
-		} else if !strings.HasSuffix(value[:start], "://") {
+		} else if len(schemes) == 0 {
 			colon = strings.LastIndex(value[:at], ":")
 		}
 		if colon < 0 {

@@ -20,7 +20,7 @@ var (
 	// An open template runs to the end of the value, so no text is searched twice.
 	templatePattern = regexp.MustCompile(`(?s)\{\{.*?(\}\}|$)|\{%.*?(%\}|$)|<%.*?(%>|$)|\$\{.*?(\}+|$)|\$\(.*?(\)|$)|\$\w+|` +
 		`__omit_place_holder__\w*|AnsibleUndefined|<+[^<>,]+>+`)
-	bracketedAddress = regexp.MustCompile(`^\[[0-9A-Fa-f.]*:[^\s,'"\[\]]*(\]|$)`)
+	bracketedAddress = regexp.MustCompile(`^\[[0-9A-Fa-f.]*:[^\s,;|'"\[\]]*\]`)
 	// listStart also takes Python's tuples, sets and dict_keys([...]), and a list in quotes.
 	listStart = regexp.MustCompile(`^["']?(\[|[a-z_]{0,12}\([\['"]|\{['"])`)
 )
@@ -99,7 +99,7 @@ func startsList(s string) bool {
 	}
 	// No address is longer, and the bound keeps the scan linear.
 	s = s[:min(len(s), 100)]
-	return listStart.MatchString(s) && !bracketedAddress.MatchString(strings.TrimLeft(upTo(s, separators), `"'`)) &&
+	return listStart.MatchString(s) && !bracketedAddress.MatchString(strings.TrimLeft(s, `"'`)) &&
 		!strings.HasPrefix(s, "[,")
 }
 
@@ -109,7 +109,7 @@ func listItems(s string) (items []string, length int) {
 	for i := strings.IndexAny(s, "[({"); i < len(s); {
 		rest := s[i:]
 		switch c := s[i]; {
-		case c == '[' && depth > 0 && bracketedAddress.MatchString(upTo(rest[:min(len(rest), 100)], separators)):
+		case c == '[' && depth > 0 && bracketedAddress.MatchString(rest[:min(len(rest), 100)]):
 			item := upTo(rest, "]"+separators)
 			items, i = append(items, item+"]"), i+len(item)+1
 		case strings.IndexByte("[({", c) >= 0:

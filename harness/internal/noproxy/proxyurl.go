@@ -55,12 +55,12 @@ func (p proxyParts) dialled(value string) (*url.URL, error) {
 	} else if _, rest, ok := strings.Cut(meant, "://"); ok {
 		meant = rest
 	}
+	host, port := cutPort(unescape(upTo(strings.TrimLeft(strings.TrimPrefix(meant, p.scheme+":/"), "/"), "/?#")))
+	isDefault := p.port == "80" || p.port == "443" || p.port == "1080"
 	switch {
-	case !isHost(p.host) || !strings.HasPrefix(strings.ToLower(unescape(strings.TrimPrefix(meant, "["))), strings.ToLower(p.host)):
+	case !isHost(p.host) || !strings.EqualFold(host, p.host):
 		return nil, blame(value, errHost)
-	case strings.Contains(value, p.host+"://"):
-		return nil, blame(value, errHost)
-	case !isPort(p.port):
+	case !isPort(p.port) || atoi(p.port) != atoi(port) && !isDefault:
 		return nil, blame(value, errPort)
 	}
 	return &url.URL{Scheme: p.scheme, User: p.user, Host: net.JoinHostPort(p.host, strconv.Itoa(atoi(p.port)))}, nil
