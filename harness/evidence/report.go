@@ -34,6 +34,8 @@ type Finding struct {
 	Severity scenario.Severity `json:"severity"`
 	// Message says what happened and who did it.
 	Message string `json:"message"`
+	// Cause tells apart one rule's findings at one place. Unlike Message it is not reworded, so baselines use it.
+	Cause string `json:"cause,omitempty"`
 	// Step and Node are the first in which it was seen; Steps and Nodes list all, where there are several.
 	Step      string   `json:"step,omitempty"`
 	Steps     []string `json:"steps,omitempty"`

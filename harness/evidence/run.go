@@ -32,6 +32,9 @@ type Run struct {
 	Snapshots int `json:"snapshots"`
 	// Complete is set only while no step is under way and all evidence is on disk.
 	Complete bool `json:"complete"`
+	// Paused marks a run whose user chose not to run the scenario's other steps yet.
+	// Without it, a step that never ran is missing evidence.
+	Paused bool `json:"paused,omitempty"`
 	// Gaps say why evidence is missing. A run with a gap never passes.
 	Gaps []string `json:"gaps,omitempty"`
 }
