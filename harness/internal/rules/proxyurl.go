@@ -1,0 +1,244 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/noproxy"
+	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/zone"
+)
+
+// The causes that traffic can show as well as a setting.
+const (
+	causeWrongPort  = "wrong-port"
+	causeTLSToPlain = "tls-to-plain-port"
+	causePlainToTLS = "plain-to-tls-port"
+)
+
+// urlFault is why a proxy's URL cannot work. start and end are offsets in the value.
+type urlFault struct {
+	cause, why, hint string
+	start, end       int
+	// minor marks a fault that only some clients trip over, in a program that is not known.
+	minor bool
+}
+
+// placeholder matches what templates, shells and Ansible leave where a value is undefined.
+var placeholder = regexp.MustCompile(`\{\{.*?\}\}|\{%.*?%\}|\$\{[^}]*\}|\$\w+|__omit_place_holder__\w*|<[^<>]*>+|^(?i:none|null|nil|false|true|undefined)$`)
+
+func (j *judge) judgeURLs(h *holder, once sightings) {
+	for _, set := range h.effective() {
+		var fault *urlFault
+		switch {
+		case isProxyURL(set.Meaning):
+			if fault = syntaxFault(set.Value); fault == nil {
+				fault = cmp.Or(clientFault(h, set), j.addressFault(h, set.Value))
+			}
+		case set.Meaning == evidence.ProxyHost:
+			fault = hostFault(set.Value)
+		case set.Meaning == evidence.ProxyPort:
+			fault = portFault(set.Value, 0)
+		}
+		if fault == nil {
+			continue
+		}
+		h.invalidURL = true
+		id := h.identify(rulebook.ProxyURLInvalid, set)
+		id.cause, id.minor = fault.cause, fault.minor
+		if fault.minor && once.seen[identity{rule: id.rule, file: id.file, actor: id.actor, cause: id.cause}] != nil {
+			continue
+		}
+		once.add(id, func() evidence.Finding {
+			f := h.point(set, fault.start, fault.end)
+			f.Message, f.Hint = fmt.Sprintf("%s cannot work: %s", h.subject(set), fault.why), fault.hint
+			if fault.minor {
+				f.Message = fmt.Sprintf("%s may not work: %s", h.subject(set), fault.why)
+			}
+			return f
+		})
+	}
+}
+
+// urlParts is a proxy's URL cut up, however broken it is.
+type urlParts struct {
+	scheme, authority, host, port string
+	// at is the offset of authority, which is the host and the port.
+	at int
+}
+
+func splitURL(value string) urlParts {
+	var p urlParts
+	if scheme, _, ok := strings.Cut(value, "://"); ok && !strings.ContainsAny(scheme, ":@/") {
+		p.scheme, p.at = strings.ToLower(scheme), len(scheme)+len("://")
+	}
+	p.at += strings.LastIndexByte(value[p.at:], '@') + 1
+	p.authority = value[p.at:]
+	if end := strings.IndexAny(p.authority, "/?#"); end >= 0 {
+		p.authority = p.authority[:end]
+	}
+	p.host = p.authority
+	afterBracket := strings.IndexByte(p.authority, ']') + 1
+	if colon := strings.IndexByte(p.authority[afterBracket:], ':'); colon >= 0 {
+		p.host, p.port = p.authority[:afterBracket+colon], p.authority[afterBracket+colon+1:]
+	}
+	return p
+}
+
+// syntaxFault finds what is wrong with a URL for every client.
+func syntaxFault(value string) *urlFault {
+	p := splitURL(value)
+	const quotes = `"'`
+	if strings.Trim(value, quotes) != value {
+		return &urlFault{"quoted", "the quotes are part of the value", "Remove one layer of quotes: this reader does not strip them.", 0, len(value), false}
+	}
+	if fault := placeholderFault(value, p.at); fault != nil {
+		return fault
+	}
+	if at := strings.IndexFunc(value[p.at:], func(r rune) bool { return r <= ' ' }); at >= 0 && strings.TrimRight(value[p.at+at:], " ") != "" {
+		return gluedFault(p.at+at, len(value))
+	}
+	if second := strings.Index(value[p.at:], "://"); second >= 0 {
+		return &urlFault{"two-schemes", "it has a second scheme", "Give one URL. If the variable already has a scheme, do not add another.", p.at, p.at + second + len("://"), false}
+	}
+	if !slices.Contains([]string{"", "http", "https", "socks", "socks4", "socks4a", "socks5", "socks5h"}, strings.TrimSpace(p.scheme)) {
+		return &urlFault{"bad-scheme", fmt.Sprintf("no proxy speaks %q", p.scheme), "Start the URL with http://.", 0, strings.Index(value, "://"), false}
+	}
+	if p.host == "" {
+		return &urlFault{"no-host", "it names no host", "Check that the variable behind the host is set. With no proxy, write no setting.", 0, len(value), false}
+	}
+	if addr, err := netip.ParseAddr(p.authority); err == nil && addr.Is6() {
+		return &urlFault{"bare-ipv6", "an IPv6 address needs brackets", "Write it as http://[address]:port.", p.at, p.at + len(p.authority), false}
+	}
+	if port := strings.TrimRight(p.port, " "); port != "" {
+		return portFault(port, p.at+len(p.host)+1)
+	}
+	return nil
+}
+
+func placeholderFault(value string, from int) *urlFault {
+	at := placeholder.FindStringIndex(value[from:])
+	if at == nil {
+		return nil
+	}
+	return &urlFault{
+		"placeholder", fmt.Sprintf("%q is a placeholder, not a value", value[from+at[0]:from+at[1]]),
+		"Render the variable, and write no setting at all when there is no proxy.", from + at[0], from + at[1], false,
+	}
+}
+
+func gluedFault(start, end int) *urlFault {
+	return &urlFault{"glued", "other text is glued to it", "End the line after the URL. A template's block tag often swallows the newline.", start, end, false}
+}
+
+func portFault(port string, at int) *urlFault {
+	digits := len(port) - len(strings.TrimLeft(port, "0123456789"))
+	if digits > 0 && digits < len(port) {
+		return gluedFault(at+digits, at+len(port))
+	}
+	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
+		return &urlFault{"bad-port", "its port is no number from 1 to 65535", "Correct the port.", at, at + len(port), false}
+	}
+	return nil
+}
+
+// hostFault checks a setting that takes a bare host name.
+func hostFault(value string) *urlFault {
+	const hint = "Give the host name alone, and the port in its own option. Take both from the URL with a parser, such as Ansible's urlsplit."
+	if _, err := netip.ParseAddr(strings.Trim(value, "[]")); err == nil {
+		return nil
+	}
+	if at := strings.Index(value, "://"); at >= 0 {
+		return &urlFault{"scheme-in-host", "a host name has no scheme", hint, 0, at + len("://"), false}
+	}
+	if at := strings.IndexAny(value, ":/@ \t\"'"); at >= 0 {
+		return cmp.Or(placeholderFault(value, 0), &urlFault{"not-a-host", "it holds more than a host name", hint, at, len(value), false})
+	}
+	return placeholderFault(value, 0)
+}
+
+// clientFault finds what the holder's own program cannot parse.
+func clientFault(h *holder, set *evidence.Setting) *urlFault {
+	if h.Kind != evidence.Config && h.client().Known() {
+		http, _ := noproxy.Variable(h.client(), h.env, "http")
+		https, _ := noproxy.Variable(h.client(), h.env, "https")
+		if set.Name != http && set.Name != https {
+			return nil
+		}
+	}
+	if _, err := noproxy.ParseProxyURL(h.client(), set.Value); err != nil {
+		return &urlFault{"unparsable", err.Error(), "Write it as http://host:port, with any credentials percent-encoded.", 0, len(set.Value), false}
+	}
+	p := splitURL(set.Value)
+	if set.Unescaped == "" || p.at == 0 {
+		return nil
+	}
+	// The password is redacted, so a stand-in with the same characters is tried.
+	standIn := cmp.Or(p.scheme, "http") + "://user:a" + set.Unescaped + "b@" + p.authority
+	chokes := func(c noproxy.Client) bool {
+		u, err := noproxy.ParseProxyURL(c, standIn)
+		if err != nil {
+			return true
+		}
+		password, _ := u.User.Password()
+		return password != "a"+set.Unescaped+"b"
+	}
+	fault := &urlFault{
+		cause: "unescaped-password", why: fmt.Sprintf("the password has a raw %q, which this program cannot parse", set.Unescaped),
+		hint: "Percent-encode the password.", start: min(strings.LastIndexByte(set.Value[:p.at], ':')+1, p.at-1), end: p.at - 1,
+	}
+	if h.client().Known() && chokes(h.client()) {
+		return fault
+	}
+	if !h.client().Known() && slices.ContainsFunc(noproxy.Clients(), chokes) {
+		fault.minor, fault.why = true, fmt.Sprintf("the password has a raw %q, which some clients cannot parse", set.Unescaped)
+		return fault
+	}
+	return nil
+}
+
+// addressFault finds a well-formed URL at which no proxy answers.
+func (j *judge) addressFault(h *holder, value string) *urlFault {
+	p := splitURL(value)
+	start, end := p.at, p.at+len(p.authority)
+	ports := []string{strings.TrimSpace(p.port)}
+	if ports[0] == "" {
+		// Clients differ on the default.
+		ports = []string{"80", "443", "1080"}
+	}
+	if proxy := j.proxies.find(p.host); proxy != nil {
+		switch scheme := cmp.Or(p.scheme, "http"); {
+		case !slices.Contains(ports, proxy.Port()):
+			return &urlFault{causeWrongPort, "the proxy listens on port " + proxy.Port(), "Keep the port in the URL: " + proxy.String() + ".", start, end, false}
+		case scheme == "https" && proxy.Scheme == "http":
+			return &urlFault{causeTLSToPlain, "https:// speaks TLS to the proxy's plain port", schemeHint("http://"), 0, len(p.scheme), false}
+		case scheme == "http" && proxy.Scheme == "https":
+			return &urlFault{causePlainToTLS, "the proxy's port wants TLS", schemeHint("https://"), 0, cmp.Or(len(p.scheme), end), false}
+		case scheme != proxy.Scheme:
+			return &urlFault{"bad-scheme", "the proxy does not speak " + scheme, schemeHint(proxy.Scheme + "://"), 0, len(p.scheme), false}
+		}
+		return nil
+	}
+	host := zone.Host(p.host)
+	if ip := net.ParseIP(host); host != "localhost" && !ip.IsLoopback() && !ip.IsUnspecified() || h.state.Listening == nil {
+		return nil
+	}
+	if slices.ContainsFunc(h.state.Listening, func(port int) bool { return slices.Contains(ports, strconv.Itoa(port)) }) {
+		return nil
+	}
+	return &urlFault{
+		"loopback", "it points at the node itself, where nothing listens on " + p.authority,
+		"Use an address that the node can reach. A proxy on the operator's own loopback does not carry over to other machines.", start, end, false,
+	}
+}
+
+func schemeHint(scheme string) string {
+	return "Start the proxy's URL with " + scheme + ". The scheme says how to reach the proxy, not which requests it carries."
+}

@@ -1,0 +1,160 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/rulebook"
+)
+
+// junk says what a client did when it sent no proxy request.
+var junk = map[evidence.Problem]string{
+	evidence.NoHost:         "sent the proxy a request with no host",
+	evidence.TLSOnPlainPort: "spoke TLS to the proxy's plain port",
+	evidence.PlainOnTLSPort: "spoke plain HTTP to the proxy's TLS port",
+	evidence.OriginForm:     "asked the proxy for a path, as if it were a web server",
+	evidence.HeaderTooLarge: "sent the proxy oversized headers",
+	evidence.Stalled:        "connected to the proxy and never finished a request",
+	evidence.Malformed:      "sent the proxy something that is not HTTP",
+}
+
+func (t *traffic) judgeJunk(s sighting) {
+	hint := "Check the URL that it was given, and that it takes the proxy for a proxy and not for a server."
+	scheme, cause := "", ""
+	switch s.Problem {
+	case evidence.TLSOnPlainPort:
+		scheme, cause = "http://", causeTLSToPlain
+	case evidence.PlainOnTLSPort:
+		scheme, cause = "https://", causePlainToTLS
+	}
+	if scheme != "" {
+		hint = schemeHint(scheme)
+		if !t.blamesSetting(s) {
+			t.add(rulebook.ProxyURLInvalid, cause, s, func() evidence.Finding {
+				return evidence.Finding{Message: fmt.Sprintf("%s has a proxy URL with the wrong scheme: it %s", s.who(), junk[s.Problem]), Hint: hint}
+			})
+		}
+	}
+	t.add(rulebook.ProxyBadRequest, string(s.Problem), s, func() evidence.Finding {
+		return evidence.Finding{Message: s.who() + " " + junk[s.Problem], Detail: s.Detail, Hint: hint}
+	})
+}
+
+// blamesSetting reports whether proxy-url-invalid already names a setting of the flow's process.
+func (t *traffic) blamesSetting(s sighting) bool {
+	h := t.holderOf(s)
+	return h != nil && h.invalidURL
+}
+
+func (t *traffic) judgeRefusal(s sighting) {
+	switch s.Problem {
+	case evidence.CARejected:
+		t.add(rulebook.ProxyCARejected, "", s, func() evidence.Finding {
+			subject := "its own connection"
+			if s.Target != "" {
+				subject = s.Target
+			}
+			return evidence.Finding{
+				Message: fmt.Sprintf("%s rejected the proxy's certificate for %s", s.who(), subject),
+				Detail:  s.Detail,
+				Hint: "Install the proxy's CA (its path is in LAB_PROXY_CA) where this program looks for it. " +
+					"A service that was already running must be restarted to read it.",
+			}
+		})
+	case evidence.Denied, evidence.PortDenied:
+		t.add(rulebook.ProxyDenied, string(s.Problem), s, func() evidence.Finding {
+			what := "host"
+			if s.Problem == evidence.PortDenied {
+				what = "port"
+			}
+			return evidence.Finding{
+				Message: fmt.Sprintf("the proxy refused %s to %s: the %s is not allowed", s.Target, s.who(), what),
+				Detail:  s.Detail,
+				Hint:    "Fetch it from an allowed place, or have the proxy's administrator allow it. proxygate learn lists the hosts that a run needs.",
+			}
+		})
+	}
+}
+
+// client is a program on one node, in one step. Many send credentials only
+// after a 407, some from a new process, so a challenge alone is no fault.
+type client struct {
+	stepNode
+	actor evidence.Actor
+}
+
+type attempt struct {
+	client
+	target string
+}
+
+// challenge is an attempt's last 407.
+type challenge struct {
+	sighting
+	at    moment
+	count int
+}
+
+// moment orders flows, which are written down when they end and not when they begin.
+type moment struct {
+	time   time.Time
+	serial int
+}
+
+func (m moment) compare(other moment) int {
+	return cmp.Or(m.time.Compare(other.time), cmp.Compare(m.serial, other.serial))
+}
+
+// authLedger keeps the last success of each client, and the last 407 of each attempt.
+type authLedger struct {
+	serial     int
+	accepted   map[client]moment
+	challenged map[attempt]*challenge
+}
+
+func newAuthLedger() *authLedger {
+	return &authLedger{accepted: map[client]moment{}, challenged: map[attempt]*challenge{}}
+}
+
+func (l *authLedger) record(s sighting) {
+	l.serial++
+	who, now := client{stepNode{s.Step, s.Node}, s.actor}, moment{s.Time, l.serial}
+	switch {
+	case s.Problem == evidence.AuthMissing || s.Problem == evidence.AuthWrong:
+		c := l.challenged[attempt{who, s.Target}]
+		if c == nil {
+			c = &challenge{}
+			l.challenged[attempt{who, s.Target}] = c
+		}
+		if c.count++; now.compare(c.at) > 0 {
+			c.sighting, c.at = s, now
+			c.Flow = new(*s.Flow)
+		}
+	case junk[s.Problem] == "" && s.Status != http.StatusProxyAuthRequired && now.compare(l.accepted[who]) > 0:
+		l.accepted[who] = now
+	}
+}
+
+func (t *traffic) judgeAuth() {
+	for _, key := range slices.SortedFunc(maps.Keys(t.auth.challenged), func(a, b attempt) int { return t.compare(a.stepNode, b.stepNode) }) {
+		c := t.auth.challenged[key]
+		if t.auth.accepted[key.client].compare(c.at) > 0 {
+			continue
+		}
+		t.add(rulebook.ProxyAuthFailed, string(c.Problem), c.sighting, func() evidence.Finding {
+			f := t.proxySource(c.sighting)
+			f.Message = fmt.Sprintf("%s sent the proxy no credentials for %s", c.who(), c.Target)
+			f.Hint = "Give it the proxy's URL with the user and the password, percent-encoded."
+			if c.Problem == evidence.AuthWrong {
+				f.Message = fmt.Sprintf("%s sent the proxy wrong credentials for %s", c.who(), c.Target)
+				f.Hint = "Percent-encode the password exactly once. In a systemd unit, and only there, write each % as %%."
+			}
+			return f
+		}).finding.Count += c.count - 1
+	}
+}

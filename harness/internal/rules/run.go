@@ -1,0 +1,171 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/component"
+	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+func (s *step) failed() bool { return s.Outcome == evidence.Failed || s.Outcome == evidence.TimedOut }
+
+func (j *judge) judgeSteps() {
+	for _, s := range j.steps {
+		switch {
+		case s.failed():
+			j.judgeFailures(s)
+		case s.Outcome != evidence.Succeeded && s.Outcome != evidence.Stopped:
+			j.gap("step %q was interrupted", s.Name)
+		}
+	}
+}
+
+func (j *judge) judgeFailures(s *step) {
+	verb, hint := "failed", "Read the step's log"
+	if s.Outcome == evidence.TimedOut {
+		verb, hint = "timed out", "Raise the step's timeout if it was only slow. A hang is often a request on the wrong route: read the step's log"
+	}
+	if s.Log != "" {
+		hint += ", " + s.Log
+	}
+	failures := s.Failures
+	if len(failures) == 0 {
+		failures = []evidence.Failure{{}}
+	}
+	for _, failure := range failures {
+		actor := evidence.Actor{Task: failure.Task, Role: failure.Role}
+		id := identity{rule: rulebook.StepFailed, actor: actor, cause: string(s.Outcome), apart: s.Name + "\n" + failure.Reason}
+		j.found.add(id, stepNode{s.Name, failure.Node}, func() evidence.Finding {
+			message := fmt.Sprintf("step %q %s", s.Name, verb)
+			if failure.Task != "" {
+				message += ` in task "` + failure.Task + `"`
+			}
+			if failure.Reason != "" {
+				message += ": " + failure.Reason
+			}
+			return evidence.Finding{Message: message, Actor: actor, Detail: failure.Output, Hint: hint + "."}
+		})
+	}
+}
+
+func (j *judge) judgeMisses() {
+	mirrored := j.Scenario.Internet.Mirror != ""
+	for _, miss := range j.Run.Misses {
+		actor := component.Stable(miss.Actor)
+		id := identity{rule: rulebook.MirrorMiss, minor: !mirrored, actor: actor, cause: miss.URL}
+		j.found.add(id, stepNode{miss.Step, miss.Node}, func() evidence.Finding {
+			source, hint := "the fake internet", "Add it to the scenario under internet: files, images or packages."
+			if mirrored {
+				source, hint = "the mirror", "Run once with --record to fetch it into the mirror, or add it to the scenario under internet."
+			}
+			return evidence.Finding{
+				Message: fmt.Sprintf("%s asked for %s, which %s does not have", component.Name(actor), miss.URL, source),
+				Actor:   actor, Hint: hint,
+			}
+		})
+	}
+}
+
+// checkCompleteness finds the evidence that should exist and does not.
+func (j *judge) checkCompleteness() {
+	j.gaps = append(slices.Clone(j.Run.Gaps), j.gaps...)
+	if !j.Run.Complete && len(j.Run.Gaps) == 0 {
+		j.gap("the run did not finish, so its evidence is incomplete")
+	}
+	if len(j.steps) == 0 && len(j.gaps) == 0 {
+		j.gap("no step ran")
+	}
+	if len(j.steps) > 0 && len(j.steps[len(j.steps)-1].nodes) == 0 {
+		j.gap("the run names no node")
+	}
+	for _, s := range j.steps {
+		var unread []string
+		for _, node := range s.nodes {
+			if j.states[stepNode{s.Name, node.Name}] == nil {
+				unread = append(unread, node.Name)
+			}
+		}
+		if len(unread) > 0 && s.Outcome != evidence.Interrupted {
+			j.gap("the settings of %s were not read after step %q", list(unread), s.Name)
+		}
+	}
+
+	var skipped []string
+	for _, planned := range j.Scenario.Steps {
+		if j.byName[planned.Name] == nil {
+			skipped = append(skipped, fmt.Sprintf("%q", planned.Name))
+		}
+	}
+	failed := slices.IndexFunc(j.steps, (*step).failed)
+	switch {
+	case failed >= 0 && len(skipped) > 0:
+		j.unreached = append(j.unreached, fmt.Sprintf("step %q failed, so %s never ran", j.steps[failed].Name, list(skipped)))
+	case failed >= 0 && len(j.Only) > 0 && !j.counts(rulebook.StepFailed):
+		j.unreached = append(j.unreached, fmt.Sprintf("step %q failed, perhaps before there was evidence for %s", j.steps[failed].Name, list(j.Only)))
+	case len(skipped) > 0 && j.Run.Paused:
+		j.notes = append(j.notes, fmt.Sprintf("the run is paused before %s", list(skipped)))
+	case len(skipped) > 0 && len(j.gaps) == 0:
+		j.gap("%s never ran", list(skipped))
+	}
+}
+
+// judgeUnused needs the whole run: in one that stopped early, a component's turn may not have come.
+func (j *judge) judgeUnused(used map[string]bool) {
+	if len(j.gaps) > 0 || !j.counts(rulebook.ProxyUnused) && len(j.Only) == 0 {
+		return
+	}
+	if j.Run.Paused && slices.ContainsFunc(j.Scenario.Steps, func(s scenario.Step) bool { return j.byName[s.Name] == nil }) {
+		return
+	}
+	for _, c := range j.Scenario.Components {
+		if c.Proxy != scenario.Required || used[c.Name] {
+			continue
+		}
+		used[c.Name] = true
+		if slices.ContainsFunc(j.steps, (*step).failed) {
+			if j.counts(rulebook.ProxyUnused) {
+				j.unreached = append(j.unreached, fmt.Sprintf("a step failed before the required component %q used the proxy", c.Name))
+			}
+			continue
+		}
+		j.found.add(identity{rule: rulebook.ProxyUnused, component: c.Name}, stepNode{}, func() evidence.Finding {
+			f := evidence.Finding{
+				Message: fmt.Sprintf("the required component %q never used the proxy", c.Name),
+				Hint:    "Give it the proxy, add a step that makes it fetch something, or correct its match. The first component that matches a process takes it.",
+			}
+			if c.Match.File != "" {
+				f.Detail = "It is matched by file, and traffic has no file. Add an entry of the same name that matches its unit, exe or pod."
+			}
+			return f
+		})
+	}
+}
+
+// read visits what a file of evidence holds, and leaves a gap if that is not what the run recorded.
+func read[T any](j *judge, noun string, seq iter.Seq2[T, error], recorded int, visit func(*T) error) {
+	var first error
+	var value T
+	total, bad := 0, 0
+	if seq != nil {
+		for next, err := range seq {
+			if value = next; err == nil {
+				err = visit(&value)
+			}
+			if total++; err != nil {
+				bad, first = bad+1, cmp.Or(first, err)
+			}
+		}
+	}
+	switch {
+	case bad > 0:
+		j.gap("%s could not be read: %v", plural(bad, noun), first)
+	// A kept lab goes on recording after its run was saved.
+	case total < recorded, total > recorded && j.Run.Complete && j.Run.Lab == "":
+		j.gap("the run recorded %s, but its folder holds %d", plural(recorded, noun), total)
+	}
+}

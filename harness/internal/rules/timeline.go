@@ -1,0 +1,105 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// step is a step that began. Of one that ran several times, only the last run has evidence.
+type step struct {
+	evidence.Step
+	index int
+	// before names the step that the nodes were read after when this one began; it is empty for boot.
+	before string
+	// beforeLost is set if that step has run again since.
+	beforeLost bool
+	// proxyNamed is set from the first step that says which proxy is in force.
+	proxyNamed bool
+	// nodes are the cluster's nodes that had started, without the controller.
+	nodes []evidence.Node
+}
+
+// timeline puts steps and nodes in order.
+type timeline struct {
+	steps     []*step
+	byName    map[string]*step
+	nodeIndex map[string]int
+	// outside stands for the time before the first step, and for a machine under audit.
+	outside *step
+}
+
+// stepNode is where and when something was seen.
+type stepNode struct{ step, node string }
+
+func newTimeline(sc *scenario.Scenario, run evidence.Run) *timeline {
+	t := &timeline{byName: map[string]*step{}, nodeIndex: map[string]int{}}
+	for i, node := range run.Nodes {
+		t.nodeIndex[node.Name] = i
+	}
+	last := map[string]int{}
+	for i, s := range run.Steps {
+		last[s.Name] = i
+	}
+	started := func(steps []evidence.Step) []evidence.Node {
+		return slices.DeleteFunc(slices.Clone(run.Nodes), func(node evidence.Node) bool {
+			return node.Controller || node.Joined != "" && !slices.ContainsFunc(steps, func(s evidence.Step) bool { return s.Name == node.Joined })
+		})
+	}
+
+	t.outside = &step{Step: evidence.Step{Proxy: scenario.FirstProxy}, index: -1, nodes: started(nil)}
+	named := false
+	for i, s := range run.Steps {
+		s.Proxy = cmp.Or(s.Proxy, scenario.FirstProxy)
+		named = named || s.Proxy != scenario.FirstProxy ||
+			slices.ContainsFunc(sc.Steps, func(planned scenario.Step) bool { return planned.Name == s.Name && planned.Proxy != "" })
+		if i == 0 {
+			t.outside.Proxy = s.Proxy
+		}
+		if last[s.Name] != i {
+			continue
+		}
+		current := &step{Step: s, index: i, proxyNamed: named, nodes: started(run.Steps[:i+1])}
+		for k, earlier := range slices.Backward(run.Steps[:i]) {
+			if earlier.Name != s.Name {
+				current.before, current.beforeLost = earlier.Name, last[earlier.Name] != k
+				break
+			}
+		}
+		t.steps = append(t.steps, current)
+		t.byName[s.Name] = current
+	}
+	return t
+}
+
+func (t *timeline) step(name string) *step { return cmp.Or(t.byName[name], t.outside) }
+
+// stepOf also places a flow that opened between two steps: it falls under the earlier one's proxy.
+func (t *timeline) stepOf(flow *evidence.Flow) *step {
+	if s := t.byName[flow.Step]; s != nil {
+		return s
+	}
+	for _, s := range slices.Backward(t.steps) {
+		if s.Started.Before(flow.Time) {
+			return s
+		}
+	}
+	return t.outside
+}
+
+func (t *timeline) compareSteps(a, b string) int {
+	return cmp.Or(cmp.Compare(t.step(a).index, t.step(b).index), cmp.Compare(a, b))
+}
+
+func (t *timeline) compareNodes(a, b string) int {
+	return cmp.Or(cmp.Compare(t.nodeIndex[a], t.nodeIndex[b]), cmp.Compare(a, b))
+}
+
+func (t *timeline) compare(a, b stepNode) int {
+	if a == b {
+		return 0
+	}
+	return cmp.Or(t.compareSteps(a.step, b.step), t.compareNodes(a.node, b.node))
+}

@@ -1,0 +1,158 @@
+package rules
+
+import (
+	"fmt"
+	"net"
+	"net/url"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/component"
+	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/zone"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// traffic is the state of the rules that read flows.
+type traffic struct {
+	*judge
+	// used has the names of the components that were seen at the proxy.
+	used map[string]bool
+	auth *authLedger
+}
+
+// sighting is a flow, and what every rule wants to know of it.
+type sighting struct {
+	*evidence.Flow
+	actor     evidence.Actor
+	component *scenario.Component
+	step      *step
+}
+
+func (s sighting) who() string { return component.Name(s.actor) }
+
+// judgeTraffic returns the names of the components that used the proxy.
+func (j *judge) judgeTraffic() map[string]bool {
+	t := &traffic{judge: j, used: map[string]bool{}, auth: newAuthLedger()}
+	read(j, "flow", j.Flows, j.Run.Flows, func(flow *evidence.Flow) error {
+		s := sighting{flow, component.Stable(flow.Actor), component.OfFlow(j.Scenario.Components, flow), j.stepOf(flow)}
+		switch {
+		case flow.Route == evidence.Proxied:
+			t.judgeProxied(s)
+		case flow.Route == evidence.Direct && flow.Target != "":
+			t.judgeDirect(s)
+		default:
+			return fmt.Errorf("one has the route %q and the target %q", flow.Route, flow.Target)
+		}
+		return nil
+	})
+	t.judgeAuth()
+	return t.used
+}
+
+// add records a finding about a flow. Programs, tasks and targets stay apart.
+func (t *traffic) add(rule, cause string, s sighting, describe func() evidence.Finding) *folded {
+	id := identity{rule: rule, actor: s.actor, target: s.Target, cause: cause}
+	if s.component != nil {
+		id.component = s.component.Name
+	}
+	return t.found.add(id, stepNode{s.Step, s.Node}, func() evidence.Finding {
+		f := describe()
+		f.Flow, f.Actor = new(*s.Flow), s.actor
+		// For a service this is the task that ran meanwhile, which helps a reader but names no culprit.
+		f.Task, f.Role = s.Task, s.Role
+		return f
+	})
+}
+
+func (t *traffic) judgeDirect(s sighting) {
+	if t.zone.Inside(s.Flow) || s.step.Proxy == scenario.NoProxy {
+		return
+	}
+	if proxy := t.proxies.find(s.Target); proxy != nil {
+		if _, port, _ := net.SplitHostPort(s.Target); port != proxy.Port() && !t.blamesSetting(s) {
+			t.add(rulebook.ProxyURLInvalid, causeWrongPort, s, func() evidence.Finding {
+				return evidence.Finding{
+					Message: fmt.Sprintf("%s dialled the proxy on port %s, but it listens on %s", s.who(), port, proxy.Port()),
+					Hint:    "Give it the proxy's URL with its port: " + proxy.String() + ".",
+				}
+			})
+		}
+		return
+	}
+	t.add(rulebook.Bypass, "", s, func() evidence.Finding {
+		f := t.explainBypass(s)
+		f.Message = fmt.Sprintf("%s dialled %s directly", s.who(), s.Target)
+		return f
+	})
+}
+
+func (t *traffic) judgeProxied(s sighting) {
+	if s.component != nil {
+		t.used[s.component.Name] = true
+	}
+	t.auth.record(s)
+	if len(t.Scenario.Components) > 0 && (s.component == nil || s.component.Proxy == scenario.Forbidden) {
+		t.add(rulebook.UnexpectedProxyUser, "", s, func() evidence.Finding { return t.describeUser(s) })
+	}
+	if s.step.proxyNamed && (s.step.Proxy == scenario.NoProxy || s.Proxy != "" && s.Proxy != string(s.step.Proxy)) {
+		t.add(rulebook.StaleProxy, s.Proxy, s, func() evidence.Finding { return t.describeStale(s) })
+	}
+	if junk[s.Problem] != "" {
+		t.judgeJunk(s)
+		return
+	}
+	if s.Target != "" && t.zone.Internal(s.Target) {
+		t.add(rulebook.InternalViaProxy, "", s, func() evidence.Finding {
+			f := t.explainProxied(s)
+			f.Message = fmt.Sprintf("%s sent the internal target %s to the proxy", s.who(), s.Target)
+			return f
+		})
+		// That the proxy then refused it is no second fault.
+		return
+	}
+	t.judgeRefusal(s)
+}
+
+func (t *traffic) describeUser(s sighting) evidence.Finding {
+	f := t.proxySource(s)
+	f.Message = s.who() + " used the proxy"
+	if s.Target != "" {
+		f.Message += " for " + s.Target
+	}
+	if s.component == nil {
+		f.Message += ", but matches no component"
+		f.Hint = "If it should use the proxy, add it to components (proxygate learn proposes an entry). If not, keep the proxy out of its settings."
+	} else {
+		f.Message += fmt.Sprintf(", but the component %q is forbidden to", s.component.Name)
+		f.Hint = "Keep the proxy out of its settings: give it only to the tasks and services that fetch from outside."
+	}
+	return f
+}
+
+func (t *traffic) describeStale(s sighting) evidence.Finding {
+	f := t.proxySource(s)
+	f.Message = fmt.Sprintf("%s used the %s proxy, but the %s is in force", s.who(), s.Proxy, s.step.Proxy)
+	if s.step.Proxy == scenario.NoProxy {
+		f.Message = s.who() + " used the proxy after it was removed"
+	}
+	f.Hint = "Replace or remove the old setting when the proxy changes, and restart the services that read it."
+	return f
+}
+
+// labProxies finds the lab's own proxies by name or address.
+type labProxies map[string]*url.URL
+
+func newLabProxies(run evidence.Run) labProxies {
+	proxies := labProxies{}
+	for _, proxy := range run.Proxies {
+		if u, err := url.Parse(proxy.URL); err == nil && u.Hostname() != "" {
+			proxies[zone.Host(u.Host)] = u
+			for _, addr := range proxy.Addresses {
+				proxies[addr.String()] = u
+			}
+		}
+	}
+	return proxies
+}
+
+func (p labProxies) find(target string) *url.URL { return p[zone.Host(target)] }
