@@ -74,7 +74,8 @@ func (c *client) awaitRequest() {
 }
 
 func (c *client) Read(p []byte) (int, error) {
-	if c.awaiting.Load() {
+	// http.Server watches for a hang-up with a one-byte read, which it starts before it calls the handler.
+	if len(p) > 1 && c.awaiting.Load() {
 		return c.readHead(p)
 	}
 	n, err := c.Conn.Read(p)
