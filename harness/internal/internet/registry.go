@@ -130,7 +130,9 @@ func (all registry) find(at address, _ *http.Request) (http.Handler, error) {
 	case len(here) == 0:
 		return nil, nil
 	case kind == "referrers" || kind == "manifests" && attachmentTag.MatchString(name):
-		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { registryError(w, at, "nothing is attached to this image") }), nil
+		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			registryError(w, at, "nothing is attached to this image")
+		}), nil
 	case kind == "tags":
 		return here.tags(repository)
 	}
