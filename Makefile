@@ -64,6 +64,10 @@ test-kubespray: ## run the specs on real Kubespray; needs KUBESPRAY=PATH
 test-engine: ## start, kill and stop a throw-away private engine; needs root
 	go test -count=1 -tags=privateengine ./fixtures
 
+.PHONY: test-registry
+test-registry: ## record and replay a real registry server; needs Debian's docker-registry
+	go test -count=1 -tags=registry -run=TestRealRegistry ./harness/internal/mirror
+
 .PHONY: race
 race: export CGO_ENABLED = 1
 race: engine ## run what make test runs under the race detector

@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -73,11 +75,15 @@ func tokenService(authority *ca.Authority) http.HandlerFunc {
 func startRegistry(t *testing.T) (host string, stop func()) {
 	dir := t.TempDir()
 	authority := must(ca.New("tokens"))
-	tokens := origin(t, tokenService(authority))
 	storage := origin(t, http.FileServer(http.Dir(filepath.Join(dir, "data"))).ServeHTTP)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	host = listener.Addr().String()
+	backend := listener.Addr().String()
 	listener.Close()
+	// One front for both, as at ghcr.io: the client accepts a token service on loopback only at its registry's own address.
+	routes := http.NewServeMux()
+	routes.Handle("/token", tokenService(authority))
+	routes.Handle("/v2/", httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: backend}))
+	front := origin(t, routes.ServeHTTP)
 	write(t, filepath.Join(dir, "ca.pem"), string(authority.PEM()))
 	write(t, filepath.Join(dir, "config.yml"), fmt.Sprintf(`version: 0.1
 log: {level: error, accesslog: {disabled: true}}
@@ -85,7 +91,7 @@ http: {addr: %q}
 storage: {filesystem: {rootdirectory: "%s/data"}}
 auth: {token: {realm: "%s/token", service: test, issuer: test, rootcertbundle: "%[2]s/ca.pem"}}
 middleware: {storage: [{name: redirect, options: {baseurl: %[4]q}}]}
-`, host, dir, tokens.URL, storage.URL))
+`, backend, dir, front.URL, storage.URL))
 
 	var log bytes.Buffer
 	server := exec.Command("docker-registry", "serve", filepath.Join(dir, "config.yml"))
@@ -96,14 +102,14 @@ middleware: {storage: [{name: redirect, options: {baseurl: %[4]q}}]}
 	stop = func() {
 		_ = server.Process.Kill()
 		_ = server.Wait()
-		tokens.Close()
+		front.Close()
 		storage.Close()
 	}
 	t.Cleanup(stop)
 	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", host); err == nil {
+		if conn, err := net.Dial("tcp", backend); err == nil {
 			conn.Close()
-			return host, stop
+			return front.Listener.Addr().String(), stop
 		}
 	}
 	stop()
@@ -158,5 +164,6 @@ func TestRealRegistry(t *testing.T) {
 	variants(m)
 	pull(m, public, anonymous)
 	pull(m, private, anonymous)
-	expectAbsent(t, dir, registryPassword, base64.RawURLEncoding.EncodeToString([]byte(`{"typ":"JWT"`)), "/docker/registry/v2/blobs")
+	tokenStart := base64.RawURLEncoding.EncodeToString([]byte(`{"typ":"JWT"`))
+	expectAbsent(t, dir, registryPassword, tokenStart, "/docker/registry/v2/blobs")
 }
