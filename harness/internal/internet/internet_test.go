@@ -224,12 +224,12 @@ func TestFallback(t *testing.T) {
 	w := newWorld(t, content, roundTripper(func(r *http.Request) (*http.Response, error) {
 		switch r.URL.Path {
 		case "/remote-miss":
-			return &http.Response{StatusCode: 502, Header: http.Header{mirror.MissHeader: {"1"}}, Body: http.NoBody}, nil
+			return &http.Response{StatusCode: http.StatusBadGateway, Header: http.Header{mirror.MissHeader: {"1"}}, Body: http.NoBody}, nil
 		case "/error":
 			return nil, errors.New("the blob is damaged")
 		case "/cut":
 			body := io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrUnexpectedEOF))
-			return &http.Response{StatusCode: 200, ContentLength: -1, Body: io.NopCloser(body)}, nil
+			return &http.Response{StatusCode: http.StatusOK, ContentLength: -1, Body: io.NopCloser(body)}, nil
 		}
 		return recorded.RoundTrip(r)
 	}))

@@ -78,7 +78,7 @@ func newRepositories(list []scenario.Package, aptKey *signingKey, endpoints map[
 func (all repositories) find(at address, _ *http.Request) (http.Handler, error) {
 	for _, r := range all {
 		if within, ok := strings.CutPrefix(at.path, r.base.path); ok && r.base.sameOrigin(at) {
-			if handler, err := r.packageFormat.find(within); handler != nil || err != nil {
+			if handler, err := r.find(within); handler != nil || err != nil {
 				return handler, err
 			}
 		}

@@ -172,7 +172,7 @@ func halting(t *testing.T) (url string, proceed chan struct{}, fetches *atomic.I
 // beginReading returns a body of which "firs" has been read.
 func beginReading(t *testing.T, m *Mirror, url string) io.ReadCloser {
 	t.Helper()
-	resp, err := m.RoundTrip(httptest.NewRequest(http.MethodGet, url, nil)) //nolint:bodyclose // The caller does.
+	resp, err := m.RoundTrip(httptest.NewRequest(http.MethodGet, url, nil))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -119,8 +119,11 @@ middleware: {storage: [{name: redirect, options: {baseurl: %[4]q}}]}
 
 func TestRealRegistry(t *testing.T) {
 	host, stop := startRegistry(t)
+	image := must(random.Image(1<<20, 3))
+	config := must(image.ConfigFile())
+	config.OS, config.Architecture = "linux", "amd64"
 	index := mutate.AppendManifests(mutate.IndexMediaType(empty.Index, types.DockerManifestList), mutate.IndexAddendum{
-		Add: must(random.Image(1<<20, 3)), Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: "amd64"}},
+		Add: must(mutate.ConfigFile(image, config)), Descriptor: v1.Descriptor{Platform: config.Platform()},
 	})
 	member := remote.WithAuth(&authn.Basic{Username: "ci", Password: registryPassword})
 	anonymous := remote.WithAuth(authn.Anonymous)
