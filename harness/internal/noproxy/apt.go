@@ -1,6 +1,7 @@
 package noproxy
 
 import (
+	"errors"
 	"net/url"
 	"strconv"
 	"strings"
@@ -24,7 +25,7 @@ func aptProxy(value, requestScheme string) (*url.URL, error) {
 	scheme, rest, _ := strings.Cut(value, ":")
 	userinfo, authority, _ := cutLast(upTo(strings.TrimPrefix(rest, "//"), "/"), "@")
 	p := proxyParts{scheme: scheme, host: authority, user: credentials(userinfo)}
-	if host, port, ok := cutLast(authority, ":"); ok && !strings.Contains(port, "]") {
+	if host, port, ok := cutLast(authority, ":"); ok && (!strings.Contains(host, "[") || !strings.Contains(port, "]")) {
 		p.host = host
 		if n := atoi(port); n != 0 {
 			p.port = strconv.Itoa(n)
@@ -40,4 +41,20 @@ func aptProxy(value, requestScheme string) (*url.URL, error) {
 		p.port = defaultPort(requestScheme)
 	}
 	return p.dialled(value)
+}
+
+// aptAmend follows from apt parsing https_proxy over what it made of http_proxy: with no host of its own, it keeps that one.
+func aptAmend(m *model, env map[string]string, t target, d Decision) Decision {
+	scheme, rest, _ := strings.Cut(env["https_proxy"], ":")
+	if d.Variable != "https_proxy" || scheme == "" || upTo(strings.TrimPrefix(rest, "//"), "/") != "" {
+		return d
+	}
+	_, inherited, _ := strings.Cut(env["http_proxy"], ":")
+	if _, err := aptProxy("http:"+inherited, t.scheme); errors.Is(err, errIgnored) {
+		return d
+	}
+	if scheme != "http" && scheme != "https" && scheme != "socks5h" {
+		return failed(d.Variable, errScheme)
+	}
+	return m.route(map[string]string{"https_proxy": scheme + ":" + inherited}, t)
 }

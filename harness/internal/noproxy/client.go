@@ -62,7 +62,7 @@ var models = map[Client]*model{
 	Wget:     {variable: wgetVariable, entries: wgetEntries, matches: wgetMatches, parse: wgetProxy},
 	Urllib:   {variable: urllibVariable, entries: commaEntries, matches: urllibMatches, parse: urllibProxy, star: true, amend: urllibAmend},
 	Requests: {variable: requestsVariable, entries: commaEntries, matches: requestsMatches, parse: requestsProxy, star: true, amend: requestsAmend},
-	Apt:      {variable: aptVariable, entries: commaEntries, matches: aptMatches, parse: aptProxy},
+	Apt:      {variable: aptVariable, entries: commaEntries, matches: aptMatches, parse: aptProxy, amend: aptAmend},
 	Git:      {variable: gitVariable, entries: curl7Entries, matches: curlMatches, parse: git239Proxy, star: true, amend: gitAmend},
 	Git8:     {variable: gitVariable, entries: curl8Entries, matches: curlMatches, parse: git247Proxy, star: true, amend: gitAmend},
 	Librepo:  {variable: curlVariable, entries: curl7Entries, matches: curlMatches, parse: curlProxy, star: true},

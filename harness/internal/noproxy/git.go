@@ -61,6 +61,9 @@ func gitParts(value string) (p proxyParts, path string, err error) {
 	if !ok {
 		userinfo, host = "", authority
 	}
+	if host == "" {
+		return p, path, errIgnored
+	}
 	if p, err = curlParts(unescape(host)); err != nil {
 		return p, path, blame(value, err)
 	}

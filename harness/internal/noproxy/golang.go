@@ -75,6 +75,11 @@ func goProxy(value, _ string) (*url.URL, error) {
 		}
 		p.scheme = "http"
 	}
+	// Package net dials this machine if it is given no host. TLS insists on a name.
+	if p.host == "" && p.scheme != "https" && (p.port == "" || isPort(p.port) && !strings.Contains(u.Path+u.RawQuery+u.Fragment, "@")) {
+		p.host = "localhost"
+		return p.dialled("localhost:" + p.port)
+	}
 	return p.dialled(value)
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -56,7 +57,7 @@ func (p proxyParts) dialled(value string) (*url.URL, error) {
 		meant = rest
 	}
 	host, port := cutPort(unescape(upTo(strings.TrimLeft(strings.TrimPrefix(meant, p.scheme+":/"), "/"), "/?#")))
-	isDefault := p.port == "80" || p.port == "443" || p.port == "1080"
+	isDefault := slices.Contains([]string{"21", "80", "443", "1080"}, p.port)
 	switch {
 	case !isHost(p.host) || !strings.EqualFold(host, p.host):
 		return nil, blame(value, errHost)
@@ -78,7 +79,7 @@ func blame(value string, symptom error) error {
 		return errQuoted
 	case strings.ContainsAny(value, cSpace):
 		return errSpace
-	case strings.ContainsAny(userinfo, `@/?#;[]\`):
+	case strings.ContainsAny(userinfo, `@/?#[]\`):
 		return errUserinfo
 	}
 	return symptom

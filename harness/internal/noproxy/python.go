@@ -70,7 +70,7 @@ func urllibProxy(value, requestScheme string) (*url.URL, error) {
 		if p.scheme = "http"; p.port == "" {
 			p.port = "443"
 		}
-	} else if scheme != "http" && scheme != "https" {
+	} else if scheme != "http" && scheme != "https" && (scheme != "ftp" || strings.Contains(p.host, ":")) {
 		return nil, blame(value, errScheme)
 	}
 	return p.dialled(value)

@@ -68,6 +68,8 @@ func defaultPort(scheme string) string {
 		return "80"
 	case scheme == "https":
 		return "443"
+	case scheme == "ftp":
+		return "21"
 	case strings.HasPrefix(scheme, "socks"):
 		return "1080"
 	}

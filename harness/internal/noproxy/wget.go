@@ -48,7 +48,7 @@ func wgetProxy(value, requestScheme string) (*url.URL, error) {
 	}
 	// https:// changes the default port, but wget never speaks TLS to a proxy.
 	p := proxyParts{scheme: "http"}
-	if userinfo := upTo(rest, "@/?#;"); strings.HasPrefix(rest[len(userinfo):], "@") {
+	if userinfo := upTo(rest, "@/?#[]"); strings.HasPrefix(rest[len(userinfo):], "@") {
 		if userinfo == "" || userinfo[0] == ':' {
 			return nil, errUserinfo
 		}
