@@ -111,20 +111,44 @@ func Parse(data []byte, filename string) (*Baseline, error) {
 	return b, nil
 }
 
-// YAML writes the baseline as a file.
-func (b *Baseline) YAML() ([]byte, error) {
-	out := bytes.NewBufferString("# Findings that are known and accepted, for proxygate's --baseline.\n")
-	encoder := yaml.NewEncoder(out)
+const header = "# Findings that are known and accepted, for proxygate's --baseline.\n"
+
+// Append adds entries to the text of a valid baseline, whose comments stay. With no text, it starts one.
+func Append(text []byte, entries []Entry) ([]byte, error) {
+	if len(text) == 0 {
+		text = fmt.Appendf(nil, "%sversion: %d\n", header, Version)
+	}
+	var document, added yaml.Node
+	if err := errors.Join(yaml.Unmarshal(text, &document), added.Encode(entries)); err != nil {
+		return nil, err
+	}
+	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+		return nil, errors.New("the text is not a baseline")
+	}
+	root := document.Content[0]
+	at := 0
+	for at < len(root.Content) && root.Content[at].Value != "accept" {
+		at += 2
+	}
+	if at == len(root.Content) {
+		root.Content = append(root.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: "accept"}, &yaml.Node{})
+	}
+	accept := root.Content[at+1]
+	accept.Kind, accept.Tag, accept.Value, accept.Style = yaml.SequenceNode, "", "", 0
+	accept.Content = append(accept.Content, added.Content...)
+
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(Baseline{Version: Version, Accept: b.Accept}), encoder.Close())
+	err := errors.Join(encoder.Encode(&document), encoder.Close())
 	return out.Bytes(), err
 }
 
-// Add accepts a finding, unless an entry already does, and reports whether it added one.
+// Add accepts a finding, unless an entry already does.
 // The entry has only what stays the same between runs: no line, node or pod, and a step only where the rule is about one.
-func (b *Baseline) Add(scenario string, f evidence.Finding, reason string) bool {
+func (b *Baseline) Add(scenario string, f evidence.Finding, reason string) {
 	if slices.ContainsFunc(b.Accept, func(e Entry) bool { return e.Accepts(scenario, f) }) {
-		return false
+		return
 	}
 	actor := component.Stable(f.Actor)
 	entry := Entry{
@@ -139,7 +163,6 @@ func (b *Baseline) Add(scenario string, f evidence.Finding, reason string) bool 
 		entry.Exe = unknownExe
 	}
 	b.Accept = append(b.Accept, entry)
-	return true
 }
 
 // unknownExe is the exe of a flow whose process could not be named.

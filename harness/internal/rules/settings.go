@@ -43,7 +43,14 @@ func (j *judge) judgeState(s *state) {
 			judgeLeak(h, once)
 		} else if !h.malformed {
 			j.judgeStyle(h, once)
-			j.judgeCoverage(h, once)
+		}
+	}
+	// Services come first: a file that is an error for one of them is not also a warning.
+	for _, services := range []bool{true, false} {
+		for _, h := range s.holders {
+			if h.isService() == services && !h.forbidden() && !h.malformed {
+				j.judgeCoverage(h, once)
+			}
 		}
 	}
 	for _, place := range s.Exposed {

@@ -127,7 +127,7 @@ func (s *state) attach(h *holder) {
 // scopes lists where a holder's lines apply or, for one without lines, where they may come from.
 func (s *state) scopes(h *holder) []string {
 	switch {
-	case h.Kind == evidence.Config:
+	case h.Kind == evidence.Config, h.Kind == evidence.EnvFile && h.Exe != "":
 		return nil
 	case h.Kind == evidence.Manifest:
 		// A static pod is named after its manifest and its node.

@@ -9,8 +9,10 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -145,4 +147,16 @@ func (s *Saved) Lookups() iter.Seq2[evidence.Lookup, error] {
 // Snapshots yields the nodes' settings, as Flows does the flows.
 func (s *Saved) Snapshots() iter.Seq2[evidence.Snapshot, error] {
 	return readLines[evidence.Snapshot](filepath.Join(s.Dir, SettingsFile))
+}
+
+// CutShort reports whether the run has a gap, or a step that did not run to its end.
+func (s *Saved) CutShort() bool {
+	ended := map[string]bool{}
+	for _, step := range s.Scenario.Steps {
+		ended[step.Name] = false
+	}
+	for _, step := range s.Run.Steps {
+		ended[step.Name] = step.Outcome == evidence.Succeeded || step.Outcome == evidence.Stopped
+	}
+	return !s.Run.Complete || len(s.Run.Gaps) > 0 || slices.Contains(slices.Collect(maps.Values(ended)), false)
 }

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/report"
+	"github.com/proxygate/proxygate/harness/internal/rules"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+func init() { register(checkCommand) }
+
+func checkCommand() *cobra.Command {
+	var judging judgeFlags
+	var policyPath, out string
+	cmd := &cobra.Command{
+		Use:   "check DIR",
+		Short: "Judge a saved run again, without containers",
+		Long: "Judge the evidence of a saved run again. DIR is a run's folder, or an --out folder of several.\n" +
+			"Nothing is written unless --out is given.",
+		Args:              folderArgs(1, 1),
+		ValidArgsFunction: completeFolders,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := judging.load(); err != nil {
+				return err
+			}
+			policy, err := loadPolicy(policyPath)
+			if err != nil {
+				return err
+			}
+			runs, err := openRuns(args[0])
+			if err != nil {
+				return err
+			}
+			var verdicts []evidence.Verdict
+			for _, saved := range runs {
+				if policy != nil {
+					saved.Scenario, saved.Run = rules.WithPolicy(saved.Scenario, saved.Run, policy)
+				}
+				judged := rules.Judge(judging.input(saved))
+				options := report.TerminalOptions{Color: report.ColorFor(cmd.OutOrStdout())}
+				if out != "" {
+					options.Dir = filepath.Join(out, saved.Scenario.Name)
+					err = report.WriteTo(options.Dir, saved, judged)
+				}
+				report.Terminal(cmd.OutOrStdout(), judged, options)
+				if err != nil {
+					return noVerdict(err)
+				}
+				verdicts = append(verdicts, judged.Verdict)
+			}
+			return exitFor(verdicts...)
+		},
+	}
+	judging.addTo(cmd)
+	cmd.Flags().StringVar(&policyPath, "policy", "", "take components, internal, rules and each step's expect from this `SCENARIO.yaml`")
+	cmd.Flags().StringVar(&out, "out", "", "write new reports to `DIR`/<scenario name>")
+	return cmd
+}
+
+// loadPolicy reads a scenario for its policy alone, so the files that it names need not exist. No path gives nil.
+func loadPolicy(path string) (*scenario.Scenario, error) {
+	if path == "" {
+		return nil, nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return scenario.Parse(data, path)
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/proxygate/proxygate/harness/internal/learn"
+	"github.com/proxygate/proxygate/harness/internal/report"
+	"github.com/proxygate/proxygate/harness/internal/rundir"
+)
+
+func init() { register(learnCommand) }
+
+func learnCommand() *cobra.Command {
+	var hostsOnly bool
+	cmd := &cobra.Command{
+		Use:               "learn DIR...",
+		Short:             "Propose components, and the proxy's host list, from saved runs",
+		Args:              folderArgs(1, 0),
+		ValidArgsFunction: completeFolders,
+		RunE: func(cmd *cobra.Command, dirs []string) error {
+			runs, err := openRuns(dirs...)
+			if err != nil {
+				return err
+			}
+			proposal, err := learn.From(runs...)
+			if err != nil {
+				return noVerdict(err)
+			}
+			warnOfShortRuns(cmd, runs)
+			if !hostsOnly {
+				_, err = fmt.Fprint(cmd.OutOrStdout(), proposal.YAML())
+				return err
+			}
+			for _, host := range proposal.Hosts() {
+				_, _ = fmt.Fprintln(cmd.OutOrStdout(), report.Plain(host))
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&hostsOnly, "hosts", false, "print only the outside hosts, as host:port, one a line")
+	return cmd
+}
+
+func warnOfShortRuns(cmd *cobra.Command, runs []*rundir.Saved) {
+	for _, saved := range runs {
+		if saved.CutShort() {
+			_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "proxygate: the run in %s did not get through all its steps, so this may be incomplete\n", saved.Dir)
+		}
+	}
+}
