@@ -94,3 +94,15 @@ $(LINT):
 .PHONY: dist
 dist: ## build release archives for PLATFORMS, with checksums, in dist/
 	fixtures/dist.sh '$(VERSION)' $(PLATFORMS)
+
+.PHONY: bench-proxy
+bench-proxy: build ## measure the proxy beside squid, tinyproxy and mitmproxy, which it installs if it can
+	@PATH="$$PATH:/usr/sbin"; missing=; \
+		for pair in squid:squid tinyproxy:tinyproxy-bin mitmdump:mitmproxy; do \
+			command -v $${pair%:*} >/dev/null || missing="$$missing $${pair#*:}"; \
+		done; \
+		[ -z "$$missing" ] && exit 0; \
+		[ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null || { echo "bench-proxy: install Debian's$$missing" >&2; exit 2; }; \
+		echo "bench-proxy: installing$$missing"; \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $$missing
+	go test -tags=bench -count=1 -v -timeout=30m ./fakeproxy/internal/bench -args -proxygate='$(CURDIR)/bin/proxygate' $(BENCH_FLAGS)
