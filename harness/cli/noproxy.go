@@ -80,7 +80,7 @@ func noproxyEnvironment() map[string]string {
 }
 
 func noproxyLintCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "lint [VALUE|-]",
 		Short: "Say what is wrong with a no_proxy value, and repair it",
 		Long: "Say what is wrong with a no_proxy value, and repair it. The exit status is 1 if the value is malformed.\n" +
@@ -112,6 +112,11 @@ func noproxyLintCommand() *cobra.Command {
 			return verdict
 		},
 	}
+	// The usual message would repeat the value, password and all.
+	cmd.SetFlagErrorFunc(func(*cobra.Command, error) error {
+		return errors.New("noproxy lint has no flags: put -- before a value that starts with a dash")
+	})
+	return cmd
 }
 
 // noproxyValues returns what to lint, by the name of its source.

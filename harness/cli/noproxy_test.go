@@ -62,6 +62,8 @@ repaired: one,two,three
 		{"empty input", bad, "", []string{"lint", "-"}, 0, "standard input: ok, and empty\n"},
 		{"endless input", nil, strings.Repeat("a", 17<<20), []string{"lint", "-"}, 2, "more than 16 MiB"},
 		{"unquoted", nil, "", []string{"lint", "a,", "b"}, 2, "put it in quotes"},
+		{"dash", nil, "", []string{"lint", "- one"}, 2, "put -- before"},
+		{"dash after --", nil, "", []string{"lint", "--", "- one\n- two"}, 1, "repaired: one,two\n"},
 		{"entry", proxy, "", []string{"explain", "https://10.1.2.3"}, 0, `go            direct  no_proxy has "10.0.0.0/8"`},
 		{"variable", proxy, "", []string{"explain", "https://10.1.2.3"}, 0, "wget          proxy   https_proxy names http://proxy.test:3128;"},
 		{"no scheme", nil, "", []string{"explain", "one.test"}, 2, "must start with http://"},

@@ -23,7 +23,10 @@ func aptMatches(entry string, t target) bool {
 
 func aptProxy(value, requestScheme string) (*url.URL, error) {
 	scheme, rest, _ := strings.Cut(value, ":")
-	userinfo, authority, _ := cutLast(upTo(strings.TrimPrefix(rest, "//"), "/"), "@")
+	userinfo, authority, ok := cutLast(upTo(strings.TrimPrefix(rest, "//"), "/"), "@")
+	if ok && userinfo == "" {
+		authority = "@" + authority // The search for it skips the first character.
+	}
 	p := proxyParts{scheme: scheme, host: authority, user: credentials(userinfo)}
 	if host, port, ok := cutLast(authority, ":"); ok && (!strings.Contains(host, "[") || !strings.Contains(port, "]")) {
 		p.host = host

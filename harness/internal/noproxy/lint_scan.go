@@ -207,7 +207,22 @@ func spelled(letters string) bool {
 }
 
 // ascending reports whether the letters first appear in the order of the alphabet, as a list of hosts would have them.
-func ascending(letters string) bool { return slices.IsSorted(distinct(letters)) }
+// Letters and digits may take turns if each just counts up: a,b,c,1,2.
+func ascending(letters string) bool {
+	order := distinct(letters)
+	if slices.IsSorted(order) {
+		return true
+	}
+	last := map[bool]rune{}
+	for _, r := range order {
+		isDigit := isDigits(string(r))
+		if previous, ok := last[isDigit]; ok && r != previous+1 {
+			return false
+		}
+		last[isDigit] = r
+	}
+	return true
+}
 
 func distinct(letters string) []rune {
 	var order []rune

@@ -36,6 +36,7 @@ var faultyValues = []struct {
 	{`['1', '0', '.', '0', '.', '0', '.', '1', 'node1']`, characterList, "", "10.0.0.1,node1"},
 	{spell("10.0.0.1,localhost,10.233.0.0/18"), joinedLetters, "", "10.0.0.1,localhost,10.233.0.0/18"},
 	{spell("localhost"), joinedLetters, "", "localhost"},
+	{spell("host1"), joinedLetters, "", "host1"},
 	{spell("node1"), joinedLetters, "", "node1"},
 	{spell("[::1],a.b"), joinedLetters, "", "[::1],a.b"},
 	{spell("*.cluster.local"), joinedLetters, "", ".cluster.local"},
@@ -127,7 +128,7 @@ func manyEntries(n int) []string {
 
 func TestLintPassesValidValues(t *testing.T) {
 	for _, value := range []string{
-		"", "*", "a", "a,b,c", "c,b,a", "a,b,c,d,e,f,g,h", "x,y,z,a,b", "1,2,3", "db_1,_srv.test", "svc,.svc", "one.test.", "3com.test,10.0.0.1.nip.test",
+		"", "*", "a", "a,b,c", "c,b,a", "a,b,c,d,e,f,g,h", "x,y,z,a,b", "1,2,3", "a,b,c,d,1,2", "db_1,_srv.test", "svc,.svc", "one.test.", "3com.test,10.0.0.1.nip.test",
 		"localhost,127.0.0.1,10.233.0.0/18,.svc,cluster.local", "10.1.2.3/16,0.0.0.0/0,::/0", "one:1,10.0.0.1:65535,.corp.test:443",
 		"::1,[::1],[::1]:6443,fd00::/8,::ffff:10.0.0.1,::", "[fd00::1],[fd00::2]", "fe80::1%eth0,[fe80::1%25eth0]:80,[fe80::1%eth0.5]",
 		strings.Join(manyEntries(10_000), ","),
