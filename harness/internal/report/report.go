@@ -31,6 +31,7 @@ func WriteTo(dir string, saved *rundir.Saved, r evidence.Report) error {
 	return errors.Join(
 		writeFile(dir, rundir.ReportFile, func(w io.Writer) error { return JSON(w, r) }),
 		writeFile(dir, rundir.JUnitFile, func(w io.Writer) error { return writeJUnit(w, saved, r) }),
+		writeFile(dir, rundir.HTMLFile, func(w io.Writer) error { return writePage(w, saved, r, dir == saved.Dir) }),
 		writeFile(dir, rundir.HARFile, func(w io.Writer) error { return capture.WriteHAR(w, readable(saved.Flows())) }),
 	)
 }
@@ -80,9 +81,12 @@ func readable[T any](all iter.Seq2[T, error]) iter.Seq2[T, error] {
 
 const notRun evidence.Outcome = "not run"
 
-// stepsOf lists the steps that began, then those of the scenario that did not.
+// stepsOf lists the steps that began, each as it last ran, then those of the scenario that did not.
 func stepsOf(saved *rundir.Saved) []evidence.Step {
-	steps := slices.Clone(saved.Run.Steps)
+	var steps []evidence.Step
+	for _, step := range saved.Run.Steps {
+		steps = append(slices.DeleteFunc(steps, func(s evidence.Step) bool { return s.Name == step.Name }), step)
+	}
 	for _, planned := range saved.Scenario.Steps {
 		if !slices.ContainsFunc(steps, func(s evidence.Step) bool { return s.Name == planned.Name }) {
 			steps = append(steps, evidence.Step{Name: planned.Name, Outcome: notRun})

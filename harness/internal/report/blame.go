@@ -1,0 +1,75 @@
+package report
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/component"
+	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// blame finds the flows behind a report's errors. A route is drawn as wrong only if a finding
+// says so: then rules that are off, --only and a baseline hold for the picture as for the verdict.
+type blame map[subject][]*evidence.Finding
+
+// subject is what the rules fold findings about flows by.
+type subject struct {
+	actor  evidence.Actor
+	route  evidence.Route
+	target string
+}
+
+func subjectOf(f *evidence.Flow) subject {
+	return subject{component.Stable(f.Actor), f.Route, f.Target}
+}
+
+func newBlame(findings []evidence.Finding) blame {
+	b := blame{}
+	for i := range findings {
+		if f := &findings[i]; f.Flow != nil && f.Severity == scenario.Error {
+			b[subjectOf(f.Flow)] = append(b[subjectOf(f.Flow)], f)
+		}
+	}
+	return b
+}
+
+// rule names the first rule that a flow breaks, or is "".
+func (b blame) rule(flow *evidence.Flow) string {
+	for _, f := range b[subjectOf(flow)] {
+		if flow.Step != f.Step && !slices.Contains(f.Steps, flow.Step) || flow.Node != f.Node && !slices.Contains(f.Nodes, flow.Node) {
+			continue
+		}
+		same := flow.Problem == f.Flow.Problem
+		switch f.Rule {
+		case rulebook.UnexpectedProxyUser, rulebook.InternalViaProxy:
+			same = true
+		case rulebook.StaleProxy:
+			same = flow.Proxy == f.Flow.Proxy
+		}
+		if same {
+			return f.Rule
+		}
+	}
+	return ""
+}
+
+// whoOf names a row of the grid and a box of the picture: the component or, for want of one, the program or file.
+func whoOf(name, node string, a evidence.Actor, file string) string {
+	switch {
+	case name != "":
+	case a.Pod != "":
+		// A static pod is named after its manifest and its node.
+		name = "pod " + strings.TrimSuffix(a.Pod, "-"+node)
+	case a.Unit != "":
+		name = a.Unit
+	case a.Script != "":
+		name = path.Base(a.Script)
+	default:
+		name = cmp.Or(component.Program(a.Exe), file)
+	}
+	return label(name)
+}

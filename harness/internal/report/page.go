@@ -1,0 +1,178 @@
+package report
+
+import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/component"
+	"github.com/proxygate/proxygate/harness/internal/rules"
+	"github.com/proxygate/proxygate/harness/internal/rundir"
+	"github.com/proxygate/proxygate/harness/internal/zone"
+)
+
+const maxPageFindings = 300
+
+var (
+	//go:embed page/page.html
+	pageHTML string
+	//go:embed page/page.css
+	pageCSS string
+	//go:embed page/page.js
+	pageJS string
+)
+
+// page is report.html. All but the table of flows is rendered here, and shows without JavaScript.
+type page struct {
+	Report evidence.Report
+	Run    evidence.Run
+
+	Word, Tally, Size, Versions string
+	Description, Reproduce      string
+	Gaps, Notes                 []string
+	Findings, Accepted          []card
+	MoreFindings, MoreFlows     string
+	Lanes                       []lane
+	Grid                        grid
+	Steps                       []evidence.Step
+	// BesideLogs is set if the page is in the run's own folder.
+	BesideLogs bool
+
+	Policy string
+	Style  template.CSS
+	Script template.JS
+	Flows  template.JS
+}
+
+type card struct {
+	finding
+	Kind, Anchor string
+}
+
+func writePage(w io.Writer, saved *rundir.Saved, r evidence.Report, besideLogs bool) error {
+	p := page{
+		Report: r, Run: saved.Run, Word: verdictWord(r.Verdict), Tally: tally(r), Versions: versions(saved.Run),
+		Description: saved.Scenario.Description, Gaps: shown(r.Gaps), Notes: shown(r.Notes),
+		Findings: cards(r.Findings), Accepted: cards(r.Accepted), Steps: stepsOf(saved), BesideLogs: besideLogs,
+		Policy: "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + digest(pageCSS) + "; script-src " + digest(pageJS),
+		Style:  template.CSS(pageCSS), Script: template.JS(pageJS),
+	}
+	if r.Verdict != evidence.Pass {
+		p.Reproduce = visible(r.Reproduce)
+	}
+	for i := range p.Accepted {
+		p.Accepted[i].Kind, p.Accepted[i].Anchor = "accepted", "accepted-"+p.Accepted[i].Anchor
+	}
+	if more := len(r.Findings) - len(p.Findings); more > 0 {
+		p.MoreFindings = "report.json has " + count(more, "more finding") + "."
+	}
+
+	seen := newActivities()
+	all, table := readFlows(saved, r, seen)
+	readSettings(saved, seen)
+	p.Lanes, p.Grid = all.lanes(), seen.grid(saved, r)
+	p.Size = fmt.Sprintf("%s, %s, %s, %s", count(len(saved.Scenario.Nodes), "node"), count(len(saved.Run.Steps), "step"),
+		count(table.total, "flow"), time.Duration(stepSeconds(saved.Run)*float64(time.Second)).Round(100*time.Millisecond))
+	if table.kept < table.total {
+		p.MoreFlows = fmt.Sprintf("This table holds %s of %s flows: the first %s, then only wrong ones. The picture and the grid count them all, and flows.jsonl lists them all.",
+			thousands(table.kept), thousands(table.total), thousands(maxTableFlows))
+	}
+	// Marshal escapes < and &, so no text can end the script element.
+	data, err := json.Marshal(table)
+	if err != nil {
+		return err
+	}
+	p.Flows = template.JS(data)
+
+	layout, err := template.New("page").Funcs(template.FuncMap{"label": label}).Parse(pageHTML)
+	if err != nil {
+		return err
+	}
+	return layout.Execute(w, p)
+}
+
+func readFlows(saved *rundir.Saved, r evidence.Report, seen activities) (routes, *flowTable) {
+	all, table := routes{}, newFlowTable(saved.Run.Started)
+	inside, blamed := zone.Of(saved.Scenario, saved.Run), newBlame(r.Findings)
+	for f := range readable(saved.Flows()) {
+		name := ""
+		if c := component.OfFlow(saved.Scenario.Components, &f); c != nil {
+			name = c.Name
+		}
+		taken := route{
+			who:      cmp.Or(whoOf(name, f.Node, f.Actor, ""), "unknown process"),
+			host:     cmp.Or(label(zone.Host(f.Target)), "no target"),
+			internal: inside.Inside(&f), wrong: blamed.rule(&f),
+		}
+		if f.Route == evidence.Proxied {
+			taken.lane = "proxy"
+			if f.Proxy == "second" {
+				taken.lane = "second proxy"
+			}
+		}
+		all.add(taken)
+		table.add(f, taken)
+		seen.flow(taken.who, f, taken.wrong)
+	}
+	return all, table
+}
+
+func readSettings(saved *rundir.Saved, seen activities) {
+	snapshots := func(yield func(evidence.Snapshot, error) bool) {
+		for s := range readable(saved.Snapshots()) {
+			if seen.read[s.Step] = true; !yield(s, nil) {
+				return
+			}
+		}
+	}
+	for h := range rules.Holdings(rules.Input{Scenario: saved.Scenario, Run: saved.Run, Snapshots: snapshots}) {
+		// A process that came and went is no part of what the step left behind.
+		if h.Holder.Kind == evidence.Seen {
+			continue
+		}
+		actor, file := h.Holder.Actor, h.Holder.File
+		if h.Holder.Kind == evidence.Login {
+			actor, file = evidence.Actor{}, "login shell"
+		}
+		seen.holder(whoOf(h.Component, h.Node, actor, file), h.Step, h.Holder)
+	}
+}
+
+func cards(findings []evidence.Finding) []card {
+	var out []card
+	for i, f := range findings[:min(len(findings), maxPageFindings)] {
+		out = append(out, card{describe(f, ample), kindOf(f.Severity), anchor(i)})
+	}
+	return out
+}
+
+// anchor leads to a finding's card or, if it has none, to where the page says so.
+func anchor(i int) string {
+	if i >= maxPageFindings {
+		return "more-findings"
+	}
+	return "finding-" + strconv.Itoa(i+1)
+}
+
+func versions(run evidence.Run) string {
+	started := ""
+	if !run.Started.IsZero() {
+		started = run.Started.UTC().Format("2006-01-02 15:04:05 UTC")
+	}
+	return label(join(" · ", started, labelled("proxygate", run.Proxygate), labelled("engine", run.Engine)))
+}
+
+// digest lets the page's own style and script run, and no other. A browser hashes them with LF line ends.
+func digest(source string) string {
+	sum := sha256.Sum256([]byte(strings.ReplaceAll(source, "\r\n", "\n")))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
