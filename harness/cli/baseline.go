@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proxygate/proxygate/harness/internal/baseline"
-	"github.com/proxygate/proxygate/harness/internal/rules"
+	"github.com/proxygate/proxygate/harness/internal/gate"
 )
 
 func init() { register(baselineCommand) }
@@ -34,7 +34,7 @@ func baselineCommand() *cobra.Command {
 			}
 			old := len(known.Accept)
 			for _, saved := range runs {
-				for _, finding := range rules.Judge(new(judgeFlags).input(saved)).Findings {
+				for _, finding := range (gate.Policy{}).Judge(saved).Findings {
 					known.Add(saved.Scenario.Name, finding, reason)
 				}
 			}

@@ -41,7 +41,7 @@ func checkCommand() *cobra.Command {
 				if policy != nil {
 					saved.Scenario, saved.Run = rules.WithPolicy(saved.Scenario, saved.Run, policy)
 				}
-				judged := rules.Judge(judging.input(saved))
+				judged := judging.policy().Judge(saved)
 				options := report.TerminalOptions{Color: report.ColorFor(cmd.OutOrStdout())}
 				if out != "" {
 					options.Dir = filepath.Join(out, saved.Scenario.Name)

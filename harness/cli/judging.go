@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proxygate/proxygate/harness/internal/baseline"
+	"github.com/proxygate/proxygate/harness/internal/gate"
 	"github.com/proxygate/proxygate/harness/internal/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/rules"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
@@ -52,12 +53,7 @@ func openRuns(dirs ...string) ([]*rundir.Saved, error) {
 	return all, nil
 }
 
-func (f *judgeFlags) input(saved *rundir.Saved) rules.Input {
-	return rules.Input{
-		Scenario: saved.Scenario, Run: saved.Run, Flows: saved.Flows(), Snapshots: saved.Snapshots(),
-		Only: f.only, Baseline: f.baseline,
-	}
-}
+func (f *judgeFlags) policy() gate.Policy { return gate.Policy{Only: f.only, Baseline: f.baseline} }
 
 var completeFolders = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 

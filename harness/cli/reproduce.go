@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// incidentalFlags change where and how a run is shown, not what it finds.
+var incidentalFlags = []string{"out", "jobs", "shard", "verbose", "keep"}
+
+// commandLine is the shell command that runs cmd again on args.
+func commandLine(cmd *cobra.Command, args ...string) string {
+	words := strings.Fields(cmd.CommandPath())
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		switch list, repeated := flag.Value.(pflag.SliceValue); {
+		case slices.Contains(incidentalFlags, flag.Name):
+		case repeated:
+			for _, value := range list.GetSlice() {
+				words = append(words, "--"+flag.Name, shellQuote(value))
+			}
+		case flag.NoOptDefVal == "":
+			words = append(words, "--"+flag.Name, shellQuote(flag.Value.String()))
+		case flag.NoOptDefVal == flag.Value.String():
+			words = append(words, "--"+flag.Name)
+		default:
+			words = append(words, "--"+flag.Name+"="+shellQuote(flag.Value.String()))
+		}
+	})
+	for _, arg := range args {
+		words = append(words, shellQuote(arg))
+	}
+	return strings.Join(words, " ")
+}
+
+var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func shellQuote(word string) string {
+	if shellSafe.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

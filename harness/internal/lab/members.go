@@ -1,0 +1,128 @@
+package lab
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/ansible"
+	"github.com/proxygate/proxygate/harness/internal/image"
+	"github.com/proxygate/proxygate/harness/internal/wire"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// member is a node or the controller.
+type member struct {
+	wire.Member
+	node scenario.Node
+	spec image.Spec
+	// host is the last part of its addresses.
+	host    int
+	image   image.Image
+	started bool
+}
+
+func (m *member) controller() bool { return m.Name == wire.Controller }
+
+// membersOf lays the lab out. The controller comes last, and starts only if a playbook needs it.
+func membersOf(sc *scenario.Scenario, proxyURL string) []*member {
+	var members []*member
+	add := func(node scenario.Node, host int, spec image.Spec) {
+		m := &member{node: node, spec: spec, host: host}
+		m.Name, m.BuiltIn = node.Name, slices.Contains(image.Names(), spec.Name)
+		m.Prefixes = wire.Main.Prefixes(sc.Network, host)
+		if node.SecondAddress {
+			m.Prefixes = append(m.Prefixes, wire.Second.Prefixes(sc.Network, host)...)
+		}
+		if login := node.LoginProxy; login != nil {
+			m.LoginEnv = []string{"http_proxy=" + proxyURL, "https_proxy=" + proxyURL, "HTTP_PROXY=" + proxyURL, "HTTPS_PROXY=" + proxyURL}
+			if login.NoProxy != "" {
+				m.LoginEnv = append(m.LoginEnv, "no_proxy="+login.NoProxy, "NO_PROXY="+login.NoProxy)
+			}
+		}
+		members = append(members, m)
+	}
+	for i, node := range sc.Nodes {
+		add(node, wire.FirstNode+i, image.Spec{Name: cmp.Or(node.Image, image.DefaultNode), Packages: node.Packages})
+	}
+	controller := image.Spec{Name: cmp.Or(sc.Ansible.Image, image.DefaultController)}
+	if sc.Ansible.Requirements != "" {
+		controller.Requirements = ansible.Resolve(sc.Dir, sc.Ansible.Requirements)
+	}
+	add(scenario.Node{Name: wire.Controller}, wire.ControllerHost, controller)
+	return members
+}
+
+// pick lists the members that keep accepts.
+func (l *Lab) pick(keep func(*member) bool) []*member {
+	return slices.DeleteFunc(slices.Clone(l.members), func(m *member) bool { return !keep(m) })
+}
+
+// nodes lists the running nodes that a step with this node key acts on.
+func (l *Lab) nodes(name string) []*member {
+	return l.pick(func(m *member) bool { return m.started && !m.controller() && (name == "" || name == m.Name) })
+}
+
+func (l *Lab) proxyURL(proxy wire.Proxy, credentials bool) string {
+	u := url.URL{Scheme: "http", Host: net.JoinHostPort(proxy.Name, strconv.Itoa(wire.ProxyPort))}
+	if l.scenario.Proxy.TLS {
+		u.Scheme = "https"
+	}
+	auth := l.scenario.Proxy.Auth
+	if auth == nil || !credentials {
+		return u.String()
+	}
+	// url.UserPassword leaves $, & and ; as they are, which a shell or a unit file would misread.
+	return u.Scheme + "://" + escape(auth.User) + ":" + escape(auth.Password) + "@" + u.Host
+}
+
+func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+
+func (l *Lab) proxies() []evidence.Proxy {
+	var proxies []evidence.Proxy
+	for _, proxy := range wire.Proxies {
+		proxies = append(proxies, evidence.Proxy{
+			Name: proxy.Choice, URL: l.proxyURL(proxy, false), Addresses: wire.Main.Addresses(l.scenario.Network, proxy.Host),
+		})
+	}
+	return proxies
+}
+
+// variables are what every step is told about the lab.
+func (l *Lab) variables() map[string]string {
+	return map[string]string{
+		"LAB_PROXY_URL":        l.proxyURL(wire.Proxies[0], true),
+		"LAB_SECOND_PROXY_URL": l.proxyURL(wire.Proxies[1], true),
+		"LAB_PROXY_CA":         wire.ProxyCA,
+	}
+}
+
+// variablesOf are what a step is told about one node.
+func (l *Lab) variablesOf(m *member) map[string]string {
+	network := l.scenario.Network
+	main := wire.Main.Addresses(network, m.host)
+	variables := map[string]string{"LAB_NODE": m.Name, "LAB_ADDRESS": main[0].String()}
+	if wire.HasIPv6(network) {
+		variables["LAB_ADDRESS6"] = main[len(main)-1].String()
+	}
+	if m.node.SecondAddress {
+		variables["LAB_SECOND_ADDRESS"] = wire.Second.Addresses(network, m.host)[0].String()
+	}
+	return variables
+}
+
+// environment is the variables of a script on a node.
+func (l *Lab) environment(m *member) []string {
+	var env []string
+	for _, variables := range []map[string]string{l.variables(), l.variablesOf(m)} {
+		for name, value := range variables {
+			env = append(env, name+"="+value)
+		}
+	}
+	slices.Sort(env)
+	return env
+}

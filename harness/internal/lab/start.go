@@ -1,0 +1,201 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/ansible"
+	"github.com/proxygate/proxygate/harness/internal/engine"
+	"github.com/proxygate/proxygate/harness/internal/helper"
+	"github.com/proxygate/proxygate/harness/internal/image"
+	"github.com/proxygate/proxygate/harness/internal/internet"
+	"github.com/proxygate/proxygate/harness/internal/tarball"
+	"github.com/proxygate/proxygate/harness/internal/wire"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// bootPatience is far above a boot's second or two, for a hundred nodes on a small machine.
+const bootPatience = 5 * time.Minute
+
+func (l *Lab) start(ctx context.Context) (err error) {
+	if l.engine, err = engine.Connect(ctx); err != nil {
+		return err
+	}
+	l.run.Engine = l.engine.Version
+	l.background.Go(func() { sweep(context.WithoutCancel(ctx), l.engine) })
+
+	// Late nodes' images too: a missing one should not show only after the deploy.
+	if err := l.ensureImages(ctx, l.pick(func(m *member) bool { return !m.controller() || l.usesAnsible() })); err != nil {
+		return err
+	}
+	if l.helper, err = helper.Ensure(ctx, l.engine); err != nil {
+		return err
+	}
+	gateway, err := l.createGateway(ctx)
+	if err != nil {
+		return err
+	}
+	first := l.pick(func(m *member) bool {
+		return m.node.Joins == "" && (!m.controller() || l.usesAnsible())
+	})
+	configure := func(ctx context.Context) error {
+		if err := l.startGateway(ctx, gateway); err != nil {
+			return err
+		}
+		return l.configureGateway(ctx)
+	}
+	if err := l.boot(ctx, first, "", configure); err != nil {
+		return err
+	}
+	return l.save(false)
+}
+
+func (l *Lab) usesAnsible() bool {
+	return slices.ContainsFunc(l.scenario.Steps, func(step scenario.Step) bool { return step.Playbook != "" })
+}
+
+func (l *Lab) ensureImages(ctx context.Context, members []*member) error {
+	found := map[string]image.Image{}
+	for _, m := range members {
+		key := fmt.Sprint(m.spec)
+		if _, ok := found[key]; !ok {
+			built, err := image.Ensure(ctx, l.engine, m.spec, notes(l.options.Progress))
+			if err != nil {
+				return fmt.Errorf("the image of %s: %w", m.Name, err)
+			}
+			found[key] = built
+		}
+		m.image = found[key]
+	}
+	return nil
+}
+
+// notes passes written lines on as progress.
+type notes func(Progress)
+
+func (tell notes) Write(p []byte) (int, error) {
+	for line := range strings.Lines(string(p)) {
+		tell(Progress{Note: strings.TrimSpace(line)})
+	}
+	return len(p), nil
+}
+
+func (l *Lab) configureGateway(ctx context.Context) error {
+	sc := l.scenario
+	world := wire.World{Network: sc.Network, Proxy: sc.Proxy, Internal: sc.Internal, Keep: l.options.Keep}
+	for _, m := range l.members {
+		world.Members = append(world.Members, m.Member)
+	}
+	if l.mirror != nil {
+		world.MirrorHosts = l.mirror.Hosts()
+	}
+	var files []tarball.Entry
+	copied := map[string]string{}
+	world.Internet = internet.RewritePaths(sc.Internet, func(path string) string {
+		if copied[path] == "" {
+			copied[path] = "/content/" + strconv.Itoa(len(files)) + "/" + filepath.Base(path)
+			files = append(files, tarball.Entry{From: ansible.Resolve(sc.Dir, path), To: copied[path]})
+		}
+		return copied[path]
+	})
+	if err := l.send(ctx, wire.Gateway, files...); err != nil {
+		return err
+	}
+	if _, err := wire.Configure.Call(ctx, l.link, wire.Gateway, world); err != nil {
+		return err
+	}
+	l.follow()
+	return nil
+}
+
+// boot starts members side by side, proves that each is observed, and reads
+// the settings that it starts with. meanwhile, if set, makes the gateway ready.
+func (l *Lab) boot(ctx context.Context, members []*member, step string, meanwhile func(context.Context) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	ready := make(chan struct{})
+	group.Go(func() error {
+		if meanwhile != nil {
+			if err := meanwhile(ctx); err != nil {
+				return err
+			}
+		}
+		close(ready)
+		return nil
+	})
+	for _, m := range members {
+		group.Go(func() error {
+			if err := l.bootOne(ctx, m, ready); err != nil {
+				return fmt.Errorf("%s (image %s): %w", m.Name, m.spec.Name, err)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, m := range members {
+		m.started = true
+		l.run.Nodes = append(l.run.Nodes, evidence.Node{
+			Name: m.Name, Addresses: wire.Addresses(m.Prefixes), Image: m.image.Ref, ImageID: m.image.ID, Joined: step, Controller: m.controller(),
+		})
+	}
+	return nil
+}
+
+func (l *Lab) bootOne(ctx context.Context, m *member, gatewayReady <-chan struct{}) error {
+	id, err := l.startMember(ctx, m)
+	if err != nil {
+		return err
+	}
+	ctx, ended := context.WithCancelCause(ctx)
+	defer ended(nil)
+	go func() { ended(l.awaitExit(ctx, id)) }()
+	select {
+	case <-gatewayReady:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, bootPatience, fmt.Errorf("it has not booted after %v", bootPatience))
+	defer cancel()
+	if _, err := wire.Prove.Call(ctx, l.link, wire.Gateway, m.Name); err != nil {
+		// If the container is ending, its last words say more.
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(time.Second):
+			return err
+		}
+	}
+	if m.controller() {
+		return nil
+	}
+	snapshot, err := l.readSettings(ctx, m)
+	if err != nil {
+		return err
+	}
+	return l.writer.Snapshot(snapshot)
+}
+
+// send copies files to a member or the gateway.
+func (l *Lab) send(ctx context.Context, to string, files ...tarball.Entry) error {
+	if len(files) == 0 {
+		return nil
+	}
+	archive := tarball.Pack(files...)
+	defer archive.Close()
+	response, err := l.link.Stream(ctx, to, wire.Unpack, archive)
+	if err != nil {
+		return fmt.Errorf("copy files: %w", err)
+	}
+	return response.Body.Close()
+}

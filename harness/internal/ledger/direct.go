@@ -1,0 +1,82 @@
+package ledger
+
+import (
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/wire"
+)
+
+// synPatience is how long after a connect its packets can still be arriving: Linux retries for about two minutes.
+const synPatience = 3 * time.Minute
+
+// Attempt enters what a node's observer saw.
+func (l *Ledger) Attempt(name string, attempt wire.Attempt) {
+	n := l.nodes[name]
+	if attempt.Protocol == "" && slices.Contains(l.config.Proxies, attempt.To) {
+		n.toProxy[attempt.Port] = &connection{Attempt: attempt}
+		return
+	}
+	dest := destination{attempt.Protocol, attempt.To}
+	n.dialled[dest] = &attempt
+	switch {
+	case attempt.Canary:
+		n.proof.Direct = attempt.Actor.PID != 0
+	case attempt.Intent: // a flow only once a packet follows
+	case attempt.Protocol == "" || n.first(note{dest, attempt.Actor.PID}):
+		l.emitDirect(n, dest, attempt.Time, &attempt)
+	}
+}
+
+// Packet is a SYN or a datagram that a node sent to the gateway's wire.
+type Packet struct {
+	Time     time.Time
+	From, To netip.AddrPort
+	Protocol string
+}
+
+// Packet enters a packet. One that no observer announced still becomes a flow, with no process.
+func (l *Ledger) Packet(packet Packet) {
+	n := l.byAddr[packet.From.Addr()]
+	if n == nil || packet.Protocol == "" && slices.Contains(l.config.Proxies, packet.To) {
+		return
+	}
+	dest := destination{packet.Protocol, packet.To}
+	switch attempt := n.dialled[dest]; {
+	case attempt != nil && attempt.Canary:
+		n.proof.OnWire = true
+	case attempt != nil && packet.Protocol != "":
+		if n.first(note{dest, attempt.Actor.PID}) {
+			l.emitDirect(n, dest, packet.Time, attempt)
+		}
+	case attempt != nil && packet.Time.Sub(attempt.Time) < synPatience:
+	case n.first(note{dest, -int(packet.From.Port())}):
+		l.emitDirect(n, dest, packet.Time, nil)
+	}
+}
+
+func (n *node) first(key note) bool {
+	if n.noted[key] {
+		return false
+	}
+	n.noted[key] = true
+	return true
+}
+
+func (l *Ledger) emitDirect(n *node, dest destination, at time.Time, attempt *wire.Attempt) {
+	flow := evidence.Flow{Time: at, Route: evidence.Direct, Target: dest.to.String(), Step: l.step, Node: n.name, Protocol: dest.protocol}
+	name, named := n.lookedUp[dest.to.Addr()]
+	if !named {
+		name, named = l.config.NameOf(dest.to.Addr())
+	}
+	if named {
+		flow.Address, flow.Target = flow.Target, net.JoinHostPort(name, strconv.Itoa(int(dest.to.Port())))
+	}
+	l.attribute(&flow, attempt)
+	l.noteAsker(&openFlow{Flow: flow})
+	l.config.Emit(wire.Event{Flow: &flow})
+}

@@ -1,0 +1,167 @@
+package observer
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"slices"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/proxygate/proxygate/harness/internal/wire"
+)
+
+// maxBacklog bounds memory if nobody drains the observer.
+const maxBacklog = 500_000
+
+// Observer collects the attempts of the processes under its filters.
+type Observer struct {
+	proxies   []netip.AddrPort
+	resolvers []netip.Addr
+	// exe and netns are the observer's own.
+	exe, netns string
+
+	mu       sync.Mutex
+	attempts []wire.Attempt
+	lost     string
+}
+
+// New makes an observer for a node that has these proxies and DNS servers.
+func New(proxies []netip.AddrPort, resolvers []netip.Addr) (*Observer, error) {
+	exe, exeErr := os.Readlink("/proc/self/exe")
+	netns, netnsErr := os.Readlink("/proc/self/ns/net")
+	return &Observer{proxies: proxies, resolvers: resolvers, exe: exe, netns: netns}, errors.Join(exeErr, netnsErr)
+}
+
+// Drain hands over the attempts since the last call. Every attempt that the
+// kernel has acted on is among them, or lost says why not.
+func (o *Observer) Drain() (attempts []wire.Attempt, lost string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	attempts, lost = o.attempts, o.lost
+	o.attempts, o.lost = nil, ""
+	return attempts, lost
+}
+
+// notification is struct seccomp_notif.
+type notification struct {
+	id     uint64
+	thread uint32
+	_      uint32
+	number int32
+	_      uint32
+	_      uint64
+	args   [6]uint64
+}
+
+// response is struct seccomp_notif_resp.
+type response struct {
+	id    uint64
+	_     int64
+	_     int32
+	flags uint32
+}
+
+// Watch serves one filter's descriptor until its last process has ended, and closes it.
+func (o *Observer) Watch(listener int) {
+	defer unix.Close(listener)
+	// Since Linux 6.6 the held process can hand its CPU straight to us. It is only faster.
+	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	for {
+		ready := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
+		_, err := unix.Poll(ready, -1)
+		if err == nil && ready[0].Revents&unix.POLLHUP != 0 {
+			return
+		}
+		var held notification
+		if err == nil {
+			err = ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&held))
+		}
+		switch {
+		case err == nil:
+			o.handle(listener, &held)
+		case errors.Is(err, unix.EINTR), errors.Is(err, unix.ENOENT): // a signal got there first
+		default:
+			o.mu.Lock()
+			o.lost = fmt.Sprintf("the kernel stopped reporting connections: %v", err)
+			o.mu.Unlock()
+			return
+		}
+	}
+}
+
+func (o *Observer) handle(listener int, held *notification) {
+	attempts, err := o.inspect(held)
+
+	// Releasing and recording under one lock is what makes Drain's promise true.
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	release := response{id: held.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+	sendErr := error(unix.EINTR)
+	for errors.Is(sendErr, unix.EINTR) {
+		sendErr = ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&release))
+	}
+	switch {
+	case errors.Is(sendErr, unix.ENOENT): // killed, or interrupted and about to call again
+	case sendErr != nil || err != nil:
+		o.lost = fmt.Sprintf("a connection by process %d could not be examined: %v", held.thread, errors.Join(sendErr, err))
+	case len(o.attempts) >= maxBacklog:
+		o.lost = "connections were opened faster than they could be recorded"
+	default:
+		o.attempts = append(o.attempts, attempts...)
+	}
+}
+
+// inspect gives an attempt for each IP address that the held call names.
+func (o *Observer) inspect(held *notification) ([]wire.Attempt, error) {
+	targets, err := destinations(held)
+	targets = slices.DeleteFunc(targets, o.isLookup)
+	if err != nil || len(targets) == 0 {
+		return nil, err
+	}
+	pid, err := processOf(int(held.thread))
+	if err != nil {
+		return nil, err
+	}
+	attempt := wire.Attempt{Time: time.Now()}
+	if s, err := borrowSocket(pid, int(held.args[0])); err == nil {
+		defer s.close()
+		var matters bool
+		if attempt.Protocol, matters = s.protocol(); !matters {
+			return nil, nil
+		}
+		attempt.Intent = attempt.Protocol != "" && held.number == unix.SYS_CONNECT
+		if attempt.Protocol == "" && slices.Contains(o.proxies, targets[0]) {
+			attempt.Port = s.reservePort()
+		}
+	} else if errors.Is(err, unix.EBADF) {
+		return nil, nil // the call is about to fail the same way
+	} else {
+		return nil, err
+	}
+	if err := o.identify(pid, &attempt); err != nil {
+		return nil, err
+	}
+	attempts := make([]wire.Attempt, len(targets))
+	for i, to := range targets {
+		attempt.To = to
+		attempts[i] = attempt
+	}
+	return attempts, nil
+}
+
+// isLookup reports whether an address is the lab's DNS server, or a local one.
+func (o *Observer) isLookup(to netip.AddrPort) bool {
+	return to.Port() == 53 && (to.Addr().IsLoopback() || slices.Contains(o.resolvers, to.Addr()))
+}
+
+func ioctl(fd int, request uintptr, argument unsafe.Pointer) error {
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(argument)); errno != 0 {
+		return errno
+	}
+	return nil
+}

@@ -1,0 +1,186 @@
+package wire
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// What the gateway answers.
+const (
+	// Configure starts the proxies, DNS and the fake internet.
+	Configure Method[World, None] = "/configure"
+	// Prove waits for a node to boot, then checks that its canaries are recorded and named.
+	Prove Method[string, None] = "/prove"
+	// Begin files what follows under a step.
+	Begin Method[Phase, None] = "/begin"
+	// Flush puts all that has happened so far into the event log.
+	Flush Method[None, None] = "/flush"
+	// Events reads the event log from an offset.
+	Events Method[int64, Page] = "/events"
+)
+
+// What a node answers.
+const (
+	// Booted returns once systemd has finished starting.
+	Booted Method[None, None] = "/booted"
+	// Drain hands over what the observer has seen since the last call.
+	Drain        Method[None, Sightings]            = "/drain"
+	ReadSettings Method[Reading, evidence.Snapshot] = "/settings"
+	Exists       Method[string, bool]               = "/exists"
+	// Pull asks the container runtime for an image, and returns the runtime's complaint, if any.
+	Pull Method[string, string] = "/pull"
+)
+
+// Calls that stream.
+const (
+	// Unpack takes a tar archive and unpacks it at the root, on the gateway or a node.
+	Unpack = "/unpack"
+	// Exec takes a Command and streams its output. The trailer ExitTrailer holds its status.
+	Exec        = "/exec"
+	ExitTrailer = "Exit-Status"
+	// MirrorURL is the header in which the gateway tells the host what it wants from the mirror,
+	// and MirrorError the one in which the host says why the mirror failed.
+	MirrorURL   = "Proxygate-Url"
+	MirrorError = "Proxygate-Error"
+)
+
+// World is all that the gateway needs to know.
+type World struct {
+	Network scenario.Network
+	Proxy   scenario.Proxy
+	// Internet's paths are the gateway's.
+	Internet scenario.Internet
+	// MirrorHosts lists each host:port that the mirror has answers for.
+	MirrorHosts []string
+	Internal    []string
+	Members     []Member
+	// Keep lets the gateway outlive the process that started it.
+	Keep bool
+}
+
+// Member is a node or the controller, whether or not it has started.
+type Member struct {
+	Name     string
+	Prefixes []netip.Prefix
+	// BuiltIn marks one of our images, whose package sources are removed.
+	BuiltIn bool
+	// LoginEnv is added to /etc/environment.
+	LoginEnv []string
+}
+
+// Welcome is the gateway's answer to a node that joins.
+type Welcome struct {
+	Member
+	Gateways []netip.Addr
+	Proxies  []netip.AddrPort
+	// InternetCA and AptKey are trusted; ProxyCA is only handed over.
+	InternetCA, ProxyCA, AptKey []byte
+	// One SSH key is every host's key and every host's identity.
+	SSHPrivate, SSHPublic []byte
+}
+
+// Phase is a step, as the gateway needs it.
+type Phase struct {
+	Step  string
+	Proxy scenario.ProxyChoice
+}
+
+// Command is run on a node as root, under observation.
+type Command struct {
+	Args []string
+	// Script, if set, is put in a file whose path is added to Args.
+	Script string
+	Env    []string
+	Dir    string
+}
+
+// Reading says what to look for besides the usual.
+type Reading struct {
+	Watch    []string
+	Password string
+}
+
+// Sightings is what a node has seen.
+type Sightings struct {
+	Attempts []Attempt  `json:",omitempty"`
+	Tasks    []TaskNews `json:",omitempty"`
+	// Lost says why some attempts are missing.
+	Lost string `json:",omitempty"`
+}
+
+// The protocols besides TCP, whose name is empty.
+const (
+	UDP  = "udp"
+	ICMP = "icmp"
+)
+
+// Attempt is a process's try at reaching an address, caught before the kernel acts on it.
+type Attempt struct {
+	Time     time.Time
+	To       netip.AddrPort
+	Protocol string `json:",omitempty"`
+	// Intent marks a datagram socket that was only connected: programs do that to pick a source address.
+	Intent bool `json:",omitempty"`
+	// Port is the source port of a connection to a proxy.
+	Port uint16 `json:",omitempty"`
+	// Nested marks a process in a network namespace of its own, whose port may be translated.
+	Nested bool `json:",omitempty"`
+	// Canary marks the lab's own test connection.
+	Canary bool `json:",omitempty"`
+	Actor  evidence.Actor
+	// Since is when the login that the process descends from started it.
+	Since    time.Time          `json:",omitzero"`
+	Client   string             `json:",omitempty"`
+	Settings []evidence.Setting `json:",omitempty"`
+}
+
+// TaskState is what the Ansible callback reports.
+type TaskState string
+
+// Loaded and Reached are about the whole playbook: the callback is in place; the step's last task is done.
+const (
+	Loaded      TaskState = "loaded"
+	TaskStarted TaskState = "started"
+	TaskDone    TaskState = "done"
+	TaskFailed  TaskState = "failed"
+	Reached     TaskState = "reached"
+	// HostFailed is the recap's word that a host's failure was neither ignored nor rescued.
+	HostFailed TaskState = "host-failed"
+)
+
+// TaskNews is one line from the Ansible callback.
+type TaskNews struct {
+	Nanos   int64     `json:"nanos"`
+	State   TaskState `json:"state"`
+	Host    string    `json:"host,omitempty"`
+	Task    string    `json:"task,omitempty"`
+	Role    string    `json:"role,omitempty"`
+	Message string    `json:"message,omitempty"`
+}
+
+// Event is one entry of the gateway's log. One field is set.
+type Event struct {
+	Flow   *evidence.Flow   `json:",omitempty"`
+	Lookup *evidence.Lookup `json:",omitempty"`
+	Miss   *evidence.Miss   `json:",omitempty"`
+	Seen   *Seen            `json:",omitempty"`
+	Task   *TaskNews        `json:",omitempty"`
+	Gap    string           `json:",omitempty"`
+}
+
+// Seen is the proxy variables of a process that was seen on the network.
+type Seen struct {
+	Node   string
+	Holder evidence.Holder
+}
+
+// Page is a stretch of the event log.
+type Page struct {
+	Events []Event
+	// Next is the offset to go on from; More says that there is something there already.
+	Next int64
+	More bool
+}
