@@ -121,8 +121,7 @@ func (r *reader) holdService(ctx context.Context, s service, loaded *loadedUnit,
 		return
 	}
 	loaded.command, loaded.commandPlace = s.unit.command, s.unit.commandPlace
-	settings := r.environmentOf(&loaded.unit, manager, processes[1].settings)
-	settings = slices.DeleteFunc(settings, func(s evidence.Setting) bool { return !inForce(s) })
+	settings := onlyInForce(r.environmentOf(&loaded.unit, manager, processes[1].settings))
 	for i, setting := range settings {
 		if source := sourceOf(setting, s.settings); source != nil {
 			settings[i].Place = source.Place

@@ -10,8 +10,10 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/settings/process"
 	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
 	"github.com/proxygate/proxygate/harness/internal/settings/tree"
 )
@@ -40,15 +42,33 @@ func Read(ctx context.Context, options Options) (evidence.Snapshot, error) {
 		return evidence.Snapshot{}, fmt.Errorf("reading settings: %w", err)
 	}
 	r := &reader{Options: options, tree: tree.New(options.Root), files: map[string]*file{}, claimed: map[string]bool{}}
+	var listening sync.WaitGroup
+	var ports []int
+	var portsErr error
+	if options.Live {
+		// The kernel walks its whole table of connections for this, which can take as long as all the rest.
+		listening.Go(func() { ports, portsErr = process.Listening() })
+	}
+	users := r.users()
+	// The order matters: services come before the shell is started, and before other readers of the files that they name.
 	for _, read := range []func(){
 		func() { r.readServices(ctx) },
+		func() { r.readLogins(ctx, users) },
+		r.readEnvFiles,
+		r.readPackagers,
+		func() { r.readTools(users) },
 		r.readManifests,
+		r.readWatched,
+		r.findExposed,
 	} {
 		read()
 		if err := ctx.Err(); err != nil {
 			return evidence.Snapshot{}, fmt.Errorf("reading settings: %w", err)
 		}
 	}
+	listening.Wait()
+	r.snapshot.Listening = ports
+	r.fault("/proc/net/tcp", portsErr)
 	return r.snapshot, nil
 }
 

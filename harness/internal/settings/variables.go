@@ -89,6 +89,10 @@ func hasValue(settings []evidence.Setting) bool {
 
 func inForce(s evidence.Setting) bool { return !s.Overridden && s.Rejected == "" }
 
+func onlyInForce(settings []evidence.Setting) []evidence.Setting {
+	return slices.DeleteFunc(slices.Clone(settings), func(s evidence.Setting) bool { return !inForce(s) })
+}
+
 // assignments are settings in the order read, where a later one replaces an earlier one of its name.
 type assignments struct {
 	all []evidence.Setting

@@ -1,0 +1,134 @@
+package settings
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/internal/redact"
+)
+
+// The search of /etc is bounded, since it is repeated after every step.
+const (
+	maxSearchedFiles = 20_000
+	maxSearchedSize  = 256 << 10
+)
+
+// unsearched folders are large, and hold only what packages ship.
+var unsearched = []string{"/etc/ssl/certs", "/etc/pki/ca-trust", "/etc/selinux", "/etc/alternatives", "/etc/fonts", "/etc/.git"}
+
+// findExposed lists the world-readable files that hold the proxy's password:
+// those that were read for settings, and any small one under /etc. It quotes none of them.
+func (r *reader) findExposed() {
+	exposes := anyProxyPassword
+	redactor := redact.New(r.User, r.Password)
+	if redactor != nil {
+		exposes = knownPassword(redactor, r.Password)
+	}
+	lines := map[string]int{}
+	note := func(name string, line int) {
+		if name = r.resolved(name); line > 0 && lines[name] == 0 && r.tree.WorldReadable(name) {
+			lines[name] = line
+		}
+	}
+	for name, f := range r.files {
+		if f != nil {
+			note(name, exposes([]byte(f.text)))
+		}
+	}
+	// A manifest has a variable's name and its value on different lines.
+	for _, holder := range r.snapshot.Holders {
+		for _, s := range holder.Settings {
+			if password := passwordOf(s.Value); redactor == nil && password != "" && s.Meaning != evidence.NoProxy && s.File != "" {
+				if f := r.open(s.File); f != nil && strings.Contains(f.text, ":"+password+"@") {
+					note(s.File, s.Line)
+				}
+			}
+		}
+	}
+	searched := 0
+	r.searchPublic("/etc", &searched, func(name string) {
+		if _, read := r.files[name]; !read {
+			data, _ := r.tree.Read(name, maxSearchedSize)
+			note(name, exposes(data))
+		}
+	})
+	if searched > maxSearchedFiles {
+		r.fault("/etc", fmt.Errorf("only %d of its files were searched for the proxy's password", maxSearchedFiles))
+	}
+	for _, name := range slices.Sorted(maps.Keys(lines)) {
+		r.snapshot.Exposed = append(r.snapshot.Exposed, evidence.Place{File: name, Line: lines[name]})
+	}
+}
+
+// searchPublic visits the world-readable files under dir. What this user cannot read is not among them.
+func (r *reader) searchPublic(dir string, count *int, visit func(name string)) {
+	entries, _ := r.tree.List(dir)
+	for _, entry := range entries {
+		if *count++; *count > maxSearchedFiles {
+			return
+		}
+		if name := path.Join(dir, entry.Name()); entry.IsDir() && !slices.Contains(unsearched, name) {
+			r.searchPublic(name, count, visit)
+		} else if entry.Type().IsRegular() && r.tree.WorldReadable(name) {
+			visit(name)
+		}
+	}
+}
+
+func firstLine(text []byte, matches func(line []byte) bool) int {
+	number := 0
+	for line := range bytes.Lines(text) {
+		if number++; matches(line) {
+			return number
+		}
+	}
+	return 0
+}
+
+// usedAsPassword is a line that does more than contain a word: it has a URL's userinfo, or it assigns a password.
+var usedAsPassword = regexp.MustCompile(`(?i):\S+@|proxy\S*(pass|user|auth|cred)|^\s*\w*pass\w*\s*[=:]`)
+
+// knownPassword returns a search for the first line that holds the password. One
+// such as "secret" or "1234" occurs in any /etc by chance, so it has to be used as a password.
+func knownPassword(redactor *redact.Redactor, password string) func([]byte) int {
+	const strong = 12
+	only := func(is func(rune) bool) bool { return strings.TrimFunc(password, is) == "" }
+	common := len(password) < 4 || len(password) < strong && (only(unicode.IsLetter) || only(unicode.IsDigit))
+	return func(text []byte) int {
+		if !redactor.Contains(text) {
+			return 0
+		}
+		return firstLine(text, func(line []byte) bool {
+			if !redactor.Contains(line) {
+				return false
+			}
+			encoded := !bytes.Contains(line, []byte(password))
+			return !common || encoded || usedAsPassword.Match(line) && !isComment(line)
+		})
+	}
+}
+
+// A password that begins with $, { or < is a reference or a placeholder.
+var proxyPassword = regexp.MustCompile(`(?i)proxy.*://[^\s/:@]*:[^\s${<@][^\s"]*@|://[^\s/:@]*:[^\s${<@][^\s"]*@[\w.-]*proxy|^\s*proxy[_-]?password[ \t]*=[ \t]*[^\s$]`)
+
+// anyProxyPassword finds the first line with a proxy's password. Comments are spared: packages ship examples in them.
+func anyProxyPassword(text []byte) int {
+	if !bytes.Contains(text, []byte("roxy")) && !bytes.Contains(text, []byte("ROXY")) {
+		return 0
+	}
+	return firstLine(text, func(line []byte) bool {
+		return bytes.ContainsAny(line, "@=") && !isComment(line) && proxyPassword.Match(line)
+	})
+}
+
+func isComment(line []byte) bool {
+	line = bytes.TrimSpace(line)
+	return len(line) > 0 && (line[0] == '#' || line[0] == ';' || bytes.HasPrefix(line, []byte("//")))
+}

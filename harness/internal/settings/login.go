@@ -1,0 +1,124 @@
+package settings
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/settings/shell"
+)
+
+type user struct {
+	name, home string
+	uid        int
+}
+
+var rootUser = user{"root", "/root", 0}
+
+// users lists root, then everyone who has a home under /home or an ordinary user's ID.
+func (r *reader) users() []user {
+	const firstOrdinaryUID = 1000
+	users := []user{rootUser}
+	add := func(u user) {
+		if u.home != "/" && r.isDir(u.home) && !slices.ContainsFunc(users, func(known user) bool { return known.home == u.home }) {
+			users = append(users, u)
+		}
+	}
+	passwd, _ := r.tree.Read("/etc/passwd", 1<<20)
+	for line := range strings.Lines(string(passwd)) {
+		if fields := strings.Split(line, ":"); len(fields) >= 7 && path.IsAbs(fields[5]) {
+			if uid, _ := strconv.Atoi(fields[2]); uid == 0 || uid >= firstOrdinaryUID || strings.HasPrefix(fields[5], "/home/") {
+				add(user{fields[0], path.Clean(fields[5]), uid})
+			}
+		}
+	}
+	for _, home := range r.glob("/home/*") {
+		add(user{path.Base(home), home, -1})
+	}
+	return users
+}
+
+// readLogins adds what a login shell gets, and then what each user's own files add to that in an interactive one.
+func (r *reader) readLogins(ctx context.Context, users []user) {
+	environ, pam := r.readPAM()
+	first := rootUser
+	if uid := os.Getuid(); r.Live && uid != 0 {
+		first = user{os.Getenv("USER"), os.Getenv("HOME"), uid}
+		if i := slices.IndexFunc(users, func(u user) bool { return u.uid == uid }); i >= 0 {
+			first = users[i]
+		}
+	}
+
+	settings, ran := []evidence.Setting(nil), false
+	if r.Live {
+		settings, ran = r.runLogin(ctx, first, environ, pam)
+	}
+	if !ran {
+		settings = r.followScripts(first.environ(environ), pam, func(sh *shell.Shell) {
+			sh.SourceOnce("/etc/profile")
+			// Some releases list these with a command, and a copied tree may lack /etc/profile.
+			for _, name := range r.glob("/etc/profile.d/*.sh") {
+				sh.SourceOnce(name)
+			}
+			sh.SourceOnce(r.profileOf(first))
+		})
+	}
+	r.hold(evidence.Holder{Kind: evidence.Login, Name: first.name, Settings: settings})
+
+	for _, u := range users {
+		inherited := slices.DeleteFunc(onlyInForce(settings), func(s evidence.Setting) bool {
+			return u != first && strings.HasPrefix(s.File, first.home+"/")
+		})
+		interactive := u.environ(environ)
+		interactive["PS1"] = "$ "
+		own := r.followScripts(interactive, inherited, func(sh *shell.Shell) {
+			sh.SourceOnce("/etc/bash.bashrc")
+			if u != first {
+				sh.SourceOnce(r.profileOf(u))
+			}
+			sh.SourceOnce(u.home + "/.bashrc")
+		})
+		if slices.ContainsFunc(own[len(inherited):], func(s evidence.Setting) bool { return !r.claimed[r.resolved(s.File)] }) {
+			r.hold(evidence.Holder{Kind: evidence.Login, Name: u.name + ", interactive", Settings: own})
+		}
+	}
+}
+
+// environ is what login(1) starts a shell with.
+func (u user) environ(pam map[string]string) map[string]string {
+	environ := map[string]string{
+		"HOME": u.home, "USER": u.name, "LOGNAME": u.name, "SHELL": "/bin/bash",
+		"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+	}
+	maps.Copy(environ, pam)
+	return environ
+}
+
+// profileOf returns the one profile of a user's that bash reads.
+func (r *reader) profileOf(u user) string {
+	for _, name := range []string{"/.bash_profile", "/.bash_login"} {
+		if r.open(u.home+name) != nil {
+			return u.home + name
+		}
+	}
+	return u.home + "/.profile"
+}
+
+// followScripts returns the inherited settings, and after them those that the scripts export.
+func (r *reader) followScripts(environ map[string]string, inherited []evidence.Setting, source func(*shell.Shell)) []evidence.Setting {
+	maps.DeleteFunc(environ, func(name, _ string) bool { _, ok := meaningOf(name); return ok })
+	for _, setting := range inherited {
+		environ[setting.Name] = setting.Value
+	}
+	sh := r.newShell(environ)
+	source(sh)
+	var env assignments
+	env.merge(inherited)
+	r.applyShell(&env, sh, sh.Exported)
+	return env.all
+}

@@ -1,0 +1,166 @@
+package settings
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/settings/program"
+	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
+)
+
+// maxIncludes bounds the files that a configuration may pull in, which may form a cycle.
+const maxIncludes = 100
+
+var (
+	// aptPart is the name of a file that apt reads from a folder: no extension, or .conf.
+	aptPart  = regexp.MustCompile(`^[\w:-]+$|^[\w:-][\w:.-]*\.conf$`)
+	aptProxy = regexp.MustCompile(`(?i)^(?:Binary::[^:]+::)?Acquire::(https?|ftp)::Proxy(?:::(.+))?$`)
+)
+
+func (r *reader) readPackagers() {
+	r.holdApt(append(r.aptParts("/etc/apt/apt.conf.d"), "/etc/apt/apt.conf")...)
+
+	// /etc/yum.conf is a link to dnf.conf where dnf has replaced yum.
+	exe, yum := "dnf", r.resolved("/etc/yum.conf") == "/etc/yum.conf" && r.open("/etc/yum.conf") != nil
+	if yum && r.open("/etc/dnf/dnf.conf") == nil {
+		exe = "yum"
+	}
+	if yum {
+		r.holdDnf("/etc/yum.conf", "yum")
+	}
+	for _, pattern := range []string{"/etc/dnf/dnf.conf", "/etc/dnf/libdnf5.conf.d/*.conf", "/etc/yum.repos.d/*.repo", "/etc/yum/repos.d/*.repo", "/etc/distro.repos.d/*.repo"} {
+		for _, name := range r.glob(pattern) {
+			r.holdDnf(name, exe)
+		}
+	}
+	r.holdRHSM("/etc/rhsm/rhsm.conf")
+}
+
+func (r *reader) aptParts(dir string) []string {
+	var names []string
+	for _, entry := range r.list(dir) {
+		if name := path.Join(dir, entry.Name()); aptPart.MatchString(entry.Name()) && !r.isDir(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// holdApt reads files as one configuration, and adds a holder for each.
+func (r *reader) holdApt(names ...string) {
+	var config assignments
+	includes := 0
+	var read func(names ...string)
+	read = func(names ...string) {
+		for _, name := range names {
+			f := r.open(name)
+			if f == nil {
+				continue
+			}
+			entries, err := syntax.Apt(f.text)
+			r.fault(name, err)
+			for _, entry := range entries {
+				if entry.Name != syntax.AptInclude {
+					config.applyApt(f, entry)
+				} else if includes++; includes > maxIncludes {
+					r.fault(name, &syntax.Error{Line: entry.Line, Cause: "too many #include directives"})
+					break
+				} else if strings.HasSuffix(entry.Value, "/") {
+					read(r.aptParts(entry.Value)...)
+				} else {
+					read(entry.Value)
+				}
+			}
+		}
+	}
+	read(names...)
+	r.holdByFile(evidence.Holder{Kind: evidence.Config, Actor: evidence.Actor{Exe: "apt"}, Client: "apt"}, config.all)
+}
+
+func (a *assignments) applyApt(f *file, entry syntax.Entry) {
+	key := strings.ToLower(entry.Name)
+	if entry.Unset {
+		for current := range a.current {
+			if strings.HasPrefix(current+"::", key+"::") {
+				a.unset(current)
+			}
+		}
+	} else if match := aptProxy.FindStringSubmatch(entry.Name); match != nil {
+		// "false" is no keyword, but has no host, and so is widely used to the same effect.
+		if entry.Value == "DIRECT" || strings.EqualFold(entry.Value, "false") {
+			entry.Value = ""
+		}
+		setting := f.setting(entry, evidence.Meaning(strings.ToLower(match[1])))
+		setting.Scope = match[2]
+		a.set(key, setting)
+	}
+}
+
+// holdByFile adds a copy of holder for each file that the settings come from.
+func (r *reader) holdByFile(holder evidence.Holder, settings []evidence.Setting) {
+	var done []string
+	for _, first := range settings {
+		if !slices.Contains(done, first.File) {
+			done = append(done, first.File)
+			holder.Settings = slices.DeleteFunc(slices.Clone(settings), func(s evidence.Setting) bool { return s.File != first.File })
+			r.hold(holder)
+		}
+	}
+}
+
+// holdSections adds a copy of holder for each section of an INI file that has a setting.
+func (r *reader) holdSections(name string, dialect syntax.Dialect, holder evidence.Holder, meaning func(*syntax.Entry) evidence.Meaning) {
+	f := r.open(name)
+	if f == nil {
+		return
+	}
+	entries, err := syntax.INI(f.text, dialect)
+	r.fault(name, err)
+	var order []string
+	sections := map[string]*assignments{}
+	for _, entry := range entries {
+		if m := meaning(&entry); m != "" {
+			if sections[entry.Section] == nil {
+				order, sections[entry.Section] = append(order, entry.Section), &assignments{}
+			}
+			sections[entry.Section].set(strings.ToLower(entry.Name), f.setting(entry, m))
+		}
+	}
+	for _, section := range order {
+		holder.Name, holder.Settings = section, sections[section].all
+		r.hold(holder)
+	}
+}
+
+func (r *reader) holdDnf(name, exe string) {
+	holder, dialect := evidence.Holder{Kind: evidence.Config, Actor: evidence.Actor{Exe: exe}}, syntax.ConfigParser
+	if exe == "dnf" && r.open(name) != nil {
+		holder.Client, dialect = program.Librepo(r.tree), syntax.Libdnf
+	}
+	r.holdSections(name, dialect, holder, func(entry *syntax.Entry) evidence.Meaning {
+		if !strings.EqualFold(entry.Name, "proxy") {
+			return ""
+		}
+		if entry.Name != "proxy" && dialect == syntax.Libdnf {
+			entry.Rejected = "dnf knows the key only in lower case"
+		}
+		if strings.EqualFold(entry.Value, "_none_") {
+			entry.Value = ""
+		}
+		return evidence.AllProxy
+	})
+}
+
+func (r *reader) holdRHSM(name string) {
+	meanings := map[string]evidence.Meaning{"proxy_hostname": evidence.ProxyHost, "proxy_port": evidence.ProxyPort, "no_proxy": evidence.NoProxy}
+	holder := evidence.Holder{Kind: evidence.Config, Actor: evidence.Actor{Exe: "subscription-manager"}}
+	r.holdSections(name, syntax.ConfigParser, holder, func(entry *syntax.Entry) evidence.Meaning {
+		if entry.Section != "server" {
+			entry.Rejected = "it is not in the [server] section"
+		}
+		return meanings[strings.ToLower(entry.Name)]
+	})
+}

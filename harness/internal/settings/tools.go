@@ -1,0 +1,195 @@
+package settings
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/settings/program"
+	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
+)
+
+// readTools reads the configuration of Docker, pip, git, wget and curl: the system's and each user's.
+func (r *reader) readTools(users []user) {
+	r.holdDockerDaemon("/etc/docker/daemon.json")
+	for _, tool := range []struct {
+		hold  func(name, home string)
+		files []string
+	}{
+		{r.holdDockerClient, []string{"~/.docker/config.json"}},
+		{r.holdPip, []string{"/etc/pip.conf", "/etc/xdg/pip/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf"}},
+		{r.holdGit, []string{"/etc/gitconfig", "~/.config/git/config", "~/.gitconfig"}},
+		{r.holdWget, []string{"/etc/wgetrc", "/usr/local/etc/wgetrc", "~/.wgetrc"}},
+		{r.holdCurl, []string{"~/.curlrc", "~/.config/curlrc"}},
+	} {
+		for _, name := range tool.files {
+			if name[0] == '/' {
+				tool.hold(name, "/root")
+				continue
+			}
+			for _, u := range users {
+				tool.hold(u.home+name[1:], u.home)
+			}
+		}
+	}
+}
+
+func (r *reader) holdConfig(exe, client string, settings []evidence.Setting) {
+	r.holdByFile(evidence.Holder{Kind: evidence.Config, Actor: evidence.Actor{Exe: exe}, Client: client}, settings)
+}
+
+// dockerProxies returns a file's "proxies". Docker decodes with encoding/json, which ignores the case of keys.
+func (r *reader) dockerProxies(name string) (*file, []syntax.Field) {
+	f := r.open(name)
+	if f == nil {
+		return nil, nil
+	}
+	documents, err := syntax.JSON(f.text)
+	r.fault(name, err)
+	var proxies []syntax.Field
+	for _, document := range documents[:min(1, len(documents))] {
+		for _, field := range document.Fields() {
+			if strings.EqualFold(field.Key, "proxies") {
+				proxies = append(proxies, field.Value.Fields()...)
+			}
+		}
+	}
+	return f, proxies
+}
+
+// optionMeaning knows the ways to spell a variable as a key: no_proxy, no-proxy and noProxy.
+func optionMeaning(key string) evidence.Meaning {
+	if scheme, ok := strings.CutSuffix(strings.ToLower(key), "proxy"); ok {
+		return variableMeanings[strings.TrimRight(scheme, "_-")+"_proxy"]
+	}
+	return ""
+}
+
+// dockerSettings reads keys that are spelt with the given separator; the daemon and the client differ in that.
+func dockerSettings(f *file, fields []syntax.Field, separator string) []evidence.Setting {
+	var config assignments
+	for _, field := range fields {
+		if meaning := optionMeaning(field.Key); meaning != "" {
+			entry, want := syntax.Entry{Name: field.Key, Value: field.Value.Written(), Line: field.Line}, string(meaning)+separator
+			if !strings.EqualFold(field.Key, want) {
+				entry.Rejected = "the key is spelt " + want + " in this file"
+			}
+			config.set(want, f.setting(entry, meaning))
+		}
+	}
+	return config.all
+}
+
+func (r *reader) holdDockerDaemon(name string) {
+	f, proxies := r.dockerProxies(name)
+	daemon := evidence.Actor{Exe: "dockerd", Unit: "docker.service"}
+	r.hold(evidence.Holder{Kind: evidence.Config, Actor: daemon, Client: "go", Settings: dockerSettings(f, proxies, "-proxy")})
+}
+
+// holdDockerClient names no client model: the values are handed to whatever runs in containers.
+func (r *reader) holdDockerClient(name, _ string) {
+	f, daemons := r.dockerProxies(name)
+	for _, daemon := range daemons {
+		settings := dockerSettings(f, daemon.Value.Fields(), "Proxy")
+		r.hold(evidence.Holder{Kind: evidence.Config, Name: daemon.Key, Actor: evidence.Actor{Exe: "docker"}, Settings: settings})
+	}
+}
+
+func (r *reader) holdPip(name, _ string) {
+	holder := evidence.Holder{Kind: evidence.Config, Actor: evidence.Actor{Exe: "pip"}, Client: "requests"}
+	r.holdSections(name, syntax.ConfigParser, holder, func(entry *syntax.Entry) evidence.Meaning {
+		if strings.EqualFold(strings.TrimPrefix(entry.Name, "--"), "proxy") {
+			return evidence.AllProxy
+		}
+		return ""
+	})
+}
+
+func (r *reader) holdGit(name, home string) {
+	var config assignments
+	includes := 0
+	var read func(name string)
+	read = func(name string) {
+		f := r.open(name)
+		if f == nil {
+			return
+		}
+		entries, err := syntax.GitConfig(f.text)
+		r.fault(name, err)
+		for _, entry := range entries {
+			section, scope, _ := strings.Cut(entry.Section, ".")
+			switch key := strings.ToLower(entry.Name); {
+			case entry.Section == "include" && key == "path":
+				if includes++; includes > maxIncludes {
+					r.fault(name, &syntax.Error{Line: entry.Line, Cause: "too many includes"})
+					return
+				}
+				read(resolveFrom(path.Dir(name), home, entry.Value))
+			case key == "proxy" && (section == "http" || section == "https" || section == "remote"):
+				entry.Name = entry.Section + "." + entry.Name
+				if section == "https" {
+					entry.Rejected = "git has no https.proxy; http.proxy serves both schemes"
+				}
+				setting := f.setting(entry, evidence.AllProxy)
+				setting.Scope = scope
+				config.set(entry.Section, setting)
+			}
+		}
+	}
+	read(name)
+	// Beside http.proxy, the common https.proxy does no harm.
+	if _, ok := config.current["http"]; ok {
+		config.all = slices.DeleteFunc(config.all, func(s evidence.Setting) bool { return s.Rejected != "" })
+	}
+	if config.all != nil {
+		r.holdConfig("git", program.Git(r.tree), config.all)
+	}
+}
+
+func resolveFrom(dir, home, name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		return path.Join(home, rest)
+	}
+	if path.IsAbs(name) {
+		return name
+	}
+	return path.Join(dir, name)
+}
+
+func (r *reader) holdWget(name, _ string) {
+	f := r.open(name)
+	if f == nil {
+		return
+	}
+	var config assignments
+	off := false
+	for _, entry := range syntax.Wgetrc(f.text) {
+		key := strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(entry.Name))
+		if meaning := optionMeaning(key); meaning != "" && meaning != evidence.AllProxy {
+			config.set(key, f.setting(entry, meaning))
+		} else if key == "useproxy" {
+			off = slices.Contains([]string{"off", "no", "0"}, strings.ToLower(entry.Value))
+		}
+	}
+	if off {
+		config.reset()
+	}
+	r.holdConfig("wget", "wget", config.all)
+}
+
+func (r *reader) holdCurl(name, _ string) {
+	f := r.open(name)
+	if f == nil {
+		return
+	}
+	var config assignments
+	for _, entry := range syntax.Curlrc(f.text) {
+		if strings.EqualFold(entry.Name, "proxy") || entry.Name == "-x" {
+			config.set("proxy", f.setting(entry, evidence.AllProxy))
+		} else if strings.EqualFold(entry.Name, "noproxy") {
+			config.set("noproxy", f.setting(entry, evidence.NoProxy))
+		}
+	}
+	r.holdConfig("curl", program.Curl(r.tree), config.all)
+}
