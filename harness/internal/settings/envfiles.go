@@ -87,8 +87,7 @@ func (r *reader) holdScript(f *file) {
 }
 
 func (r *reader) newShell(environ map[string]string) *shell.Shell {
-	host, _ := r.machineSpecifier('H')
-	initial := map[string]string{"HOSTNAME": host, "BASH": "/bin/bash", "BASH_VERSION": "5"}
+	initial := map[string]string{"HOSTNAME": HostName(r.Root, r.Live), "BASH": "/bin/bash", "BASH_VERSION": "5"}
 	for name, value := range environ {
 		initial[name] = value
 	}

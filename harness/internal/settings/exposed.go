@@ -3,11 +3,13 @@ package settings
 import (
 	"bytes"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/proxygate/proxygate/harness/evidence"
@@ -27,9 +29,8 @@ var unsearched = []string{"/etc/ssl/certs", "/etc/pki/ca-trust", "/etc/selinux",
 // those that were read for settings, and any small one under /etc. It quotes none of them.
 func (r *reader) findExposed() {
 	exposes := anyProxyPassword
-	redactor := redact.New(r.User, r.Password)
-	if redactor != nil {
-		exposes = knownPassword(redactor, r.Password)
+	if r.Password != "" {
+		exposes = knownPassword(r.User, r.Password)
 	}
 	lines := map[string]int{}
 	note := func(name string, line int) {
@@ -45,7 +46,7 @@ func (r *reader) findExposed() {
 	// A manifest has a variable's name and its value on different lines.
 	for _, holder := range r.snapshot.Holders {
 		for _, s := range holder.Settings {
-			if password := passwordOf(s.Value); redactor == nil && password != "" && s.Meaning != evidence.NoProxy && s.File != "" {
+			if password := passwordOf(s.Value); r.Password == "" && password != "" && s.Meaning != evidence.NoProxy && s.File != "" {
 				if f := r.open(s.File); f != nil && strings.Contains(f.text, ":"+password+"@") {
 					note(s.File, s.Line)
 				}
@@ -95,14 +96,32 @@ func firstLine(text []byte, matches func(line []byte) bool) int {
 // usedAsPassword is a line that does more than contain a word: it has a URL's userinfo, or it assigns a password.
 var usedAsPassword = regexp.MustCompile(`(?i):\S+@|proxy\S*(pass|user|auth|cred)|^\s*\w*pass\w*\s*[=:]`)
 
+type search struct {
+	user, password string
+	text           uint64
+}
+
+// cleanTexts remembers the searches that found nothing. Trying every encoding
+// takes longer than all else in a snapshot, and little of /etc changes in a step.
+var (
+	cleanTexts sync.Map
+	searchSeed = maphash.MakeSeed()
+)
+
 // knownPassword returns a search for the first line that holds the password. One
 // such as "secret" or "1234" occurs in any /etc by chance, so it has to be used as a password.
-func knownPassword(redactor *redact.Redactor, password string) func([]byte) int {
+func knownPassword(user, password string) func([]byte) int {
+	redactor := redact.New(user, password)
 	const strong = 12
 	only := func(is func(rune) bool) bool { return strings.TrimFunc(password, is) == "" }
 	common := len(password) < 4 || len(password) < strong && (only(unicode.IsLetter) || only(unicode.IsDigit))
 	return func(text []byte) int {
+		key := search{user, password, maphash.Bytes(searchSeed, text)}
+		if _, clean := cleanTexts.Load(key); clean {
+			return 0
+		}
 		if !redactor.Contains(text) {
+			cleanTexts.Store(key, nil)
 			return 0
 		}
 		return firstLine(text, func(line []byte) bool {
@@ -124,7 +143,7 @@ func anyProxyPassword(text []byte) int {
 		return 0
 	}
 	return firstLine(text, func(line []byte) bool {
-		return bytes.ContainsAny(line, "@=") && !isComment(line) && proxyPassword.Match(line)
+		return (bytes.IndexByte(line, '@') >= 0 || bytes.Contains(bytes.ToLower(line), []byte("password"))) && !isComment(line) && proxyPassword.Match(line)
 	})
 }
 

@@ -25,7 +25,7 @@ var loginTimeout = 5 * time.Second
 // cannot be told from outside when it runs as root. Then it prints the exported variables.
 const loginScript = `
 exec 18>&1 19>&2 >/dev/null 2>&1
-PS4=$'\001${BASH_SOURCE}\001${LINENO}\001' BASH_XTRACEFD=19
+PS4=$'\001${BASH_SOURCE-}\001${LINENO}\001' BASH_XTRACEFD=19
 __proxygate_scripts=("$@")
 set -x --
 for __proxygate in "${__proxygate_scripts[@]}"; do [ -r "$__proxygate" ] && . "$__proxygate"; done

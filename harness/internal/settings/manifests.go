@@ -72,12 +72,16 @@ func (r *reader) holdManifest(f *file) []syntax.Node {
 	r.fault(f.name, err)
 	containers, err := syntax.Containers(documents)
 	r.fault(f.name, err)
+	several := slices.ContainsFunc(containers, func(c syntax.Container) bool { return c.Kind != containers[0].Kind || c.Object != containers[0].Object })
 	for _, container := range containers {
+		if several {
+			container.Name += " in " + container.Kind + "/" + container.Object
+		}
 		var env assignments
 		env.assign(f, container.Env...)
 		holder := evidence.Holder{
 			Kind:     evidence.Manifest,
-			Name:     container.Kind + "/" + container.Object + "/" + container.Name,
+			Name:     container.Name,
 			Actor:    evidence.Actor{Exe: container.Command, Pod: container.Namespace + "/" + container.Object},
 			Settings: env.all,
 		}

@@ -1,32 +1,43 @@
 package settings
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/internal/redact"
 )
 
-// MaskPasswords masks the password of every proxy URL in a snapshot, for when
-// no password is known beforehand. It also finds one with a raw #, / or space in it, which no URL parser would.
+// MaskPasswords masks the password of every proxy URL in a snapshot, for when no password
+// is known beforehand. It also finds one with a raw #, / or space in it, which no URL parser would.
 func MaskPasswords(snapshot *evidence.Snapshot) {
 	var urls *redact.Redactor
-	// One line may hold several settings, so a password is masked in every setting of that line.
-	secret := map[evidence.Place]bool{}
+	// One line may hold several settings, so its passwords are masked wherever it is quoted.
+	passwords := map[evidence.Place][]string{}
 	for _, holder := range snapshot.Holders {
-		for _, setting := range holder.Settings {
-			secret[setting.Place] = secret[setting.Place] || passwordOf(setting.Value) != ""
+		for _, s := range holder.Settings {
+			if password := passwordOf(s.Value); password != "" && s.Text != "" {
+				passwords[s.Place] = append(passwords[s.Place], password)
+			}
+		}
+	}
+	// pam_env cuts a value at a #, which leaves the start of a password and no @. Processes inherit that.
+	cut := map[string]bool{}
+	for _, holder := range snapshot.Holders {
+		for _, s := range holder.Settings {
+			if _, rest, ok := strings.Cut(s.Text, s.Value+"#"); ok && s.Value != "" && restOfUserinfo.MatchString(rest) {
+				cut[s.Value] = true
+			}
 		}
 	}
 	for _, holder := range snapshot.Holders {
 		for i := range holder.Settings {
 			s := &holder.Settings[i]
-			// A # that pam_env takes for a comment leaves the start of a password, and no @, in the value.
-			if rest, cut := strings.CutPrefix(afterLast(s.Text, s.Value), "#"); cut && s.Value != "" && strings.Contains(rest, "@") && !strings.Contains(s.Value, "@") {
-				s.Value = strings.TrimSuffix(maskUserinfo(s.Value+"@"), "@")
+			if onLine := passwords[s.Place]; onLine != nil || cut[s.Value] || strings.Contains(s.Text, "://") {
+				s.Text = maskLine(s.Text, onLine)
 			}
-			if secret[s.Place] || strings.Contains(s.Text, "://") {
-				s.Text = maskLine(s.Text)
+			if cut[s.Value] {
+				s.Value = strings.TrimSuffix(maskUserinfo(s.Value+"@"), "@")
 			}
 			s.Value, s.Scope, s.Name = maskUserinfo(s.Value), urls.String(s.Scope), urls.String(s.Name)
 		}
@@ -36,12 +47,7 @@ func MaskPasswords(snapshot *evidence.Snapshot) {
 	}
 }
 
-func afterLast(text, part string) string {
-	if at := strings.LastIndex(text, part); at >= 0 {
-		return text[at+len(part):]
-	}
-	return ""
-}
+var restOfUserinfo = regexp.MustCompile(`^\S*@`)
 
 func maskUserinfo(proxy string) string {
 	password := passwordOf(proxy)
@@ -52,11 +58,19 @@ func maskUserinfo(proxy string) string {
 	return proxy[:at-len(password)] + redact.Mask + proxy[at:]
 }
 
-// maskLine masks each URL of a line apart. Where there is no scheme to go by, it masks too much rather than too little.
-func maskLine(line string) string {
+// maskLine masks each URL of a line apart, and then what the line has of its passwords
+// elsewhere, as in a shell variable. In doubt, it masks too much rather than too little.
+func maskLine(line string, passwords []string) string {
+	const shortest = 3 // a shorter one is a part of every other word
 	parts := strings.Split(line, "://")
 	for i, part := range parts {
 		parts[i] = maskUserinfo(part)
 	}
-	return strings.Join(parts, "://")
+	line = strings.Join(parts, "://")
+	for _, password := range passwords {
+		if len(password) >= shortest && !strings.Contains(redact.Mask, password) {
+			line = strings.ReplaceAll(line, password, redact.Mask)
+		}
+	}
+	return line
 }

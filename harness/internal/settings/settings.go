@@ -72,6 +72,16 @@ func Read(ctx context.Context, options Options) (evidence.Snapshot, error) {
 	return r.snapshot, nil
 }
 
+// HostName is the name of this machine if live, and otherwise of the one whose files are under root. It may be empty.
+func HostName(root string, live bool) string {
+	if live {
+		name, _ := os.Hostname()
+		return name
+	}
+	data, _ := tree.New(root).Read("/etc/hostname", 1024)
+	return strings.TrimSpace(string(data))
+}
+
 // reader is the state of one Read.
 type reader struct {
 	Options

@@ -49,10 +49,7 @@ func (r *reader) machineSpecifier(c byte) (string, bool) {
 	case 'm':
 		return content("/etc/machine-id"), true
 	case 'H', 'l', 'q':
-		host := content("/etc/hostname")
-		if r.Live {
-			host, _ = os.Hostname()
-		}
+		host := HostName(r.Root, r.Live)
 		if c != 'H' {
 			host, _, _ = strings.Cut(host, ".")
 		}

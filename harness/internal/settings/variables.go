@@ -97,7 +97,8 @@ func onlyInForce(settings []evidence.Setting) []evidence.Setting {
 type assignments struct {
 	all []evidence.Setting
 	// current indexes the ones in force.
-	current map[string]int
+	current   map[string]int
+	resetUpTo int
 }
 
 // set adds a setting. The key says which settings replace each other.
@@ -120,9 +121,10 @@ func (a *assignments) unset(key string) {
 }
 
 func (a *assignments) reset() {
-	for key := range a.current {
-		a.unset(key)
+	for i := a.resetUpTo; i < len(a.all); i++ {
+		a.all[i].Overridden = true
 	}
+	a.current, a.resetUpTo = nil, len(a.all)
 }
 
 func (a *assignments) merge(variables []evidence.Setting) {

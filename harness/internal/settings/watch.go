@@ -79,10 +79,13 @@ func (r *reader) holdAnyFormat(f *file) {
 	}
 }
 
-// anyMeaning also takes a key that is just "proxy", if its value is a URL and not a switch.
+// anyMeaning also takes a key that is just "proxy", if its value is a URL. A switch is no setting.
 func anyMeaning(key, value string) evidence.Meaning {
 	if strings.EqualFold(key, "proxy") && strings.Contains(value, "://") {
 		return evidence.AllProxy
+	}
+	if value == "true" || value == "false" {
+		return ""
 	}
 	return optionMeaning(key)
 }

@@ -1,0 +1,145 @@
+package settings
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestLoginFiles(t *testing.T) {
+	checkTrees(t, Options{}, []treeCase{
+		{"pam_env", files{"etc/environment": "\ufeffftp_proxy=f\nexport http_proxy=\"p\"\nno_proxy=$x,\\\nb#c\nHTTP_PROXY=\"p\"\r\n"}, []string{
+			"env-file: ftp_proxy=f environment:1 rejected", "env-file: http_proxy=p environment:2", "env-file: no_proxy=$x,b environment:3", "env-file: HTTP_PROXY=p\"\r environment:5",
+			"login root: http_proxy=p environment:2", "login root: no_proxy=$x,b environment:3", "login root: HTTP_PROXY=p\"\r environment:5",
+		}},
+		{"pam_env.conf", files{"etc/security/pam_env.conf": "GW DEFAULT=gw\nhttp_proxy DEFAULT=\"http://${GW}\"\n"}, []string{
+			"env-file: http_proxy=http://gw pam_env.conf:2", "login root: http_proxy=http://gw pam_env.conf:2",
+		}},
+		{"profiles", files{
+			"etc/profile":        "for i in /etc/profile.d/*.sh; do\n if [ -r $i ]; then . $i; fi\ndone\n",
+			"etc/profile.d/a.sh": "export no_proxy=a\nftp_proxy=not-exported\noff() { unset no_proxy; }\n",
+			"etc/profile.d/b":    "export no_proxy=not-sourced\n",
+			"root/.profile":      "no_proxy=$no_proxy,b\n",
+			"home/ann/.bashrc":   "[ -z \"$PS1\" ] && return\nexport http_proxy=p\n",
+		}, []string{
+			"login root: no_proxy=a a.sh:1 overridden", "login root: no_proxy=a,b .profile:1", "login ann, interactive: http_proxy=p .bashrc:2",
+		}},
+		{"a computed value", files{"etc/profile.d/a.sh": "\nexport no_proxy=$(hostname -i)\n"}, []string{"unread /etc/profile.d/a.sh:2"}},
+		{"a syntax error", files{"etc/profile.d/a.sh": "export no_proxy=a\nexport http_proxy=\"p\n"}, []string{"login root: no_proxy=a a.sh:1", "unread /etc/profile.d/a.sh:2"}},
+		{"defaults", files{
+			"etc/default/app": "http_proxy='p' # c\n", "etc/default/app.dpkg-old": "http_proxy=old\n", "etc/sysconfig/iptables": "*filter\n:INPUT ACCEPT [0:0]\n(",
+			"etc/sysconfig/proxy": "PROXY_ENABLED=\"no\"\nNO_PROXY=\"a, b\"\n",
+		}, []string{"env-file: http_proxy=p app:1", "env-file: NO_PROXY=a, b proxy:2 overridden"}},
+	})
+}
+
+func TestACopiedTreeIsNeverExecuted(t *testing.T) {
+	marker := t.TempDir() + "/marker"
+	read(t, Options{Root: files{"etc/profile": fmt.Sprintf("touch %[1]s; : >%[1]s; x=$(touch %[1]s)\n", marker)}.write(t)})
+	if _, err := os.Stat(marker); err == nil {
+		t.Error("the profile ran")
+	}
+}
+
+func TestPackagers(t *testing.T) {
+	checkTrees(t, Options{}, []treeCase{
+		{"apt's scopes and comments", files{"etc/apt/apt.conf": "/* Acquire::ftp::Proxy \"no\";\n*/ acquire {\r\n HTTP { proxy \"http://p\"; // x\n Proxy::m \"DIRECT\"; };\n# Acquire::https::Proxy \"no\";\n};\n"}, []string{
+			"config apt: acquire::HTTP::proxy=http://p apt.conf:3", "config apt: acquire::HTTP::Proxy::m= apt.conf:4 for m",
+		}},
+		{"apt's order and file names", files{
+			"etc/apt/apt.conf.d/10a": `Acquire::http::Proxy "a"; Acquire::https::Proxy "s";`, "etc/apt/apt.conf.d/20b.conf": "#clear Acquire::https;",
+			"etc/apt/apt.conf.d/30c.bak": `Acquire::ftp::Proxy "c";`, "etc/apt/apt.conf": `#include "/srv/more";`, "srv/more": `Acquire::http::Proxy "b";`,
+		}, []string{"config apt: Acquire::http::Proxy=a 10a:1 overridden", "config apt: Acquire::https::Proxy=s 10a:1 overridden", "config apt: Acquire::http::Proxy=b more:1"}},
+		{"apt switched off", files{"etc/apt/apt.conf": `Acquire::http::Proxy "false"; Acquire::http::ProxyAutoDetect "/bin/x";`}, nil},
+		{"apt without a semicolon", files{"etc/apt/apt.conf": "\nAcquire::http::Proxy \"p\"\n"}, []string{"unread /etc/apt/apt.conf:2"}},
+		{"dnf", files{
+			"etc/dnf/dnf.conf": "\ufeff[main]\r\nproxy=a\r\nproxy = b\r\n", "etc/yum.conf": "-> dnf/dnf.conf",
+			"etc/yum.repos.d/d.repo": "[one]\nbaseurl=x\n proxy=continued\n[two]\nproxy=_none_\n[three]\nproxy=http://p:3128module_hotfixes=1\n",
+		}, []string{"config main dnf: proxy=a dnf.conf:2 overridden", "config main dnf: proxy=b dnf.conf:3", "config three dnf: proxy=http://p:3128module_hotfixes=1 d.repo:7"}},
+		{"yum", files{"etc/yum.conf": "[main]\nProxy: a\n"}, []string{"config main yum: Proxy=a yum.conf:2"}},
+		{"rhsm as shipped", files{"etc/rhsm/rhsm.conf": "[server]\nproxy_hostname =\nproxy_port =\nno_proxy =\n"}, nil},
+		{"rhsm", files{"etc/rhsm/rhsm.conf": "[server]\nproxy_hostname = p:3128\nproxy_port = 3128\n"}, []string{
+			"config server subscription-manager: proxy_hostname=p:3128 rhsm.conf:2", "config server subscription-manager: proxy_port=3128 rhsm.conf:3",
+		}},
+	})
+}
+
+func TestTools(t *testing.T) {
+	checkTrees(t, Options{}, []treeCase{
+		{"docker", files{
+			"etc/docker/daemon.json":   "{\r\n\t\"proxies\": {\r\n\"http-proxy\": \"http:\\/\\/p\",\n\"noProxy\": \"a\"}}",
+			"root/.docker/config.json": `{"proxies": {"default": {"httpsProxy": "s", "noProxy": ["a", "b"]}}}`,
+		}, []string{
+			"config docker.service dockerd: http-proxy=http://p daemon.json:3", "config docker.service dockerd: noProxy=a daemon.json:4 rejected",
+			"config default docker: httpsProxy=s config.json:1", `config default docker: noProxy=["a", "b"] config.json:1`,
+		}},
+		{"docker's empty file", files{"etc/docker/daemon.json": "\n"}, nil},
+		{"docker's trailing comma", files{"etc/docker/daemon.json": "{\n\"a\": 1,}"}, []string{"unread /etc/docker/daemon.json:2"}},
+		{"pip", files{"home/ann/.config/pip/pip.conf": "[global]\nPROXY = p\n", "etc/pip.conf": "\ufeff[global]\nproxy = p\n"}, []string{"config global pip: PROXY=p pip.conf:2", "unread /etc/pip.conf:1"}},
+		{"git", files{
+			"etc/passwd": "ci:x:1001:1001::/srv/ci:/bin/sh\n", "srv/ci/.gitconfig": "[HTTP]\n\tProxy = \"p\" ; c\n[https]\nproxy = p\n[include]\npath = ~/more\n",
+			"srv/ci/more": "[http \"https://a\"] proxy = q\n", "etc/gitconfig": "[https]\nproxy = p\n",
+		}, []string{"config git: https.proxy=p gitconfig:2 rejected", "config git: http.Proxy=p .gitconfig:2", "config git: http.https://a.proxy=q more:1 for https://a"}},
+		{"wget", files{"etc/wgetrc": "#http_proxy = no\nHTTP-Proxy = \"p\"\r\n", "root/.wgetrc": "https_proxy=p\nuse_proxy = off\n"}, []string{
+			"config wget: HTTP-Proxy=\"p\" wgetrc:2", "config wget: https_proxy=p .wgetrc:1 overridden",
+		}},
+		{"curl", files{"root/.curlrc": "# proxy = no\n-x a\nproxy = \"b\" # c\r\n--noproxy c, d\nproxy-user = u\n"}, []string{
+			"config curl: -x=a .curlrc:2 overridden", "config curl: proxy=b .curlrc:3", "config curl: noproxy=c, .curlrc:4",
+		}},
+	})
+}
+
+func TestManifests(t *testing.T) {
+	const static = "etc/kubernetes/manifests/"
+	const pod = "kind: Pod\nmetadata: {name: api}\nspec:\n  containers:\n  - name: c\n    command: [kube-apiserver]\n    env:\n    - name: NO_PROXY\n      value: >-\n        a,b\n"
+	inPod := func(file string, line int) []string {
+		return []string{fmt.Sprintf("manifest c kube-apiserver: NO_PROXY=a,b %s:%d", file, line)}
+	}
+	bomb := "a0: &a0 [x]\n"
+	for i := 1; i < 40; i++ {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, {<<: *a%[2]d}]\n", i, i-1)
+	}
+	checkTrees(t, Options{}, []treeCase{
+		{"block", files{static + "a.yaml": pod}, inPod("a.yaml", 8)},
+		{"BOM and CRLF", files{static + "a.yaml": "\ufeff" + strings.ReplaceAll(pod, "\n", "\r\n")}, inPod("a.yaml", 8)},
+		{"a backup, but no hidden file", files{static + "a.yaml.bak": pod, static + ".a.yaml": pod}, inPod("a.yaml.bak", 8)},
+		{"k3s", files{"var/lib/rancher/k3s/server/manifests/x/a.yml": "---\n---\nkind: Service\n---\n" + pod}, inPod("a.yml", 12)},
+		{"a JSON list", files{static + "a.json": `{"kind": "List", "items": [{"kind": "Pod", "metadata": {"name": "api"},` + "\n\t" +
+			`"spec": {"containers": [{"name": "c", "command": ["kube-apiserver"], "env": [{"value": "a\u002cb", "name": "NO_PROXY"}]}]}}]}`}, inPod("a.json", 2)},
+		{"a workload with anchors", files{"etc/kubernetes/addons/a.yml": `kind: CronJob
+metadata: {name: j}
+spec: {jobTemplate: {spec: {template: {spec: {
+  initContainers: [&base {name: init, env: [{name: GW, value: p}, {name: http_proxy, value: "$(GW)$$"}]}],
+  containers: [{<<: *base, name: main}, {name: clean, env: [{name: http_proxy, value: ""}]}]}}}}}
+`}, []string{"manifest init: http_proxy=p$ a.yml:4", "manifest main: http_proxy=p$ a.yml:4"}},
+		{"a ConfigMap", files{"etc/kubernetes/a.yaml": "kind: ConfigMap\nmetadata: {name: m}\ndata: {HTTP_PROXY: p, k: v}\n---\nkind: Pod\nmetadata: {name: a}\n" +
+			"spec: {containers: [{name: c, envFrom: [{configMapRef: {name: m}}], env: [{name: NO_PROXY, valueFrom: {configMapKeyRef: {name: m, key: k}}}]}]}\n"},
+			[]string{"manifest c: HTTP_PROXY=p a.yaml:3", "manifest c: NO_PROXY=v a.yaml:7"}},
+		{"two workloads", files{static + "a.yaml": pod + "---\n" + strings.Replace(pod, "api}", "other}", 1)}, []string{
+			"manifest c in Pod/api kube-apiserver: NO_PROXY=a,b a.yaml:8", "manifest c in Pod/other kube-apiserver: NO_PROXY=a,b a.yaml:19",
+		}},
+		{"what an ordinary node has", files{
+			"etc/kubernetes/admin.conf": "kind: Config\nclusters: []\n", "etc/kubernetes/pki/ca.key": "\x00\x01", "etc/kubernetes/kubeadm-config.yaml": "kind: InitConfiguration\n# no_proxy\n",
+			static + "README": "a: b: c", static + ".kubelet-keep": "", "etc/kubernetes/tmp/backup/a.yaml": pod,
+		}, nil},
+		{"broken", files{static + "a.yaml": "kind: Pod\nspec:\n\tcontainers: []\n"}, []string{"unread /etc/kubernetes/manifests/a.yaml:3"}},
+		{"aliases that multiply", files{static + "a.yaml": bomb + "spec: &s {x: *a39, y: *s}\n"}, nil},
+	})
+}
+
+func TestWatch(t *testing.T) {
+	checkTrees(t, Options{Watch: []string{"/opt/app", "/srv/**/*.env", "/etc/environ*", "/absent/*"}}, []treeCase{
+		{"variables", files{"opt/app": "HTTP_PROXY=\"p\"\r\n"}, []string{"env-file: HTTP_PROXY=p app:1"}},
+		{"a script", files{"opt/app/run": "GW=p\nexport HTTP_PROXY=$GW\n"}, []string{"env-file: HTTP_PROXY=p run:2"}},
+		{"a unit", files{"opt/app/a.conf": sets("HTTP_PROXY=p")}, []string{"env-file: HTTP_PROXY=p a.conf:2"}},
+		{"apt", files{"opt/app/a": `Acquire::http::Proxy "p";`}, []string{"config apt: Acquire::http::Proxy=p a:1"}},
+		{"a manifest", files{"opt/app/a": "kind: Pod\nspec: {containers: [{env: [{name: no_proxy, value: a}]}]}"}, []string{"manifest: no_proxy=a a:2"}},
+		{"other YAML", files{"opt/app/a.yml": "net: {httpProxy: p, noProxy: [a, b], proxy: true}\nweb:\n  environment: [NO_PROXY=c]\n"}, []string{
+			"config net: httpProxy=p a.yml:1", "config net: noProxy=a,b a.yml:1", "config web.environment: NO_PROXY=c a.yml:3",
+		}},
+		{"TOML", files{"opt/app/a.toml": "[engine]\nhttp_proxy = true\nenv = [\"HTTPS_PROXY=s\"]\nproxy = \"http://p\" # c\n"}, []string{"config: HTTPS_PROXY=s a.toml:3", "config: proxy=http://p a.toml:4"}},
+		{"at any depth", files{"srv/a.env": "no_proxy=a", "srv/x/y/b.env": "no_proxy=b", "srv/c.txt": "no_proxy=c"}, []string{"env-file: no_proxy=a a.env:1", "env-file: no_proxy=b b.env:1"}},
+		{"a file that is read anyway", files{"etc/environment": "no_proxy=a\n"}, []string{"env-file: no_proxy=a environment:1", "login root: no_proxy=a environment:1"}},
+	})
+}
