@@ -68,6 +68,10 @@ test-engine: ## start, kill and stop a throw-away private engine; needs root
 test-registry: ## record and replay a real registry server; needs Debian's docker-registry
 	go test -count=1 -tags=registry -run=TestRealRegistry ./harness/internal/mirror
 
+.PHONY: test-browser
+test-browser: ## test report.html in Chromium, found on PATH or named by CHROMIUM
+	go test -tags=browser -run=Browser ./harness/internal/report
+
 .PHONY: race
 race: export CGO_ENABLED = 1
 race: engine ## run what make test runs under the race detector

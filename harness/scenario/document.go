@@ -62,7 +62,12 @@ func (c *checker) syntax(err error) {
 		return
 	}
 	message := cause.Message
-	if strings.HasPrefix(message, "unknown anchor") {
+	switch {
+	case strings.Contains(message, "cannot start any token"):
+		message += ": indent with spaces, not tabs, and quote a value that starts with @, % or `"
+	case strings.Contains(message, "mapping values are not allowed"):
+		message += `: quote a value that holds ": ", and check the indentation and the space after each colon above`
+	case strings.HasPrefix(message, "unknown anchor"):
 		// The "anchor" may be an unquoted password.
 		message = "an alias names no anchor: quote a value that starts with *"
 	}

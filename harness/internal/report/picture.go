@@ -205,7 +205,7 @@ func (p *party) line(title string, from, to int) line {
 	}
 	if l.Wrong {
 		// Clear of a right line between the same two boxes.
-		from, to = from+8, to+8
+		from, to = from-8, to-8
 	}
 	l.Path = fmt.Sprintf("M%d %dC%d %[2]d %[3]d %[4]d %d %[4]d", left, from, middle, to, right)
 	// The curve's point at t = 3/4, which is past the proxy's bar.
