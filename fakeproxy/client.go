@@ -66,6 +66,8 @@ type client struct {
 
 	written  atomic.Int64
 	watching sync.Once
+	// hijacked marks a tunnel or a WebSocket, which may be quiet for any time.
+	hijacked atomic.Bool
 }
 
 func (c *client) awaitRequest() {
@@ -98,7 +100,9 @@ func (c *client) watchHalfClosed() {
 				return
 			}
 		}
-		c.cancel()
+		if !c.hijacked.Load() {
+			c.cancel()
+		}
 	}()
 }
 

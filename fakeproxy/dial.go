@@ -23,7 +23,8 @@ var (
 )
 
 const (
-	dialTimeout = 30 * time.Second
+	dialTimeout     = 30 * time.Second
+	maxResponseHead = 1 << 20
 	// maxIdle is how many upstream connections are kept. Go's 2 for each host would have parallel clients redial all the time.
 	maxIdle = 256
 )
@@ -32,7 +33,8 @@ func dialRefusal(err error) *refusal {
 	if errors.Is(err, errLoop) {
 		return &refusal{http.StatusLoopDetected, Denied, errLoop.Error()}
 	}
-	return &refusal{http.StatusBadGateway, Unreachable, err.Error()}
+	// The error may quote a whole line from an origin that does not speak HTTP.
+	return &refusal{http.StatusBadGateway, Unreachable, fmt.Sprintf("%.1000s", err)}
 }
 
 // newTransport never looks at the environment, and leaves bodies as they are.
@@ -46,7 +48,7 @@ func (p *Proxy) newTransport(dial func(ctx context.Context, network, addr string
 		MaxIdleConnsPerHost:    maxIdle,
 		IdleConnTimeout:        time.Minute,
 		ExpectContinueTimeout:  time.Second,
-		MaxResponseHeaderBytes: 1 << 20,
+		MaxResponseHeaderBytes: maxResponseHead,
 	}
 }
 

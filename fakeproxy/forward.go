@@ -19,9 +19,9 @@ import (
 // A trip is one request on its way to the origin and back. It is goproxy's
 // RoundTripper, because goproxy's response handlers miss upstream errors.
 type trip struct {
-	entry     *entry
-	ctx       context.Context
-	transport http.RoundTripper
+	entry *entry
+	ctx   context.Context
+	send  func(*http.Request) (*http.Response, error)
 	// ended, if set, takes over ending the entry when the response's body is closed.
 	ended func()
 	// abort, if set, is called when the origin breaks off, and does not return. goproxy
@@ -57,10 +57,13 @@ func (p *Proxy) newForwarder() *goproxy.ProxyHttpServer {
 func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, c *client, e *entry, fault Fault) {
 	defer e.end()
 	out := &responseWriter{ResponseWriter: w, shaper: newShaper(c, fault)}
-	t := &trip{entry: e, ctx: c.ctx, transport: p.forwarder.Tr, client: c, abort: func() {
+	t := &trip{entry: e, ctx: c.ctx, send: p.forwarder.Tr.RoundTrip, client: c, abort: func() {
 		out.Flush()
 		panic(http.ErrAbortHandler)
 	}}
+	if p.config.Upstream == nil && canFetch(r) {
+		t.send = func(r *http.Request) (*http.Response, error) { return p.fetcher.fetch(r, e.x.Target) }
+	}
 	p.forwarder.ServeHTTP(out, r.WithContext(context.WithValue(c.ctx, tripKey{}, t)))
 	if out.hijacked {
 		// goproxy leaves a WebSocket's client open.
@@ -76,7 +79,11 @@ func (t *trip) RoundTrip(r *http.Request, _ *goproxy.ProxyCtx) (*http.Response, 
 	if r.Body != nil && r.Body != http.NoBody {
 		out.Body = &requestBody{ReadCloser: r.Body, trip: t, timed: t.client != nil && r.ContentLength > 0}
 	}
-	resp, err := t.transport.RoundTrip(out)
+	resp, err := t.send(out)
+	if err == nil && resp.StatusCode < http.StatusOK && (resp.StatusCode != http.StatusSwitchingProtocols || r.Header["Upgrade"] == nil) {
+		_ = resp.Body.Close()
+		err = errors.New("the origin answered with " + resp.Status)
+	}
 	if err != nil {
 		resp = t.failure(err).response(t.entry)
 		resp.Request = r
@@ -172,12 +179,17 @@ type responseBody struct {
 	trip   *trip
 	length int64 // -1 if unknown
 	read   int64
+	// err is held back until the bytes that came with it have been passed on.
+	err error
 	// paced is set where the client's writer does the counting.
 	paced bool
 }
 
 func (b *responseBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
+	n, err := 0, b.err
+	if err == nil {
+		n, err = b.ReadCloser.Read(p)
+	}
 	b.read += int64(n)
 	if !b.paced {
 		b.trip.entry.received.Add(int64(n))
@@ -186,7 +198,8 @@ func (b *responseBody) Read(p []byte) (int, error) {
 		return n, err
 	}
 	if n > 0 {
-		return n, nil // the error comes again
+		b.err = err
+		return n, nil
 	}
 	if !b.trip.entry.interrupted() && b.trip.ctx.Err() == nil {
 		b.trip.entry.blame(Unreachable, "the origin broke off its response: "+err.Error())
@@ -286,9 +299,5 @@ func (w *responseWriter) Flush() { w.ResponseWriter.(http.Flusher).Flush() }
 
 func (w *responseWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	w.hijacked = true
-	conn, rw, err := w.ResponseWriter.(http.Hijacker).Hijack()
-	if c, ok := conn.(*client); ok {
-		conn = c.Conn // a quiet WebSocket has no time limit
-	}
-	return conn, rw, err
+	return w.ResponseWriter.(http.Hijacker).Hijack()
 }

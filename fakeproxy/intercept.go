@@ -115,7 +115,7 @@ func (i *interception) request(r *http.Request, ctx *goproxy.ProxyCtx) (*http.Re
 	e := i.proxy.journal.begin(i.client, Exchange{
 		Tunnel: i.entry.x.ID, Target: i.target, Method: r.Method, URL: withoutUser(r.URL), UserAgent: r.UserAgent(),
 	})
-	t := &trip{entry: e, ctx: i.client.ctx, transport: i.transport}
+	t := &trip{entry: e, ctx: i.client.ctx, send: i.transport.RoundTrip}
 	if r.ProtoMajor == 2 {
 		t.ctx, t.ended = r.Context(), e.end
 		t.abort = func() { panic(http.ErrAbortHandler) }
@@ -143,7 +143,7 @@ func (i *interception) Printf(format string, args ...any) {
 	switch {
 	case !ok:
 	case rejectsCertificate(err) && !i.used.Load():
-		i.entry.blame(CARejected, fmt.Sprintf("the client rejected the intercepting CA's certificate for %s: %v", i.serverName, err))
+		i.entry.blame(CARejected, "the client rejected the intercepting CA's certificate for "+i.serverName)
 	case errors.Is(err, errHeadTooLarge) || i.headBudget.Load() < 0:
 		i.entry.blame(HeaderTooLarge, fmt.Sprintf("an intercepted request's head is over %d KiB", maxInnerHead>>10))
 	case errors.Is(err, os.ErrDeadlineExceeded):

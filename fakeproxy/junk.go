@@ -85,7 +85,7 @@ func (c *client) handshakeFailed(err error) {
 	c.refused = true
 	switch {
 	case rejectsCertificate(err):
-		c.recordJunk(0, CARejected, "the client rejected the https:// proxy's own certificate: "+err.Error())
+		c.recordJunk(0, CARejected, "the client rejected the https:// proxy's own certificate")
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		c.recordJunk(0, Stalled, "the TLS handshake with the proxy was not complete after "+c.proxy.config.StallTimeout.String())
 	case !hungUp(err):

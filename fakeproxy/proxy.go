@@ -36,6 +36,7 @@ type Proxy struct {
 
 	server    *http.Server
 	forwarder *goproxy.ProxyHttpServer
+	fetcher   fetcher
 
 	ctx    context.Context // ends at Close
 	cancel context.CancelFunc
@@ -65,7 +66,7 @@ func New(config Config) (*Proxy, error) {
 	p.faults.set(config.Faults)
 	p.journal.record, p.journal.idle.L = config.Record, &p.journal.mu
 	p.ctx, p.cancel = context.WithCancel(context.Background())
-	p.forwarder = p.newForwarder()
+	p.forwarder, p.fetcher.dial = p.newForwarder(), p.dial
 	p.server = &http.Server{
 		Handler:                      http.HandlerFunc(p.handle),
 		ReadHeaderTimeout:            config.StallTimeout,
@@ -78,7 +79,10 @@ func New(config Config) (*Proxy, error) {
 			switch state {
 			case http.StateIdle:
 				conn.(*client).awaitRequest()
-			case http.StateHijacked, http.StateClosed:
+			case http.StateHijacked:
+				conn.(*client).hijacked.Store(true)
+				p.journal.release()
+			case http.StateClosed:
 				p.journal.release()
 			}
 		},
@@ -137,6 +141,7 @@ func (p *Proxy) Close() error {
 	p.mu.Unlock()
 	p.journal.seal()
 	p.forwarder.Tr.CloseIdleConnections()
+	p.fetcher.close()
 	return errors.Join(errs...)
 }
 

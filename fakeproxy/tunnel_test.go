@@ -3,9 +3,11 @@ package fakeproxy_test
 import (
 	"crypto/tls"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/proxygate/proxygate/fakeproxy"
 )
@@ -134,4 +136,27 @@ func TestHTTPSProxy(t *testing.T) {
 	w.expect(2, "", 0, fakeproxy.CARejected)
 	w.curl(internetCA, "-x", "http://"+w.addr(), "https://a.test")
 	w.expect(3, "a.test:443", 400, fakeproxy.PlainOnTLSPort)
+}
+
+func TestOnlyATunnelMayBeQuietAfterAHalfClose(t *testing.T) {
+	const stall = 100 * time.Millisecond
+	release := make(chan struct{})
+	w := newWorld(t, fakeproxy.Config{
+		StallTimeout: stall,
+		// The delay has the proxy see the half-close before it answers.
+		Faults: []fakeproxy.Fault{{Delay: stall / 2}},
+		Dial: fakeproxy.DialTo(serveTCP(t, func(conn net.Conn) {
+			<-release
+			_, _ = io.WriteString(conn, "late\n")
+		})),
+	})
+	tunnel := w.send("CONNECT a.test:7 HTTP/1.1\r\n\r\n")
+	_ = tunnel.CloseWrite()
+	readHead(tunnel)
+	_ = w.send(goodRequest).Close()
+	w.expect(2, "a.test:80", 504, fakeproxy.Injected)
+	close(release)
+	if line := readLine(tunnel); line != "late\n" {
+		t.Errorf("got %q", line)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -58,6 +59,7 @@ func secureOrigin(t *testing.T) (origin *httptest.Server, caFile string) {
 	must(0, os.WriteFile(caFile, authority.PEM(), 0o644))
 	origin = httptest.NewUnstartedServer(http.HandlerFunc(serveBytes))
 	origin.TLS = &tls.Config{Certificates: []tls.Certificate{*must(authority.Leaf("127.0.0.1"))}}
+	origin.Config.ErrorLog = log.New(io.Discard, "", 0) // spare connections end before their handshake
 	origin.StartTLS()
 	t.Cleanup(origin.Close)
 	return origin, caFile

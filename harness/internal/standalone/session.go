@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/proxygate/proxygate/fakeproxy"
 	"github.com/proxygate/proxygate/internal/ca"
@@ -139,8 +140,13 @@ func (s *Session) serve() {
 	}
 }
 
+const ballast = 8 << 20
+
 // Serve serves until ctx ends or recording fails, and then completes the record.
 func (s *Session) Serve(ctx context.Context) error {
+	// The live heap is tiny, so under load the collector would run a hundred times a second.
+	// Ballast is never touched: it puts the next collection off at the price of as much garbage.
+	defer runtime.KeepAlive(make([]byte, ballast))
 	go s.serve()
 	var err error
 	select {
