@@ -116,7 +116,7 @@ func (j *judge) checkCompleteness() {
 
 // judgeUnused needs the whole run: in one that stopped early, a component's turn may not have come.
 func (j *judge) judgeUnused(used map[string]bool) {
-	if len(j.gaps) > 0 || !j.counts(rulebook.ProxyUnused) && len(j.Only) == 0 {
+	if len(j.gaps) > 0 {
 		return
 	}
 	if j.Run.Paused && slices.ContainsFunc(j.Scenario.Steps, func(s scenario.Step) bool { return j.byName[s.Name] == nil }) {
@@ -164,8 +164,10 @@ func read[T any](j *judge, noun string, seq iter.Seq2[T, error], recorded int, v
 	switch {
 	case bad > 0:
 		j.gap("%s could not be read: %v", plural(bad, noun), first)
-	// A kept lab goes on recording after its run was saved.
-	case total < recorded, total > recorded && j.Run.Complete && j.Run.Lab == "":
+	case total < recorded:
 		j.gap("the run recorded %s, but its folder holds %d", plural(recorded, noun), total)
+	case total > recorded && j.Run.Complete:
+		// Nothing is missing: a lab that is still up goes on recording after its run was saved.
+		j.notes = append(j.notes, fmt.Sprintf("also judged: %s added after the run was saved", plural(total-recorded, noun)))
 	}
 }

@@ -117,7 +117,7 @@ func judgeLeak(h *holder, once sightings) {
 			}
 			id := h.identify(rulebook.ProxyLeak, set)
 			id.component, id.actor.Unit = h.component.Name, h.Unit
-			if h.Pod != "" && id.file != "" {
+			if (h.Pod != "" || h.Kind == evidence.Manifest) && id.file != "" {
 				// A pod and its manifest are one leak, though two components may match them.
 				id.component = ""
 			}

@@ -68,6 +68,10 @@ func newTimeline(sc *scenario.Scenario, run evidence.Run) *timeline {
 				break
 			}
 		}
+		// A lab may also keep only a step's last run, which then stands after the step that once followed it.
+		if at := slices.IndexFunc(sc.Steps, func(planned scenario.Step) bool { return planned.Name == s.Name }); at > 0 && last[sc.Steps[at-1].Name] > i {
+			current.before, current.beforeLost = sc.Steps[at-1].Name, true
+		}
 		t.steps = append(t.steps, current)
 		t.byName[s.Name] = current
 	}
