@@ -175,8 +175,8 @@ func TestLearnsANewLayout(t *testing.T) {
 		"prepare", "deploy", "deploy-pull-outside", "deploy-pull-intranet", "upgrade", "upgrade-pull-outside", "upgrade-pull-intranet",
 	})
 	same(t, "deploy's tags", stepNamed(t, sc, "deploy").Tags, []string{"boot", "engine", "facts", "fetch", "kubelet", "plane", "untagged"})
-	same(t, "upgrade's tags", stepNamed(t, sc, "upgrade").Tags, []string{"boot", "engine", "facts", "fetch", "kubelet", "old-plane", "untagged"})
-	same(t, "skipped tags", stepNamed(t, sc, "deploy").SkipTags, []string{"check", "etcd", "etchosts", "win_nodes"})
+	same(t, "upgrade's tags", stepNamed(t, sc, "upgrade").Tags, []string{"engine", "facts", "fetch", "kubelet", "old-plane", "untagged"})
+	same(t, "skipped tags", stepNamed(t, sc, "deploy").SkipTags, []string{"check", "etcd", "etchosts", "validate-container-engine", "win_nodes"})
 	same(t, "internal", sc.Internal, []string{"intranet.test", "10.1.0.0/18", "10.2.0.0/18", "svc", "svc.cluster.local"})
 	same(t, "packages", packageNames(sc), []string{"socat", "unzip", "ipset", "ipvsadm"})
 
@@ -271,7 +271,7 @@ func TestRefusals(t *testing.T) {
 		{want: "imports itself", edit: files{"playbooks/version.yml": "- import_playbook: install.yml"}},
 		{want: defaults, edit: files{defaults: "a: [b"}},
 		{want: "no downloads.kubeadm.url", edit: files{defaults: "a: b"}},
-		{want: "lists no tagged role bootstrap_os", edit: files{"playbooks/upgrade.yml": "- hosts: all"}},
+		{want: "lists no tagged role container-engine", edit: files{"playbooks/upgrade.yml": "- hosts: all"}},
 		{want: "cannot tell the host", options: Options{Vars: scenario.Vars{"site_url": "https://{{ a | b }}"}}},
 		{want: "no stand-in for container_manager", options: Options{Vars: scenario.Vars{"container_manager": "crio"}}},
 		{want: "cannot be changed or unset", options: Options{Steps: []Step{Deploy, UnsetProxy}, Vars: scenario.Vars{"http_proxy": "x"}}},

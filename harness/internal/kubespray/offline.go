@@ -18,10 +18,11 @@ var offlinePackages = []string{"containerd", "gnupg", "openssl", "python3-yaml"}
 // download and call kubeadm, with stand-ins for everything that they fetch.
 func (g *gate) offline() error {
 	maps.Copy(g.sc.Ansible.Vars, scenario.Vars{
-		"container_manager":    "containerd",
-		"etcd_deployment_type": "host",
-		"kube_network_plugin":  "cni",
-		"kube_proxy_mode":      "iptables",
+		"container_manager":          "containerd",
+		"download_keep_remote_cache": true,
+		"etcd_deployment_type":       "host",
+		"kube_network_plugin":        "cni",
+		"kube_proxy_mode":            "iptables",
 	})
 	if runtime := g.variables().text("container_manager"); runtime != "containerd" {
 		return fmt.Errorf("the %s depth has no stand-in for container_manager %q: add -e container_manager=containerd", Offline, runtime)
@@ -37,7 +38,7 @@ func (g *gate) offline() error {
 		// No real secret is here, and a failed download should say why.
 		"unsafe_show_logs": true,
 	})
-	leftOut := []string{"etcd", "most of preinstall and node", "draining", "network plugins other than Cilium", "add-ons other than cert-manager and Helm charts"}
+	leftOut := []string{"etcd", "most of preinstall and node", "the upgrade's bootstrap", "draining", "network plugins other than Cilium", "add-ons other than cert-manager and Helm charts"}
 	for _, name := range []string{"crun", "gvisor", "kata_containers", "youki"} {
 		if g.variables().on(name + "_enabled") {
 			g.vars[name+"_enabled"] = false
@@ -52,10 +53,11 @@ func (g *gate) offline() error {
 	}
 
 	mirror := cmp.Or(g.AptMirror, "http://packages.example.test/debian")
-	if u, err := url.Parse(mirror); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(mirror, "' \t\n") {
+	u, err := url.Parse(mirror)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(mirror, "' \t\n") {
 		return fmt.Errorf("the apt mirror %q is no http or https URL", mirror)
 	}
-	g.prepare.Run = fmt.Sprintf("mirror='%s'\n%s", mirror, prepareScript)
+	g.prepare.Run = fmt.Sprintf("mirror='%s' mirror_host='%s'\n%s", mirror, u.Hostname(), prepareScript)
 	if err := g.servePackages(mirror); err != nil {
 		return err
 	}
@@ -74,15 +76,19 @@ func (g *gate) selectTags(name Step, step *scenario.Step) error {
 		return err
 	}
 	// Each entry holds the names that one role has had.
-	wanted := [][]string{{"bootstrap_os", "bootstrap-os"}, {"container-engine"}, {"download"}}
+	wanted := [][]string{{"container-engine"}, {"download"}}
+	bootstrap, controlPlane := []string{"bootstrap_os", "bootstrap-os"}, []string{"kubernetes/control-plane", "kubernetes/master"}
 	switch name {
 	case Reset:
 		// All of it runs, but the lab's network is not the node's to restart.
 		step.SkipTags = append(step.SkipTags, "network")
 		return nil
-	case Scale:
-	default:
-		wanted = append(wanted, []string{"kubernetes/control-plane", "kubernetes/master"})
+	case Deploy:
+		wanted = append(wanted, bootstrap, controlPlane)
+	case Upgrade:
+		wanted = append(wanted, controlPlane)
+	case Scale, ChangeProxy, UnsetProxy:
+		wanted = append(wanted, bootstrap)
 	}
 	// Until 2020 the plays that gather facts and work out the proxy variables had no tag.
 	tags := []string{"untagged", "facts", "kubelet"}
@@ -115,7 +121,7 @@ func (g *gate) selectTags(name Step, step *scenario.Step) error {
 	slices.Sort(tags)
 	step.Tags = slices.Compact(tags)
 	// These share a tag with what is wanted.
-	for _, tag := range []string{"etcd", "etchosts", "win_nodes"} {
+	for _, tag := range []string{"etcd", "etchosts", "validate-container-engine", "win_nodes"} {
 		if !slices.Contains(g.Tags, tag) {
 			step.SkipTags = append(step.SkipTags, tag)
 		}

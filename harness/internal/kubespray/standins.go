@@ -82,8 +82,8 @@ func (g *gate) serveDownloads() error {
 		} else {
 			entry["checksum"] = "sha256:" + sum
 		}
-		if name == "cni" {
-			entry["enabled"] = false // the network plugin's role asks for it, if that runs
+		if slices.Contains([]string{"cni", "containerd", "crictl", "nerdctl", "runc"}, name) {
+			entry["enabled"] = false // the role that installs it fetches it, and once is enough
 		}
 		kept[name] = entry
 	}
@@ -182,8 +182,8 @@ func (g *gate) servePackages(mirror string) error {
 		}
 	}
 	for _, name := range names {
-		// So low a version never replaces a real package on the node.
-		g.sc.Internet.Packages = append(g.sc.Internet.Packages, scenario.Package{Repository: mirror, Name: name, Version: "0~0"})
+		// No real package conflicts with so high a version, and prepare.sh keeps it from replacing one.
+		g.sc.Internet.Packages = append(g.sc.Internet.Packages, scenario.Package{Repository: mirror, Name: name, Version: "9999"})
 	}
 	return nil
 }

@@ -153,4 +153,8 @@ func (g *gate) addProbes(after Step) {
 	if _, own := g.ownExceptions(); !own {
 		add("intranet", intranetRegistry)
 	}
+	if after == ChangeProxy || after == UnsetProxy {
+		// Kubespray finds the package lists fresh, so only this shows where apt now goes.
+		g.sc.Steps = append(g.sc.Steps, scenario.Step{Name: string(after) + "-apt", Run: "apt-get update"})
+	}
 }

@@ -12,5 +12,6 @@ snapshotter = "native"
 TOML
 openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=stand-in \
   -keyout /opt/stand-ins/tls.key -out /opt/stand-ins/tls.crt 2>/dev/null
+printf 'Package: *\nPin: origin "%s"\nPin-Priority: 50\n' "$mirror_host" >/etc/apt/preferences.d/stand-ins
 . /etc/os-release
 echo "deb $mirror $VERSION_CODENAME main" >/etc/apt/sources.list

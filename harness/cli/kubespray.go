@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/proxygate/proxygate/harness/internal/kubespray"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+func init() { register(kubesprayCommand) }
+
+type kubesprayFlags struct {
+	kubespray.Options
+	steps, vars    []string
+	proxy, ansible string
+	print          bool
+}
+
+func kubesprayCommand() *cobra.Command {
+	var f kubesprayFlags
+	var run runFlags
+	cmd := &cobra.Command{
+		Use:   "kubespray [flags] PATH",
+		Short: "Gate a Kubespray checkout or git repository",
+		Long: `Run Kubespray's own playbooks behind the lab's proxy, and judge them by upstream's design:
+the container runtime, the package manager and downloads use the proxy; kubeadm, kubelet,
+etcd and the control plane do not have it; nothing internal reaches it. PATH is only read.`,
+		Example: `  proxygate kubespray .
+  proxygate kubespray --rev v2.30.0 --nodes 2 --steps deploy,scale ~/kubespray
+  proxygate kubespray -e kube_network_plugin=cilium --proxy '{intercept: true}' .
+  git bisect run proxygate kubespray --only no-proxy-malformed .`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("kubespray takes one PATH, a checkout or a git repository, but got %d", len(args))
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			f.Path = args[0]
+			sc, err := f.scenario(cmd)
+			if err != nil {
+				return err
+			}
+			if f.print {
+				text, err := sc.YAML()
+				if err == nil {
+					_, err = cmd.OutOrStdout().Write(text)
+				}
+				return err
+			}
+			if err := moveOutputFrom(f.Path, cmd); err != nil {
+				return noVerdict(err)
+			}
+			return run.run(cmd, sc)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.Rev, "rev", "", "gate the git revision `REV` instead of the working tree")
+	flags.StringVar((*string)(&f.Depth), "depth", string(kubespray.Offline), "how much of Kubespray to run")
+	flags.StringSliceVar(&f.steps, "steps", []string{string(kubespray.Deploy), string(kubespray.Upgrade)}, fmt.Sprintf("what to run, in order, from %v", kubespray.Steps()))
+	flags.IntVar(&f.Nodes, "nodes", 0, "a control plane node and `N`-1 workers (default: one node that is both)")
+	flags.StringArrayVarP(&f.vars, "extra-vars", "e", nil, "Ansible `VARS`, as NAME=VALUE, a YAML mapping or @FILE")
+	flags.StringVar(&f.GroupVars, "group-vars", "", "your inventory's group_vars `DIR`")
+	flags.StringSliceVar(&f.Tags, "tags", nil, "run the tasks with these Kubespray `TAGS` too")
+	flags.StringVar(&f.proxy, "proxy", "", "the proxy options of a scenario, as `YAML` or @FILE")
+	flags.BoolVar(&f.LoginProxy, "login-proxy", false, "put the proxy into the nodes' /etc/environment first")
+	flags.BoolVar(&f.SecondAddress, "second-address", false, "give each node another address, lab_second_address")
+	flags.StringVar(&f.AptMirror, "apt-mirror", "", "the `URL` of the nodes' apt repository (default: an outside host)")
+	flags.StringVar(&f.ansible, "ansible", "debian", "debian: the release that suits the checkout; pinned: install its requirements.txt")
+	flags.StringVar(&f.ControllerImage, "controller-image", "", "your own `IMAGE` with Ansible")
+	flags.BoolVar(&f.print, "print-scenario", false, "print the scenario, to edit and give to proxygate run, and run nothing")
+	run.bind(cmd)
+	return cmd
+}
+
+func (f *kubesprayFlags) scenario(cmd *cobra.Command) (*scenario.Scenario, error) {
+	if f.ansible != "debian" && f.ansible != "pinned" {
+		return nil, fmt.Errorf("--ansible is debian or pinned, not %q", f.ansible)
+	}
+	f.Pinned = f.ansible == "pinned"
+	// The package reads zero values as "the default", which a user who wrote one did not mean.
+	for flag, empty := range map[string]bool{"nodes": f.Nodes == 0, "rev": f.Rev == "", "steps": len(f.steps) == 0} {
+		if empty && cmd.Flags().Changed(flag) {
+			return nil, fmt.Errorf("--%s cannot be empty or zero", flag)
+		}
+	}
+	for _, step := range f.steps {
+		f.Steps = append(f.Steps, kubespray.Step(step))
+	}
+	var err error
+	if f.Vars, err = kubespray.ParseVars(f.vars); err != nil {
+		return nil, err
+	}
+	if f.proxy != "" {
+		if f.Proxy, err = kubespray.ParseProxy(f.proxy); err != nil {
+			return nil, err
+		}
+	}
+	sc, err := kubespray.Scenario(cmd.Context(), f.Options)
+	if err != nil {
+		return nil, err
+	}
+	return sc, sc.Validate()
+}
+
+// moveOutputFrom keeps the default output folder, which is below the working directory, out of the checkout.
+func moveOutputFrom(checkout string, cmd *cobra.Command) error {
+	if cmd.Flags().Changed("out") {
+		return nil
+	}
+	top, err := os.Stat(checkout)
+	if err != nil {
+		return err
+	}
+	dir, err := os.Getwd()
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return err
+	}
+	for ; ; dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && os.SameFile(info, top) {
+			break
+		}
+		if dir == filepath.Dir(dir) {
+			return nil
+		}
+	}
+	out, err := os.MkdirTemp("", "proxygate-out-")
+	if err != nil {
+		return err
+	}
+	return cmd.Flags().Set("out", out)
+}
