@@ -73,10 +73,10 @@ func inspect(pid int) running {
 	return running{Actor: actor, settings: FromEnviron(environ), opaque: !intact || gone, denied: !gone && errors.Is(err, fs.ErrPermission), gone: gone}
 }
 
-// starting reports whether systemd has forked the process but not yet executed the service's program.
+// starting reports whether the process is still systemd's fork, or env, and has yet to execute the service's program.
 func (p running) starting() bool {
 	base := path.Base(p.Exe)
-	return base == "systemd" || base == "systemd-executor"
+	return base == "systemd" || base == "systemd-executor" || base == "env"
 }
 
 func (r *reader) scanProcesses() map[int]running {
@@ -104,10 +104,10 @@ func (r *reader) holdProcesses(processes map[int]running) {
 		rank[service.PID] = -1
 	}
 	var holders []running
-	denied := 0
+	var denied []int
 	for _, p := range processes {
 		if p.denied {
-			denied++
+			denied = append(denied, p.PID)
 		} else if p.settings != nil {
 			holders = append(holders, p)
 		}
@@ -128,7 +128,11 @@ func (r *reader) holdProcesses(processes map[int]running) {
 			r.hold(evidence.Holder{Kind: evidence.Running, Actor: p.Actor, Client: clientOfProcess(p.Actor), Settings: p.settings})
 		}
 	}
-	if denied > 0 {
-		r.fault("/proc", fmt.Errorf("permission denied for the environment of %d of %d processes", denied, len(processes)))
+	if denied != nil {
+		cause := fmt.Sprintf("permission denied for the environment of %d of %d processes, such as PID %d", len(denied), len(processes), slices.Min(denied))
+		if os.Geteuid() != 0 {
+			cause += "; run as root to read them"
+		}
+		r.fault("/proc", errors.New(cause))
 	}
 }

@@ -58,6 +58,9 @@ func TestPackagers(t *testing.T) {
 			"etc/yum.repos.d/d.repo": "[one]\nbaseurl=x\n proxy=continued\n[two]\nproxy=_none_\n[three]\nproxy=http://p:3128module_hotfixes=1\n",
 		}, []string{"config main dnf: proxy=a dnf.conf:2 overridden", "config main dnf: proxy=b dnf.conf:3", "config three dnf: proxy=http://p:3128module_hotfixes=1 d.repo:7"}},
 		{"yum", files{"etc/yum.conf": "[main]\nProxy: a\n"}, []string{"config main yum: Proxy=a yum.conf:2"}},
+		{"carriage returns alone", files{"etc/dnf/dnf.conf": "[main]\rproxy=a\r", "etc/pip.conf": "[global]\rproxy=a\r"}, []string{
+			"config global pip: proxy=a pip.conf:2", "unread /etc/dnf/dnf.conf:1",
+		}},
 		{"rhsm as shipped", files{"etc/rhsm/rhsm.conf": "[server]\nproxy_hostname =\nproxy_port =\nno_proxy =\n"}, nil},
 		{"rhsm", files{"etc/rhsm/rhsm.conf": "[server]\nproxy_hostname = p:3128\nproxy_port = 3128\n"}, []string{
 			"config server subscription-manager: proxy_hostname=p:3128 rhsm.conf:2", "config server subscription-manager: proxy_port=3128 rhsm.conf:3",

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,9 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/settings/process"
 	"github.com/proxygate/proxygate/harness/internal/settings/program"
 )
+
+// loadable is a name that systemd can be asked about. A template's is not, and one bad name would fail the whole question.
+var loadable = regexp.MustCompile(`^[\w:.\\-]+(@[\w:.@\\-]+)?\.service$`)
 
 // service is a unit that is worth a look: it has processes, or proxy settings of its own.
 type service struct {
@@ -51,7 +55,7 @@ func (r *reader) readServices(ctx context.Context) {
 		}
 		if s.own || busy[name.String()] {
 			services = append(services, s)
-			if !name.isTemplate() {
+			if loadable.MatchString(name.String()) {
 				names = append(names, name.String())
 			}
 		}
@@ -133,19 +137,17 @@ func (r *reader) holdService(ctx context.Context, s service, loaded *loadedUnit,
 // awaitExec inspects a main process. "systemctl start" returns before a simple
 // service has executed its program, so where the environment matters it waits for that.
 func awaitExec(ctx context.Context, pid int, matters bool) running {
-	main := inspect(pid)
-	// In the middle of an exec, the environment reads as empty.
-	midway := func() bool {
+	const pause, patience, patienceIfEmpty = 5 * time.Millisecond, 200, 10
+	for try := 0; ; try++ {
+		// In the middle of an exec the environment reads as empty, as it does for good after "env -i".
 		environ, _, err := process.Environ(pid)
-		return err == nil && len(environ) == 0
-	}
-	for deadline := time.Now().Add(time.Second); matters && ctx.Err() == nil && time.Now().Before(deadline); main = inspect(pid) {
-		if main.gone || !main.starting() && !midway() {
-			return inspect(pid)
+		main := inspect(pid)
+		early := main.starting() && try < patience || err == nil && len(environ) == 0 && !main.opaque && try < patienceIfEmpty
+		if !matters || !early || main.gone || ctx.Err() != nil {
+			return main
 		}
-		time.Sleep(5 * time.Millisecond)
+		time.Sleep(pause)
 	}
-	return main
 }
 
 // programOf names what ExecStart= would run, as /proc would show it.

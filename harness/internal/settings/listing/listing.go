@@ -18,7 +18,9 @@ const longestValue = 200
 // Write lists the settings by holder, and then an empty line.
 func Write(w io.Writer, snapshot evidence.Snapshot) error {
 	var out strings.Builder
-	if len(snapshot.Holders) == 0 {
+	if len(snapshot.Holders) == 0 && len(snapshot.Unread) > 0 {
+		out.WriteString("no proxy settings found in what could be read\n")
+	} else if len(snapshot.Holders) == 0 {
 		out.WriteString("no proxy settings found\n")
 	}
 	for _, holder := range snapshot.Holders {

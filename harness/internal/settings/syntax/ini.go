@@ -22,6 +22,8 @@ func INI(text string, dialect Dialect) ([]Entry, error) {
 		text, separators = strings.TrimPrefix(text, bom), "="
 	} else if strings.HasPrefix(text, bom) {
 		return nil, &Error{1, "it begins with a byte order mark, which Python's configparser refuses"}
+	} else if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n") // Python's universal newlines
 	}
 	var (
 		entries []Entry
@@ -41,6 +43,10 @@ func INI(text string, dialect Dialect) ([]Entry, error) {
 			continue
 		}
 		if end := strings.LastIndexByte(trimmed, ']'); trimmed[0] == '[' && end > 1 {
+			if rest := strings.TrimSpace(trimmed[end+1:]); dialect == Libdnf && rest != "" && rest[0] != '#' && rest[0] != ';' {
+				err = &Error{number, "there is text after the [section]"}
+				break
+			}
 			section, keyIndent = trimmed[1:end], -1
 			continue
 		}

@@ -40,7 +40,7 @@ func fuzz(f *testing.F, parse func(string) ([]Entry, error), seeds ...string) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		last := strings.Count(text, "\n") + 1
+		last := strings.Count(text, "\n") + strings.Count(text, "\r") + 1
 		entries, err := parse(text)
 		for _, entry := range entries {
 			if entry.Line < 1 || entry.Line > last {
