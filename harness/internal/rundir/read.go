@@ -3,7 +3,6 @@ package rundir
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	// Decoding is most of the cost of judging a run, and this takes less than half the time of encoding/json.
+	"github.com/segmentio/encoding/json"
 )
 
 const (
@@ -29,8 +31,7 @@ type decoded[T any] struct {
 	err   error
 }
 
-// readLines decodes a JSON Lines file. Decoding is most of the cost of
-// judging a run, so a few batches are decoded ahead, side by side.
+// readLines decodes a JSON Lines file. A few batches are decoded ahead, side by side.
 func readLines[T any](path string) iter.Seq2[T, error] {
 	name := filepath.Base(path)
 	return func(yield func(T, error) bool) {

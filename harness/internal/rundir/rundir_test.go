@@ -10,9 +10,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -283,6 +285,49 @@ func TestOpenAllPassesOverNoRun(t *testing.T) {
 	must(t, os.Remove(filepath.Join(out, "b", RunFile)))
 	if _, err := OpenAll(out); !errors.Is(err, ErrDamaged) {
 		t.Errorf("a run without its %s gave %v", RunFile, err)
+	}
+}
+
+func TestEveryFieldComesBack(t *testing.T) {
+	var fill func(v reflect.Value)
+	fill = func(v reflect.Value) {
+		switch value := v.Addr().Interface().(type) {
+		case *time.Time:
+			*value = time.Unix(1e9, 5).UTC()
+			return
+		case *bool:
+			*value = true
+		case *float64:
+			*value = 1.5
+		}
+		switch v.Kind() {
+		case reflect.String:
+			v.SetString("é\t\"<\x00\\")
+		case reflect.Int, reflect.Int64:
+			v.SetInt(7)
+		case reflect.Slice:
+			v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+			fill(v.Index(0))
+		case reflect.Struct:
+			for _, field := range v.Fields() {
+				fill(field)
+			}
+		}
+	}
+	var flow evidence.Flow
+	var snapshot evidence.Snapshot
+	fill(reflect.ValueOf(&flow).Elem())
+	fill(reflect.ValueOf(&snapshot).Elem())
+	// No listener at all is not the same as not knowing.
+	written := []evidence.Snapshot{snapshot, {Listening: []int{}}, {}}
+
+	dir := t.TempDir()
+	w := create(t, dir, sample(""))
+	must(t, w.Flow(flow), w.Snapshot(written[0]), w.Snapshot(written[1]), w.Snapshot(written[2]), w.Close())
+	flows, _ := collect(open(t, dir).Flows())
+	snapshots, _ := collect(open(t, dir).Snapshots())
+	if diff := cmp.Diff([]evidence.Flow{flow}, flows) + cmp.Diff(written, snapshots); diff != "" {
+		t.Error(diff)
 	}
 }
 
