@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -32,7 +33,7 @@ func (t *tally) add(x fakeproxy.Exchange) {
 		r = &row{target: cmp.Or(x.Target, "(no target)"), problems: map[fakeproxy.Problem]int{}}
 		t.rows[x.Target] = r
 	}
-	if x.Method == "CONNECT" {
+	if x.Method == http.MethodConnect {
 		r.tunnels++
 	} else {
 		r.requests++
