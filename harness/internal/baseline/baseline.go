@@ -151,6 +151,13 @@ func (b *Baseline) Add(scenario string, f evidence.Finding, reason string) {
 		return
 	}
 	actor := component.Stable(f.Actor)
+	if f.Flow == nil && f.Rule != rulebook.StepFailed && f.Rule != rulebook.MirrorMiss {
+		// A setting is known by its file or its unit, whichever program or task was first seen with it.
+		actor.Task = ""
+		if f.File != "" || f.Unit != "" {
+			actor.Exe, actor.Script = "", ""
+		}
+	}
 	entry := Entry{
 		Rule: f.Rule, Scenario: scenario, Component: f.Component, Unit: actor.Unit, Exe: actor.Exe, Script: actor.Script,
 		Task: actor.Task, Target: f.Target, File: f.File, Cause: f.Cause, Reason: reason,

@@ -145,12 +145,12 @@ func (s *side) addSettings(snapshot evidence.Snapshot) {
 			if setting.Value == "" || setting.Overridden || h.Kind == evidence.UnitLoaded || process && inFiles[variable{h.Unit, setting.Name, setting.Value}] {
 				continue
 			}
-			owner := cmp.Or(setting.File, h.File, h.Unit, h.Name, "a login shell")
+			owner := cmp.Or(setting.File, h.File, h.Unit, strings.TrimSpace(string(h.Kind)+" "+h.Name))
 			if process {
 				owner = "the environment of " + component.Name(h.Actor)
 			}
 			line := setting.Name + "=" + setting.Value
-			if h.Name != "" && owner != h.Name && h.Kind != evidence.EnvFile {
+			if h.Name != "" && (h.Kind == evidence.Manifest || h.Kind == evidence.Config) {
 				line = "[" + h.Name + "] " + line
 			}
 			if setting.Rejected != "" {

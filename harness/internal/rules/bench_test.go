@@ -5,6 +5,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -17,14 +18,17 @@ import (
 // and one of a tenth the size to show how the cost grows.
 func BenchmarkMillionFlows(b *testing.B) {
 	small, large := saveBusyRun(b, 100_000), saveBusyRun(b, 1_000_000)
-	var smallTime, largeTime time.Duration
+	var smallTime, largeTime, largeCPU time.Duration
 	peak := watchMemory()
 	for b.Loop() {
 		smallTime += timeJudging(b, small)
+		before := cpuTime(b)
 		largeTime += timeJudging(b, large)
+		largeCPU += cpuTime(b) - before
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(largeTime.Seconds()/float64(b.N), "s/million")
+	b.ReportMetric(largeCPU.Seconds()/float64(b.N), "cpu-s/million")
 	b.ReportMetric(smallTime.Seconds()/float64(b.N), "s/100k")
 	b.ReportMetric(float64(largeTime)/float64(smallTime), "ratio")
 	b.ReportMetric(float64(peak())/1e6, "peak-MB")
@@ -75,6 +79,15 @@ func timeJudging(b *testing.B, dir string) time.Duration {
 		b.Fatalf("%d findings, gaps %q", len(report.Findings), report.Gaps)
 	}
 	return time.Since(start)
+}
+
+// cpuTime is what the process has used so far. Unlike the clock, it hardly depends on what else the machine does.
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // watchMemory samples what the Go runtime holds of the system's memory, until its result is asked for the most.

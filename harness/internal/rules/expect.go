@@ -239,7 +239,7 @@ func diffLine(h *holder, set *evidence.Setting) string {
 	if set.Scope != "" && !strings.Contains(set.Name, set.Scope) {
 		text += " (for " + set.Scope + ")"
 	}
-	if h.Name != "" {
+	if h.Name != "" && (h.Kind == evidence.Manifest || h.Kind == evidence.Config) {
 		text = "[" + h.Name + "] " + text
 	}
 	return text

@@ -109,31 +109,30 @@ func (s sightings) add(id identity, describe func() evidence.Finding) *folded {
 }
 
 func judgeLeak(h *holder, once sightings) {
-	// A file is pointed at by a line that names a proxy, if it has one.
-	for _, proxies := range []bool{true, false} {
-		for _, set := range h.effective() {
-			if (set.Meaning != evidence.NoProxy) != proxies || !proxies && h.firstProxy() != nil {
-				continue
-			}
-			id := h.identify(rulebook.ProxyLeak, set)
-			id.component, id.actor.Unit = h.component.Name, h.Unit
-			if (h.Pod != "" || h.Kind == evidence.Manifest) && id.file != "" {
-				// A pod and its manifest are one leak, though two components may match them.
-				id.component = ""
-			}
-			once.add(id, func() evidence.Finding {
-				f := h.point(set, 0, len(set.Value))
-				f.Message = fmt.Sprintf("%s has %s, but the component %q must have no proxy setting", h.who(), list(h.names()), h.component.Name)
-				f.Hint = "Remove the setting, and restart what read it."
-				switch {
-				case h.Kind == evidence.Manifest:
-					f.Hint = "Run the tool that writes this manifest with no proxy variables, or with empty ones: kubeadm copies them from its own environment."
-				case h.isProcess() && h.Unit == "" && h.Pod == "":
-					f.Hint = "Give the proxy only to the commands that fetch from outside, not to a whole play or script."
-				}
-				return f
-			})
+	for _, set := range h.effective() {
+		// A no_proxy is pointed at only where no line names a proxy.
+		if set.Meaning == evidence.NoProxy && h.firstProxy() != nil {
+			continue
 		}
+		id := h.identify(rulebook.ProxyLeak, set)
+		id.component, id.actor.Unit = h.component.Name, h.Unit
+		if (h.Pod != "" || h.Kind == evidence.Manifest) && id.file != "" {
+			// A pod and its manifest are one leak, though two components may match them.
+			id.component = ""
+		}
+		found := once.add(id, func() evidence.Finding {
+			f := h.point(set, 0, len(set.Value))
+			f.Message = fmt.Sprintf("%s has %s, but the component %q must have no proxy setting", h.who(), list(h.names()), h.component.Name)
+			f.Hint = "Remove the setting, and restart what read it."
+			switch {
+			case h.Kind == evidence.Manifest:
+				f.Hint = "Run the tool that writes this manifest with no proxy variables, or with empty ones: kubeadm copies them from its own environment."
+			case h.isProcess() && h.Unit == "" && h.Pod == "":
+				f.Hint = "Give the proxy only to the commands that fetch from outside, not to a whole play or script."
+			}
+			return f
+		})
+		found.causes = include(found.causes, strings.ToLower(set.Name))
 	}
 }
 

@@ -278,6 +278,12 @@ func TestExpectations(t *testing.T) {
 			twice.Settings[0].Overridden = true
 			s.hold("upgrade", twice)
 		}, want: []string{"setting-drift upgrade/n1 apt.conf"}, says: "+ " + line + " (no effect)"},
+		{name: "a line that a login also shows is listed once", change: func(s *story) {
+			expect(s, 1, scenario.Unchanged)
+			login := inFile(evidence.Login, "/etc/environment", "no_proxy=a")
+			login.Name = "root"
+			s.hold("upgrade", login, inFile(evidence.EnvFile, "/etc/environment", "no_proxy=a"))
+		}, want: []string{"setting-drift upgrade/n1 environment"}, says: "unchanged\n+ no_proxy=a\nMake"},
 		{name: "a lost file", change: func(s *story) { expect(s, 1, scenario.Unchanged); s.hold("deploy/n2", aptConf(line)) },
 			want: []string{"setting-drift upgrade/n2 apt.conf"}, says: "- " + line},
 		{name: "the first step is compared with boot", change: func(s *story) { expect(s, 0, scenario.Unchanged); s.hold("", aptConf(line)) },
