@@ -103,7 +103,10 @@ func writePage(w io.Writer, saved *rundir.Saved, r evidence.Report, besideLogs b
 func readFlows(saved *rundir.Saved, r evidence.Report, seen activities) (routes, *flowTable) {
 	all, table := routes{}, newFlowTable(saved.Run.Started)
 	inside, blamed := zone.Of(saved.Scenario, saved.Run), newBlame(r.Findings)
-	for f := range readable(saved.Flows()) {
+	for f, err := range saved.Flows() {
+		if err != nil {
+			continue // the rules have reported it as a gap
+		}
 		name := ""
 		if c := component.OfFlow(saved.Scenario.Components, &f); c != nil {
 			name = c.Name
@@ -128,8 +131,11 @@ func readFlows(saved *rundir.Saved, r evidence.Report, seen activities) (routes,
 
 func readSettings(saved *rundir.Saved, seen activities) {
 	snapshots := func(yield func(evidence.Snapshot, error) bool) {
-		for s := range readable(saved.Snapshots()) {
-			if seen.read[s.Step] = true; !yield(s, nil) {
+		for s, err := range saved.Snapshots() {
+			if err == nil {
+				seen.read[s.Step] = true
+			}
+			if !yield(s, err) {
 				return
 			}
 		}
