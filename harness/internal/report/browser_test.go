@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -155,7 +156,9 @@ const leastContrast = `(() => {
 })()`
 
 func TestBrowserShowsAFailure(t *testing.T) {
-	saved, _ := faultyRun().judged(t)
+	s := faultyRun()
+	slices.Reverse(s.flows) // the table must put them back in order
+	saved, _ := s.judged(t)
 	p := open(t, saved)
 	p.expect(textsOf("#verdict"), "FAIL")
 	p.expect(textsOf("#findings h3"), "error bypass 2 times|error internal-via-proxy|error proxy-leak")

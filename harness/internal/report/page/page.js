@@ -25,6 +25,9 @@ const text = (flow, name) => strings[cell(flow, name)];
 const number = (n) => n.toLocaleString("en-US");
 const time = (flow) => (cell(flow, "at") / 1000).toFixed(2) + "s";
 
+// Flows are written down when they end, and read best in the order in which they began.
+const byTime = Array.from({ length: total }, (_, flow) => flow).sort((a, b) => cell(a, "at") - cell(b, "at"));
+
 function element(tag, content, attributes = {}) {
   const made = document.createElement(tag);
   made.textContent = content;
@@ -35,7 +38,7 @@ function element(tag, content, attributes = {}) {
 function fillMenus() {
   for (const name of menus) {
     const used = new Set();
-    for (let flow = 0; flow < total; flow++) used.add(text(flow, name));
+    for (const flow of byTime) used.add(text(flow, name));
     used.delete("");
     const values = name === "step" ? [...used] : [...used].sort();
     for (const value of values.slice(0, maxOptions)) form.elements[name].append(new Option(value, value));
@@ -64,10 +67,7 @@ function filter() {
   }
   if (form.elements.wrong.checked) tests.unshift((flow) => cell(flow, "wrong") !== 0);
 
-  matches = [];
-  for (let flow = 0; flow < total; flow++) {
-    if (tests.every((test) => test(flow))) matches.push(flow);
-  }
+  matches = byTime.filter((flow) => tests.every((test) => test(flow)));
   byId("shown").textContent = `${number(matches.length)} of ${number(total)}`;
   byId("extent").style.height = `${matches.length * rowHeight}px`;
   table.setAttribute("aria-rowcount", matches.length + 1);
