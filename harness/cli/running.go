@@ -116,7 +116,8 @@ func (f *runFlags) runJob(cmd *cobra.Command, board *progress.Board, job job) (e
 	}
 	view := board.Scenario(job.scenario.Name)
 	options := gate.Options{Policy: f.judging.policy(), Options: lab.Options{
-		Out: filepath.Join(f.out, job.scenario.Name), Command: job.command, Keep: f.keep || f.pauseAfter != "", Record: f.record, Progress: view.Tell,
+		Out: filepath.Join(f.out, job.scenario.Name), Command: job.command, File: job.file,
+		Keep: f.keep || f.pauseAfter != "", Record: f.record, Progress: view.Tell,
 	}}
 	if f.verbose {
 		options.Output = view
@@ -130,6 +131,11 @@ func (f *runFlags) runJob(cmd *cobra.Command, board *progress.Board, job job) (e
 		// The verdict stands even if the lab could not be removed.
 		if err := errors.Join(err, announce(cmd.OutOrStdout(), result)); err != nil {
 			cmd.PrintErrln("proxygate:", err)
+		}
+		if options.Keep && result.Saved != nil && len(result.Saved.Run.Nodes) > 0 {
+			id := result.Saved.Run.Lab
+			cmd.PrintErrf("Lab %s is still up: proxygate shell --lab %s %s; proxygate rerun --lab %s STEP; proxygate down %s\n",
+				id, id, job.scenario.Nodes[0].Name, id, id)
 		}
 	})
 	return result.Report.Verdict, nil

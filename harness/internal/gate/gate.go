@@ -76,6 +76,17 @@ func Start(ctx context.Context, sc *scenario.Scenario, options Options) (g *Gate
 	return g, err
 }
 
+// Rerun is Run in a kept lab, which stays up.
+func Rerun(ctx context.Context, visit *lab.Visit, steps []scenario.Step, options Options) (_ Result, err error) {
+	options.Out = visit.Out
+	g := &Gate{scenario: visit.Scenario.Name, options: options}
+	if g.Lab, err = visit.Resume(ctx, options.Options); err != nil {
+		return Result{}, err
+	}
+	result, err := g.Run(ctx, steps...)
+	return result, errors.Join(err, g.Lab.Close())
+}
+
 // Run runs steps up to the first that fails, and judges all evidence so far.
 func (g *Gate) Run(ctx context.Context, steps ...scenario.Step) (Result, error) {
 	for _, step := range steps {
@@ -87,10 +98,10 @@ func (g *Gate) Run(ctx context.Context, steps ...scenario.Step) (Result, error) 
 			return g.conclude(ctx, err), nil
 		}
 		if result.Outcome != evidence.Succeeded && result.Outcome != evidence.Stopped {
-			break
+			return g.conclude(ctx, nil), nil
 		}
 	}
-	return g.conclude(ctx, nil), nil
+	return g.conclude(ctx, g.Lab.Pause()), nil
 }
 
 func isInput(err error) bool {

@@ -41,6 +41,9 @@ func (l *eventLog) read(offset int64) (wire.Page, error) {
 	if err != nil {
 		return wire.Page{}, fmt.Errorf("the gateway cannot write its log: %w", err)
 	}
+	if offset < 0 {
+		offset = size
+	}
 	page := wire.Page{Next: offset}
 	lines := bufio.NewReader(io.NewSectionReader(l.file, offset, size-offset))
 	for page.Next < size && len(page.Events) < pageSize {

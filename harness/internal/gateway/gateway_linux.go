@@ -35,7 +35,7 @@ type gateway struct {
 
 	keep atomic.Bool
 	mu   sync.Mutex
-	// hosts are the attached host processes; the first that is alive answers for the mirror.
+	// hosts are the attached host processes; the newest that is alive answers for the mirror.
 	hosts []*wire.Link
 }
 
@@ -132,6 +132,14 @@ func (g *gateway) route() {
 	wire.Flush.Handle(g.mux, func(context.Context, wire.None) (wire.None, error) {
 		g.recorder.flush()
 		return wire.None{}, nil
+	})
+	wire.Recall.Handle(g.mux, func(ctx context.Context, _ wire.None) (wire.Memo, error) {
+		select {
+		case <-g.configured:
+			return g.world.description.Memo, nil
+		case <-ctx.Done():
+			return wire.Memo{}, ctx.Err()
+		}
 	})
 	wire.Events.Handle(g.mux, func(_ context.Context, offset int64) (wire.Page, error) { return g.log.read(offset) })
 }

@@ -24,7 +24,7 @@ func (m hostMirror) RoundTrip(request *http.Request) (*http.Response, error) {
 	onward := request.Clone(request.Context())
 	onward.Header.Set(wire.MirrorURL, request.URL.String())
 	onward.URL, onward.Host, onward.RequestURI = &url.URL{Scheme: "http", Host: wire.Host, Path: "/"}, "", ""
-	response, err := hosts[0].Transport().RoundTrip(onward)
+	response, err := hosts[len(hosts)-1].Transport().RoundTrip(onward)
 	if err == nil && response.Header.Get(wire.MirrorError) != "" {
 		return nil, errors.Join(errors.New(response.Header.Get(wire.MirrorError)), response.Body.Close())
 	}

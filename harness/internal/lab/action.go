@@ -42,10 +42,10 @@ func failed(node, reason, output string) ending {
 
 func (a action) timeout() time.Duration { return cmp.Or(a.step.Timeout, defaultTimeout) }
 
-func (a action) perform(ctx context.Context) (evidence.Outcome, []evidence.Failure, error) {
+func (a action) perform(ctx context.Context) (ending, error) {
 	nodes := a.nodes(a.step.Node)
 	if len(nodes) == 0 {
-		return "", nil, errors.New("no node is running for it")
+		return ending{}, errors.New("no node is running for it")
 	}
 	endings, errs := make([]ending, len(nodes)), make([]error, len(nodes))
 	var all sync.WaitGroup
@@ -54,16 +54,13 @@ func (a action) perform(ctx context.Context) (evidence.Outcome, []evidence.Failu
 	}
 	all.Wait()
 	if err := cmp.Or(errs...); err != nil {
-		return "", nil, err
+		return ending{}, err
 	}
 	whole := combine(endings)
 	if a.step.Playbook != "" && whole.outcome == evidence.Succeeded {
-		var err error
-		if whole, err = a.playbook(ctx, nodes); err != nil {
-			return "", nil, err
-		}
+		return a.playbook(ctx, nodes)
 	}
-	return whole.outcome, whole.failures, nil
+	return whole, nil
 }
 
 // combine gives the worst outcome, and all failures.
@@ -91,7 +88,7 @@ func (a action) onNode(ctx context.Context, m *member, shared bool) (ending, err
 	}
 	switch {
 	case a.step.Run != "":
-		command := wire.Command{Args: []string{"bash", "-e"}, Script: a.step.Run, Env: a.environment(m), Dir: "/root"}
+		command := wire.Command{Args: []string{"bash", "-e"}, Script: a.step.Run, Env: m.environment(a.scenario), Dir: "/root"}
 		return a.execute(ctx, m.Name, command, prefix, []*member{m})
 	case a.step.Pull != "":
 		return a.pull(ctx, m, prefix)
@@ -185,7 +182,7 @@ func (a action) findAwaited(ctx context.Context, watched []*member) (string, err
 		return "", nil
 	}
 	for _, m := range watched {
-		if found, err := ask(ctx, a.Lab, wire.Exists, m.Name, a.step.Until.File); err != nil || found {
+		if found, err := ask(ctx, a.link, wire.Exists, m.Name, a.step.Until.File); err != nil || found {
 			return m.Name, err
 		}
 	}

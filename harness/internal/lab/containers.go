@@ -94,21 +94,20 @@ func (l *Lab) startGateway(ctx context.Context, gateway testcontainers.Container
 		attached.Close()
 		return fmt.Errorf("start the gateway: %w", err)
 	}
-	return l.connect(attached.HijackedResponse)
+	if l.link, err = linkOver(attached.HijackedResponse, &l.feed.complaints); err == nil {
+		go l.link.Serve(wire.Host, mirrorHandler{l.mirror}, nil)
+	}
+	return err
 }
 
-// connect makes a container's standard streams the link to the gateway.
-func (l *Lab) connect(streams client.HijackedResponse) (err error) {
+// linkOver makes a process's standard streams the link to the gateway.
+func linkOver(streams client.HijackedResponse, stderr io.Writer) (*wire.Link, error) {
 	stdout, demuxed := io.Pipe()
 	go func() {
-		_, err := stdcopy.StdCopy(demuxed, &l.feed.complaints, streams.Reader)
+		_, err := stdcopy.StdCopy(demuxed, stderr, streams.Reader)
 		demuxed.CloseWithError(err)
 	}()
-	if l.link, err = wire.NewLink(pipe{stdout, streams}, true); err != nil {
-		return err
-	}
-	go l.link.Serve(wire.Host, mirrorHandler{l.mirror}, nil)
-	return nil
+	return wire.NewLink(pipe{stdout, streams}, true)
 }
 
 type pipe struct {

@@ -25,8 +25,8 @@ const (
 
 // feed is the gateway's event log on its way into the output folder.
 type feed struct {
-	cancel context.CancelFunc
-	done   chan struct{}
+	// recording is set once the gateway has been configured.
+	recording bool
 	// complaints is the end of the gateway's standard error.
 	complaints tail
 
@@ -40,19 +40,12 @@ type feed struct {
 	seen map[string][]evidence.Holder
 }
 
-func (f *feed) stop() {
-	if f.cancel != nil {
-		f.cancel()
-		<-f.done
-	}
-}
-
-// follow keeps the output folder up to date until Close, so that little is lost if the gateway is.
-func (l *Lab) follow() {
+// follow keeps the output folder up to date, so that little is lost if the
+// gateway is. It runs during steps only: between them the folder is being judged.
+func (l *Lab) follow() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	l.feed.cancel, l.feed.done, l.feed.seen = cancel, make(chan struct{}), map[string][]evidence.Holder{}
-	go func() {
-		defer close(l.feed.done)
+	var following sync.WaitGroup
+	following.Go(func() {
 		for ticks := time.Tick(pollEvery); ; {
 			select {
 			case <-ctx.Done():
@@ -70,7 +63,8 @@ func (l *Lab) follow() {
 			}
 			return
 		}
-	}()
+	})
+	return func() { cancel(); following.Wait() }
 }
 
 // gatewayLost records why the link has closed, as far as the engine can tell.
@@ -86,21 +80,21 @@ func (l *Lab) gatewayLost() {
 
 // flush brings all that has happened so far into the output folder.
 func (l *Lab) flush(ctx context.Context) error {
-	if l.feed.cancel == nil {
-		return nil // the gateway never got as far as recording
+	if !l.feed.recording {
+		return nil
 	}
-	if _, err := ask(ctx, l, wire.Flush, wire.Gateway, wire.None{}); err != nil {
+	if _, err := ask(ctx, l.link, wire.Flush, wire.Gateway, wire.None{}); err != nil {
 		return err
 	}
 	return l.catchUp(ctx)
 }
 
 // ask makes a call that ought to be quick.
-func ask[In, Out any](ctx context.Context, l *Lab, method wire.Method[In, Out], to string, in In) (Out, error) {
+func ask[In, Out any](ctx context.Context, link *wire.Link, method wire.Method[In, Out], to string, in In) (Out, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, answerPatience,
 		fmt.Errorf("%s has not answered for %v", strings.TrimPrefix(to, "_"), answerPatience))
 	defer cancel()
-	return method.Call(ctx, l.link, to, in)
+	return method.Call(ctx, link, to, in)
 }
 
 func (l *Lab) catchUp(ctx context.Context) error {
@@ -109,7 +103,7 @@ func (l *Lab) catchUp(ctx context.Context) error {
 		f.mu.Lock()
 		offset := f.offset
 		f.mu.Unlock()
-		page, err := ask(ctx, l, wire.Events, wire.Gateway, offset)
+		page, err := ask(ctx, l.link, wire.Events, wire.Gateway, offset)
 		if err != nil {
 			return err
 		}

@@ -30,8 +30,8 @@ import (
 type Options struct {
 	// Out is the run's own folder.
 	Out string
-	// Command reproduces the run, for the reports.
-	Command string
+	// Command reproduces the run, for the reports. File is the scenario's file, for Attach to read again.
+	Command, File string
 	// Keep leaves the containers up at Close.
 	Keep bool
 	// Record lets the host fetch what the scenario's mirror lacks.
@@ -85,6 +85,7 @@ type Lab struct {
 
 	feed feed
 
+	// mu guards run while a step is under way.
 	mu  sync.Mutex
 	run evidence.Run
 }
@@ -101,7 +102,7 @@ func Start(ctx context.Context, sc *scenario.Scenario, options Options) (*Lab, e
 	if l.writer, err = rundir.Create(options.Out, l.scenario); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
-	l.run = evidence.Run{Proxygate: version.String(), Lab: l.id, Started: time.Now(), Command: options.Command, Proxies: l.proxies()}
+	l.run = evidence.Run{Proxygate: version.String(), Lab: l.id, Started: time.Now(), Command: options.Command, Proxies: proxiesOf(sc)}
 	if err = l.save(false); err == nil {
 		err = l.start(ctx)
 	}
@@ -118,17 +119,17 @@ func newLab(id string, sc *scenario.Scenario, options Options) (*Lab, error) {
 	}
 	own := *sc
 	own.Steps = slices.Clone(sc.Steps)
-	dir, err := filepath.Abs(sc.Dir)
-	if err != nil {
+	var err error
+	if own.Dir, err = filepath.Abs(sc.Dir); err != nil {
 		return nil, err
 	}
-	own.Dir = dir
 	if options.Progress == nil {
 		options.Progress = func(Progress) {}
 	}
 	l := &Lab{id: id, scenario: &own, options: options, inForce: scenario.FirstProxy, projects: map[string]bool{}}
+	l.feed.seen = map[string][]evidence.Holder{}
 	l.sound, l.broken = context.WithCancelCause(context.Background())
-	l.members = membersOf(l.scenario, l.proxyURL(wire.Proxies[0], true))
+	l.members = membersOf(l.scenario)
 	if auth := sc.Proxy.Auth; auth != nil {
 		l.redactor = redact.New(auth.User, auth.Password)
 	}
@@ -144,7 +145,7 @@ func Check(sc *scenario.Scenario, record bool) error {
 		return err
 	}
 	var errs []error
-	for _, m := range membersOf(sc, "") {
+	for _, m := range membersOf(sc) {
 		if err := m.spec.Validate(); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %s: %w", sc.Name, m.Name, err))
 		}
@@ -211,9 +212,14 @@ func (l *Lab) Close() error {
 		return nil
 	}
 	l.closed = true
-	l.feed.stop()
 	var errs []error
 	if l.link != nil {
+		if l.options.Keep {
+			// What the user now does by hand is no part of the last step.
+			ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+			_, _ = wire.Begin.Call(ctx, l.link, wire.Gateway, wire.Phase{Proxy: l.inForce})
+			cancel()
+		}
 		_ = l.link.Close()
 	}
 	if l.engine != nil && !l.options.Keep {

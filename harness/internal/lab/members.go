@@ -29,7 +29,7 @@ type member struct {
 func (m *member) controller() bool { return m.Name == wire.Controller }
 
 // membersOf lays the lab out. The controller comes last, and starts only if a playbook needs it.
-func membersOf(sc *scenario.Scenario, proxyURL string) []*member {
+func membersOf(sc *scenario.Scenario) []*member {
 	var members []*member
 	add := func(node scenario.Node, host int, spec image.Spec) {
 		m := &member{node: node, spec: spec, host: host}
@@ -39,7 +39,8 @@ func membersOf(sc *scenario.Scenario, proxyURL string) []*member {
 			m.Prefixes = append(m.Prefixes, wire.Second.Prefixes(sc.Network, host)...)
 		}
 		if login := node.LoginProxy; login != nil {
-			m.LoginEnv = []string{"http_proxy=" + proxyURL, "https_proxy=" + proxyURL, "HTTP_PROXY=" + proxyURL, "HTTPS_PROXY=" + proxyURL}
+			proxy := proxyURL(sc, wire.Proxies[0], true)
+			m.LoginEnv = []string{"http_proxy=" + proxy, "https_proxy=" + proxy, "HTTP_PROXY=" + proxy, "HTTPS_PROXY=" + proxy}
 			if login.NoProxy != "" {
 				m.LoginEnv = append(m.LoginEnv, "no_proxy="+login.NoProxy, "NO_PROXY="+login.NoProxy)
 			}
@@ -67,12 +68,12 @@ func (l *Lab) nodes(name string) []*member {
 	return l.pick(func(m *member) bool { return m.started && !m.controller() && (name == "" || name == m.Name) })
 }
 
-func (l *Lab) proxyURL(proxy wire.Proxy, credentials bool) string {
+func proxyURL(sc *scenario.Scenario, proxy wire.Proxy, credentials bool) string {
 	u := url.URL{Scheme: "http", Host: net.JoinHostPort(proxy.Name, strconv.Itoa(wire.ProxyPort))}
-	if l.scenario.Proxy.TLS {
+	if sc.Proxy.TLS {
 		u.Scheme = "https"
 	}
-	auth := l.scenario.Proxy.Auth
+	auth := sc.Proxy.Auth
 	if auth == nil || !credentials {
 		return u.String()
 	}
@@ -82,28 +83,28 @@ func (l *Lab) proxyURL(proxy wire.Proxy, credentials bool) string {
 
 func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
-func (l *Lab) proxies() []evidence.Proxy {
+func proxiesOf(sc *scenario.Scenario) []evidence.Proxy {
 	var proxies []evidence.Proxy
 	for _, proxy := range wire.Proxies {
 		proxies = append(proxies, evidence.Proxy{
-			Name: proxy.Choice, URL: l.proxyURL(proxy, false), Addresses: wire.Main.Addresses(l.scenario.Network, proxy.Host),
+			Name: proxy.Choice, URL: proxyURL(sc, proxy, false), Addresses: wire.Main.Addresses(sc.Network, proxy.Host),
 		})
 	}
 	return proxies
 }
 
-// variables are what every step is told about the lab.
-func (l *Lab) variables() map[string]string {
+// labVariables are what every step is told about the lab.
+func labVariables(sc *scenario.Scenario) map[string]string {
 	return map[string]string{
-		"LAB_PROXY_URL":        l.proxyURL(wire.Proxies[0], true),
-		"LAB_SECOND_PROXY_URL": l.proxyURL(wire.Proxies[1], true),
+		"LAB_PROXY_URL":        proxyURL(sc, wire.Proxies[0], true),
+		"LAB_SECOND_PROXY_URL": proxyURL(sc, wire.Proxies[1], true),
 		"LAB_PROXY_CA":         wire.ProxyCA,
 	}
 }
 
-// variablesOf are what a step is told about one node.
-func (l *Lab) variablesOf(m *member) map[string]string {
-	network := l.scenario.Network
+// variables are what a step is told about one node.
+func (m *member) variables(sc *scenario.Scenario) map[string]string {
+	network := sc.Network
 	main := wire.Main.Addresses(network, m.host)
 	variables := map[string]string{"LAB_NODE": m.Name, "LAB_ADDRESS": main[0].String()}
 	if wire.HasIPv6(network) {
@@ -116,9 +117,9 @@ func (l *Lab) variablesOf(m *member) map[string]string {
 }
 
 // environment is the variables of a script on a node.
-func (l *Lab) environment(m *member) []string {
+func (m *member) environment(sc *scenario.Scenario) []string {
 	var env []string
-	for _, variables := range []map[string]string{l.variables(), l.variablesOf(m)} {
+	for _, variables := range []map[string]string{labVariables(sc), m.variables(sc)} {
 		for name, value := range variables {
 			env = append(env, name+"="+value)
 		}

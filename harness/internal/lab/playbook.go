@@ -22,9 +22,9 @@ func (a action) playbook(ctx context.Context, watched []*member) (ending, error)
 	}
 	var hosts []ansible.Host
 	for _, m := range a.nodes("") {
-		hosts = append(hosts, ansible.Host{Node: m.node, Address: m.Prefixes[0].Addr().String(), Lab: a.variablesOf(m)})
+		hosts = append(hosts, ansible.Host{Node: m.node, Address: m.Prefixes[0].Addr().String(), Lab: m.variables(a.scenario)})
 	}
-	run, err := ansible.Prepare(a.scenario, a.step, project, hosts, a.variables())
+	run, err := ansible.Prepare(a.scenario, a.step, project, hosts, labVariables(a.scenario))
 	if err != nil {
 		return ending{}, err
 	}

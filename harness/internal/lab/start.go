@@ -97,6 +97,11 @@ func (l *Lab) configureGateway(ctx context.Context) error {
 	if l.mirror != nil {
 		world.MirrorHosts = l.mirror.Hosts()
 	}
+	text, err := sc.YAML()
+	if err != nil {
+		return err
+	}
+	world.Memo = wire.Memo{Scenario: text, Name: sc.Name, Dir: sc.Dir, Out: absolute(l.options.Out), File: absolute(l.options.File)}
 	var files []tarball.Entry
 	copied := map[string]string{}
 	world.Internet = internet.RewritePaths(sc.Internet, func(path string) string {
@@ -112,8 +117,16 @@ func (l *Lab) configureGateway(ctx context.Context) error {
 	if _, err := wire.Configure.Call(ctx, l.link, wire.Gateway, world); err != nil {
 		return err
 	}
-	l.follow()
+	l.feed.recording = true
 	return nil
+}
+
+// absolute is for paths that a command started in another folder will read.
+func absolute(path string) string {
+	if whole, err := filepath.Abs(path); err == nil && path != "" {
+		return whole
+	}
+	return path
 }
 
 // boot starts members side by side, proves that each is observed, and reads

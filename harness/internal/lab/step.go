@@ -28,83 +28,99 @@ func (l *Lab) Run(ctx context.Context, step scenario.Step) (evidence.Step, error
 	if err := l.scenario.ValidateSteps(step); err != nil {
 		return evidence.Step{}, InputError{err}
 	}
-	l.inForce = cmp.Or(step.Proxy, l.inForce)
-	result := evidence.Step{Name: step.Name, Started: time.Now(), Proxy: l.inForce, Expect: step.Expect, Outcome: evidence.Interrupted}
-	l.options.Progress(Progress{Step: step.Name})
-
+	if l.sound.Err() != nil {
+		return evidence.Step{}, context.Cause(l.sound)
+	}
 	guarded, cancel := l.guard(ctx)
 	defer cancel()
-	err := l.runStep(guarded, step, &result)
-	if err = cmp.Or(err, context.Cause(l.sound)); err != nil {
-		// Whatever the step did, it may have been the lab's fault.
-		result.Outcome, result.Failures = evidence.Interrupted, nil
+	// What happened since the last step belongs to that one.
+	if err := cmp.Or(l.flush(guarded), l.forget(step.Name)); err != nil {
+		return evidence.Step{}, l.giveUp(ctx, unfinished(step.Name), err)
+	}
+	l.inForce = cmp.Or(step.Proxy, l.inForce)
+	l.run.Paused = false
+	l.run.Steps = append(l.run.Steps, evidence.Step{
+		Name: step.Name, Started: time.Now(), Proxy: l.inForce, Expect: step.Expect, Outcome: evidence.Interrupted,
+	})
+	result := &l.run.Steps[len(l.run.Steps)-1]
+	l.options.Progress(Progress{Step: step.Name})
+
+	stop := l.follow()
+	e, err := l.runStep(guarded, step, result)
+	stop()
+	// After any trouble the step stays Interrupted: whatever it did may have been the lab's fault.
+	if err = cmp.Or(err, context.Cause(l.sound)); err == nil {
+		result.Outcome, result.Failures = e.outcome, e.failures
 	}
 	result.Seconds = time.Since(result.Started).Round(time.Millisecond).Seconds()
-	l.record(result)
 	if err == nil {
 		err = l.save(true)
 	}
 	if err != nil {
-		err = l.giveUp(ctx, fmt.Sprintf("step %q was not finished", step.Name), err)
+		err = l.giveUp(ctx, unfinished(step.Name), err)
 	}
-	l.options.Progress(Progress{Ended: &result})
-	return result, err
+	l.options.Progress(Progress{Ended: new(*result)})
+	return *result, err
 }
 
-// record enters a step in the run, in place of an earlier one of its name.
-func (l *Lab) record(result evidence.Step) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.run.Steps = append(slices.DeleteFunc(l.run.Steps, func(s evidence.Step) bool { return s.Name == result.Name }), result)
+// Pause says that the scenario's other steps are left out on purpose, so far.
+func (l *Lab) Pause() error {
+	ran := func(planned scenario.Step) bool { return l.ran(planned.Name) }
+	if len(slices.DeleteFunc(slices.Clone(l.scenario.Steps), ran)) == 0 {
+		return nil
+	}
+	l.run.Paused = true
+	return l.save(l.run.Complete)
 }
+
+func (l *Lab) ran(name string) bool {
+	return slices.ContainsFunc(l.run.Steps, func(s evidence.Step) bool { return s.Name == name })
+}
+
+func unfinished(step string) string { return fmt.Sprintf("step %q was not finished", step) }
 
 // forget drops the evidence of a step that runs a second time.
 func (l *Lab) forget(name string) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !slices.ContainsFunc(l.run.Steps, func(s evidence.Step) bool { return s.Name == name }) {
+	if !l.ran(name) {
 		return nil
 	}
+	l.run.Gaps = slices.DeleteFunc(l.run.Gaps, func(gap string) bool { return strings.HasPrefix(gap, unfinished(name)) })
 	l.run.Misses = slices.DeleteFunc(l.run.Misses, func(miss evidence.Miss) bool { return miss.Step == name })
 	return l.writer.Forget(name)
 }
 
-func (l *Lab) runStep(ctx context.Context, step scenario.Step, result *evidence.Step) error {
-	if err := errors.Join(l.flush(ctx), l.forget(step.Name)); err != nil {
-		return err
-	}
+func (l *Lab) runStep(ctx context.Context, step scenario.Step, result *evidence.Step) (e ending, err error) {
 	log, logPath, err := l.writer.Log(step.Name)
 	if err != nil {
-		return err
+		return e, err
 	}
 	defer log.Close()
 	result.Log = logPath
-	l.record(*result)
 	if err := l.save(false); err != nil {
-		return err
+		return e, err
 	}
 
 	l.feed.mu.Lock()
 	l.feed.step, l.feed.playbook = step.Name, ansible.Outcome{}
 	l.feed.mu.Unlock()
-	if _, err := ask(ctx, l, wire.Begin, wire.Gateway, wire.Phase{Step: step.Name, Proxy: l.inForce}); err != nil {
-		return err
+	if _, err := ask(ctx, l.link, wire.Begin, wire.Gateway, wire.Phase{Step: step.Name, Proxy: l.inForce}); err != nil {
+		return e, err
 	}
 	joining := l.pick(func(m *member) bool {
 		return !m.started && (m.node.Joins == step.Name || m.controller() && step.Playbook != "")
 	})
 	if err := l.ensureImages(ctx, joining); err != nil {
-		return err
+		return e, err
 	}
 	if err := l.boot(ctx, joining, step.Name, nil); err != nil {
-		return err
+		return e, err
 	}
 
 	a := action{Lab: l, step: step, output: &stepOutput{log: log, echo: l.options.Output}}
-	if result.Outcome, result.Failures, err = a.perform(ctx); err != nil {
-		return err
+	if e, err = a.perform(ctx); err != nil {
+		return e, err
 	}
-	return errors.Join(l.snapshot(ctx, step.Name), log.Close())
+	return e, errors.Join(l.snapshot(ctx, step.Name), log.Close())
 }
 
 // snapshot reads every node's settings, and adds those of the processes that the step showed on the network.
@@ -141,7 +157,7 @@ func (l *Lab) readSettings(ctx context.Context, m *member) (snapshot evidence.Sn
 		if auth := l.scenario.Proxy.Auth; auth != nil {
 			reading.Password = auth.Password
 		}
-		if snapshot, err = ask(ctx, l, wire.ReadSettings, m.Name, reading); err != nil {
+		if snapshot, err = ask(ctx, l.link, wire.ReadSettings, m.Name, reading); err != nil {
 			return snapshot, fmt.Errorf("read the settings of %s: %w", m.Name, err)
 		}
 	}

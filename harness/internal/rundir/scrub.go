@@ -50,6 +50,9 @@ func (s *scrubber) name(name string) string {
 	return redact.New("", "").String(strings.ReplaceAll(name, ":"+s.word+"@", ":"+redact.Mask+"@"))
 }
 
+// Scrubber gives a function that redacts flows as a Writer does.
+func Scrubber(auth *scenario.Auth) func(evidence.Flow) evidence.Flow { return newScrubber(auth).flow }
+
 // flow does by hand what scrubbed does by reflection, since there can be millions.
 func (s *scrubber) flow(f evidence.Flow) evidence.Flow {
 	for _, field := range []*string{&f.URL, &f.UserAgent, &f.Detail} {

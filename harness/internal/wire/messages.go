@@ -18,7 +18,9 @@ const (
 	Begin Method[Phase, None] = "/begin"
 	// Flush puts all that has happened so far into the event log.
 	Flush Method[None, None] = "/flush"
-	// Events reads the event log from an offset.
+	// Recall gives the World's Memo back.
+	Recall Method[None, Memo] = "/recall"
+	// Events reads the event log from an offset. A negative one gives only the log's end.
 	Events Method[int64, Page] = "/events"
 )
 
@@ -59,6 +61,16 @@ type World struct {
 	Members     []Member
 	// Keep lets the gateway outlive the process that started it.
 	Keep bool
+	Memo Memo
+}
+
+// Memo is what the gateway remembers for a command that comes later.
+type Memo struct {
+	// Scenario is the scenario as YAML, with the password.
+	Scenario []byte
+	Name     string
+	// Dir, File and Out are absolute paths on the machine that started the lab. File may be empty.
+	Dir, File, Out string
 }
 
 // Member is a node or the controller, whether or not it has started.
