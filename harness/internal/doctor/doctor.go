@@ -11,8 +11,8 @@ import (
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 
-	"github.com/proxygate/proxygate/harness/internal/engine"
 	"github.com/proxygate/proxygate/harness/internal/image"
+	"github.com/proxygate/proxygate/internal/engine"
 )
 
 // State is the outcome of a check.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/moby/moby/api/types/container"
 
-	"github.com/proxygate/proxygate/harness/internal/engine"
 	"github.com/proxygate/proxygate/harness/internal/image"
+	"github.com/proxygate/proxygate/internal/engine"
 )
 
 // checkLinks makes the lab's kinds of link in a container with no network: the API does not list them.

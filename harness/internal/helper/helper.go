@@ -19,10 +19,10 @@ import (
 
 	"github.com/moby/moby/client"
 
-	"github.com/proxygate/proxygate/harness/internal/engine"
 	_ "github.com/proxygate/proxygate/harness/internal/inside" // makes this executable the helper
 	"github.com/proxygate/proxygate/harness/internal/tarball"
 	"github.com/proxygate/proxygate/harness/internal/wire"
+	"github.com/proxygate/proxygate/internal/engine"
 	"github.com/proxygate/proxygate/internal/version"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/moby/moby/client"
 
-	"github.com/proxygate/proxygate/harness/internal/engine"
+	"github.com/proxygate/proxygate/internal/engine"
 )
 
 // bootstrapLabel is on a base made by mmdebstrap, and inherited by all that is built on it.

@@ -13,7 +13,7 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/distribution/reference"
 
-	"github.com/proxygate/proxygate/harness/internal/engine"
+	"github.com/proxygate/proxygate/internal/engine"
 )
 
 // The images of a scenario that names none.

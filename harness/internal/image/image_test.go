@@ -18,7 +18,7 @@ import (
 
 	"github.com/moby/moby/client"
 
-	"github.com/proxygate/proxygate/harness/internal/engine"
+	"github.com/proxygate/proxygate/internal/engine"
 )
 
 // fakeEngine has a registry, and keeps a list of what it was asked to do.

@@ -16,12 +16,12 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/engine"
 	"github.com/proxygate/proxygate/harness/internal/helper"
 	"github.com/proxygate/proxygate/harness/internal/mirror"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
+	"github.com/proxygate/proxygate/internal/engine"
 	"github.com/proxygate/proxygate/internal/redact"
 	"github.com/proxygate/proxygate/internal/version"
 )

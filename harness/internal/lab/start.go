@@ -13,13 +13,13 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/ansible"
-	"github.com/proxygate/proxygate/harness/internal/engine"
 	"github.com/proxygate/proxygate/harness/internal/helper"
 	"github.com/proxygate/proxygate/harness/internal/image"
 	"github.com/proxygate/proxygate/harness/internal/internet"
 	"github.com/proxygate/proxygate/harness/internal/tarball"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
+	"github.com/proxygate/proxygate/internal/engine"
 )
 
 // bootPatience is far above a boot's second or two, for a hundred nodes on a small machine.

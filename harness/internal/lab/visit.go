@@ -14,12 +14,12 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/engine"
 	"github.com/proxygate/proxygate/harness/internal/helper"
 	"github.com/proxygate/proxygate/harness/internal/mirror"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
+	"github.com/proxygate/proxygate/internal/engine"
 )
 
 // Visit is a link to a lab that another command started.
