@@ -133,7 +133,7 @@ func (s *Scenario) nodeNames() []string {
 	for _, node := range s.Nodes[:min(len(s.Nodes), maxNodes)] {
 		names = append(names, node.Name)
 	}
-	return append(names, controller)
+	return names
 }
 
 func (c *checker) nodes(s *Scenario) {
@@ -201,7 +201,7 @@ func (c *checker) ansible(a Ansible) {
 
 func (c *checker) components(s *Scenario) {
 	forbidden := map[string]bool{}
-	nodes := s.nodeNames()
+	nodes := append(s.nodeNames(), controller)
 	for i, component := range s.Components {
 		at := item("components", i)
 		if c.required(at+".name", component.Name) && hasControl(component.Name) {
