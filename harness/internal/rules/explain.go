@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
@@ -32,7 +33,7 @@ func requestURL(flow *evidence.Flow) string {
 	switch {
 	case strings.HasPrefix(flow.URL, "http://"), strings.HasPrefix(flow.URL, "https://"):
 		return flow.URL
-	case strings.HasSuffix(flow.Target, ":80") && flow.Method != "CONNECT":
+	case strings.HasSuffix(flow.Target, ":80") && flow.Method != http.MethodConnect:
 		return "http://" + strings.TrimSuffix(flow.Target, ":80") + "/"
 	default:
 		return "https://" + strings.TrimSuffix(flow.Target, ":443") + "/"
