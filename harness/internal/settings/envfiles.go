@@ -101,7 +101,10 @@ func (r *reader) applyShell(env *assignments, sh *shell.Shell, counts func(name 
 			continue
 		}
 		if assignment.Computed {
-			r.fault(assignment.File, &syntax.Error{Line: assignment.Line, Cause: "only running the script would tell the value of " + assignment.Name})
+			// A login shell that really ran may have told the value already.
+			if !r.Live || !r.claimed[r.resolved(assignment.File)] {
+				r.fault(assignment.File, &syntax.Error{Line: assignment.Line, Cause: "only running the script would tell the value of " + assignment.Name})
+			}
 			env.unset(assignment.Name)
 		} else if f := r.open(path.Clean(assignment.File)); f != nil {
 			env.assign(f, assignment.Entry)
@@ -113,7 +116,7 @@ func (r *reader) applyShell(env *assignments, sh *shell.Shell, counts func(name 
 type scriptFiles struct{ *reader }
 
 func (s scriptFiles) Text(name string) (string, bool) {
-	if !path.IsAbs(name) {
+	if !path.IsAbs(name) || s.isDir(name) {
 		return "", false
 	}
 	if f := s.open(path.Clean(name)); f != nil {

@@ -2,6 +2,7 @@
 package program
 
 import (
+	"bytes"
 	"debug/buildinfo"
 	"debug/elf"
 	"io"
@@ -111,7 +112,15 @@ func PythonClient(script string, files *tree.Tree) string {
 	case "dnf", "yum":
 		return Librepo(files)
 	}
-	if text, _ := files.Read(script, 1<<20); path.IsAbs(script) && importsRequests.Match(text) {
+	file, err := files.Open(script)
+	if err != nil {
+		return "urllib"
+	}
+	defer file.Close()
+	// A connection waits for this answer, and Ansible's scripts are large. Imports stand at the top.
+	head := make([]byte, 32<<10)
+	n, _ := file.ReadAt(head, 0)
+	if bytes.Contains(head[:n], []byte("requests")) && importsRequests.Match(head[:n]) {
 		return "requests"
 	}
 	return "urllib"
