@@ -15,6 +15,7 @@ func init() { register(kubesprayCommand) }
 
 type kubesprayFlags struct {
 	kubespray.Options
+	depth          depthFlags
 	steps, vars    []string
 	proxy, ansible string
 	print          bool
@@ -60,7 +61,7 @@ etcd and the control plane do not have it; nothing internal reaches it. PATH is 
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.Rev, "rev", "", "gate the git revision `REV` instead of the working tree")
-	flags.StringVar((*string)(&f.Depth), "depth", string(kubespray.Offline), "how much of Kubespray to run")
+	f.depth.bind(cmd)
 	flags.StringSliceVar(&f.steps, "steps", []string{string(kubespray.Deploy), string(kubespray.Upgrade)}, fmt.Sprintf("what to run, in order, from %v", kubespray.Steps()))
 	flags.IntVar(&f.Nodes, "nodes", 0, "a control plane node and `N`-1 workers (default: one node that is both)")
 	flags.StringArrayVarP(&f.vars, "extra-vars", "e", nil, "Ansible `VARS`, as NAME=VALUE, a YAML mapping or @FILE")
@@ -91,7 +92,10 @@ func (f *kubesprayFlags) scenario(cmd *cobra.Command) (*scenario.Scenario, error
 	for _, step := range f.steps {
 		f.Steps = append(f.Steps, kubespray.Step(step))
 	}
-	var err error
+	err := f.depth.apply(cmd, &f.Options)
+	if err != nil {
+		return nil, err
+	}
 	if f.Vars, err = kubespray.ParseVars(f.vars); err != nil {
 		return nil, err
 	}

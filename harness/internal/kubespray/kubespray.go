@@ -51,6 +51,8 @@ type Options struct {
 	ControllerImage string
 	// Cache holds exported revisions and stand-ins. Default: below the user's cache folder.
 	Cache string
+
+	ClusterOptions
 }
 
 // gate is a scenario under construction. Every depth shares its nodes, controller and
@@ -70,6 +72,8 @@ type gate struct {
 	vars scenario.Vars
 	// adjust changes a playbook's step, which by default runs all of it.
 	adjust func(Step, *scenario.Step) error
+	// follow adds steps between a playbook and its probes.
+	follow func(Step)
 }
 
 // Scenario writes the scenario for a checkout.
@@ -106,6 +110,8 @@ func Scenario(ctx context.Context, o Options) (*scenario.Scenario, error) {
 	switch o.Depth {
 	case Offline:
 		err = g.offline()
+	case Cluster:
+		err = g.cluster(ctx)
 	default:
 		err = fmt.Errorf("unknown depth %q", o.Depth)
 	}
@@ -128,6 +134,9 @@ const maxNodes = 50
 func (o *Options) complete() error {
 	if o.Depth == "" {
 		o.Depth = Offline
+	}
+	if err := o.completeForDepth(); err != nil {
+		return err
 	}
 	if o.Nodes == 0 {
 		o.Nodes = 1

@@ -143,6 +143,9 @@ func (g *gate) setProxy(vars scenario.Vars, proxy scenario.ProxyChoice) error {
 
 // addProbes shows what the runtime's settings do: a garbage no_proxy installs with normal traffic.
 func (g *gate) addProbes(after Step) {
+	if g.follow != nil {
+		g.follow(after)
+	}
 	add := func(name, registry string) {
 		g.sc.Steps = append(g.sc.Steps, scenario.Step{
 			Name: fmt.Sprintf("%s-pull-%s", after, name),

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/proxygate/proxygate/harness/internal/kubespray"
+)
+
+// depthFlags are the flags of proxygate kubespray that say how far it goes.
+type depthFlags struct {
+	depth, from  string
+	scale, reset bool
+}
+
+func (f *depthFlags) bind(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.depth, "depth", string(kubespray.Offline),
+		fmt.Sprintf("%s: the parts that matter, against stand-ins; %s: whole playbooks and a live cluster, from a mirror", kubespray.Offline, kubespray.Cluster))
+	flags.StringVar(&f.from, "from", "", "at cluster depth, deploy with the older git revision `REV`")
+	flags.BoolVar(&f.scale, "scale", false, "add a worker with scale.yml after the other steps")
+	flags.BoolVar(&f.reset, "reset", false, "end with reset.yml")
+}
+
+// apply adds the flags to options whose steps are already set.
+func (f *depthFlags) apply(cmd *cobra.Command, o *kubespray.Options) (err error) {
+	o.Depth, o.From = kubespray.Depth(f.depth), f.from
+	if o.Depth != kubespray.Offline && o.Depth != kubespray.Cluster {
+		return fmt.Errorf("--depth is %s or %s, not %q", kubespray.Offline, kubespray.Cluster, f.depth)
+	}
+	if f.from == "" && cmd.Flags().Changed("from") {
+		return errors.New("--from cannot be empty")
+	}
+	if f.reset && !slices.Contains(o.Steps, kubespray.Reset) {
+		o.Steps = append(o.Steps, kubespray.Reset)
+	}
+	if f.scale && !slices.Contains(o.Steps, kubespray.Scale) {
+		at := slices.Index(o.Steps, kubespray.Reset)
+		if at < 0 {
+			at = len(o.Steps)
+		}
+		o.Steps = slices.Insert(o.Steps, at, kubespray.Scale)
+	}
+	if o.Mirror, err = cmd.Flags().GetString("mirror"); err != nil {
+		return err
+	}
+	o.Record, err = cmd.Flags().GetBool("record")
+	return err
+}

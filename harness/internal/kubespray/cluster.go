@@ -1,0 +1,222 @@
+package kubespray
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/proxygate/proxygate/harness/internal/wire"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// Cluster runs whole playbooks with real programs, until a cluster is up.
+const Cluster Depth = "cluster"
+
+// ClusterOptions are the options of the Cluster depth.
+type ClusterOptions struct {
+	// From is a git revision of Path that deploys the cluster. Default: the one under test.
+	From string
+	// Mirror is a recorded or an assembled mirror. Default: the one at DefaultMirror.
+	Mirror string
+	// Record says that the run will fetch what Mirror lacks.
+	Record bool
+}
+
+// playbookPatience is several times what a playbook takes on two busy cores.
+const playbookPatience = 90 * time.Minute
+
+// completeForDepth checks the options that depend on the depth, and fills in their defaults.
+func (o *Options) completeForDepth() error {
+	switch {
+	case o.Depth != Cluster && o.From != "":
+		return fmt.Errorf("--from needs --depth %s", Cluster)
+	case o.Depth != Cluster:
+		return nil
+	case len(o.Tags) > 0:
+		return fmt.Errorf("--tags adds nothing at %s depth, which runs all tasks", Cluster)
+	case len(o.Steps) > 0 && o.Steps[0] != Deploy:
+		return fmt.Errorf("at %s depth the first step is %s", Cluster, Deploy)
+	case o.From != "" && len(o.Steps) > 0 && !slices.Contains(o.Steps, Upgrade):
+		return fmt.Errorf("--from needs the step %s", Upgrade)
+	}
+	if o.Nodes == 0 {
+		o.Nodes = 2
+	}
+	return nil
+}
+
+// installer is a checkout, and the Kubernetes that it is to install.
+type installer struct {
+	tree    *checkout
+	support support
+	version Version
+}
+
+// cluster sets the gate up to run whole playbooks against a mirror.
+func (g *gate) cluster(ctx context.Context) error {
+	g.setClusterVariables()
+	assembly, err := g.useMirror()
+	if err != nil {
+		return err
+	}
+	first, last := installer{tree: g.tree}, installer{tree: g.tree}
+	if g.From != "" {
+		if first.tree, err = openCheckout(ctx, g.Path, g.From, g.Cache); err != nil {
+			return fmt.Errorf("--from: %w", err)
+		}
+		g.note("Until the upgrade Kubespray is %s. Its settings may differ from the upgrade's, so the two are not compared.", first.tree.label)
+	}
+	if err := g.prepareNodes(first.tree); err != nil {
+		return err
+	}
+	if err := g.chooseVersions(&first, &last, assembly); err != nil {
+		return err
+	}
+
+	at := func(name Step) installer {
+		if upgrade := slices.Index(g.Steps, Upgrade); upgrade >= 0 && slices.Index(g.Steps, name) >= upgrade {
+			return last
+		}
+		return first
+	}
+	g.adjust = func(name Step, step *scenario.Step) error {
+		with := at(name)
+		if with.tree != g.tree {
+			older := *g
+			older.tree = with.tree
+			step.Project, step.Playbook = with.tree.dir, filepath.Join(with.tree.dir, name.playbook())
+			if older.rejectsAnsible() || with.tree.minimum != g.tree.minimum {
+				step.SkipTags = []string{"check"}
+			}
+		}
+		if name == Upgrade && g.From != "" {
+			step.Expect.Settings = ""
+		}
+		step.Timeout = playbookPatience
+		maps.Copy(step.Vars, with.support.pin(with.version, assembly))
+		return nil
+	}
+	g.follow = func(name Step) { g.addClusterChecks(name, at(name).version) }
+	return nil
+}
+
+// setClusterVariables fits Kubespray to nodes that are containers on a small machine.
+func (g *gate) setClusterVariables() {
+	// The user's variables win over these.
+	maps.Copy(g.sc.Ansible.Vars, scenario.Vars{
+		"container_manager":     "containerd",
+		"etcd_deployment_type":  "host",
+		"kube_network_plugin":   "cni",
+		"kube_proxy_mode":       "iptables",
+		"enable_nodelocaldns":   false,
+		"enable_dns_autoscaler": false,
+		// With one control plane an election only adds a wait to each restart, and a crash to each busy minute.
+		"kube_kubeadm_controller_extra_args": map[string]any{"leader-elect": "false"},
+		"kube_kubeadm_scheduler_extra_args":  map[string]any{"leader-elect": "false"},
+		// The disk is the host's, and how full it is says nothing of the node.
+		"kubelet_config_extra_args": map[string]any{"imageGCHighThresholdPercent": 100},
+		"eviction_hard":             map[string]any{"nodefs.available": "0%", "imagefs.available": "0%"},
+	})
+	maps.Copy(g.vars, scenario.Vars{
+		"upstream_dns_servers": []any{labAddress(wire.GatewayHost)},
+		// The kernel, its swap and its connection table are the host's.
+		"kube_proxy_conntrack_max_per_core": 0,
+		"kubelet_fail_swap_on":              false,
+		"kubelet_fail_cgroup_v1":            false,
+		"containerd_disable_apparmor":       true,
+		"kubeadm_ignore_preflight_errors":   []any{"SystemVerification", "Swap", "NumCPU"},
+		"reset_restart_network":             false,
+		// No real secret is here, and a failed download should say why.
+		"unsafe_show_logs": true,
+	})
+}
+
+func labAddress(host int) string { return wire.Main.Addresses(scenario.IPv4, host)[0].String() }
+
+// useMirror finds the mirror. It gives nil for a recorded one.
+func (g *gate) useMirror() (*Assembly, error) {
+	const ways = "give --mirror DIR --record once on a machine with a network, or assemble one with make kubespray-mirror"
+	dir := g.Mirror
+	if dir == "" {
+		dir = g.defaultMirror()
+		if _, err := os.Stat(dir); err != nil || g.Record {
+			return nil, fmt.Errorf("the %s depth needs a mirror: %s", Cluster, ways)
+		}
+	} else if _, err := os.Stat(dir); err != nil && !g.Record {
+		return nil, fmt.Errorf("there is no mirror at %s: %s", dir, ways)
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	g.sc.Internet.Mirror = dir
+	assembly, err := readAssembly(dir)
+	if assembly != nil {
+		g.note("The mirror is assembled, so versions and checksums are overridden. %s", strings.Join(assembly.Origins, " "))
+	}
+	return assembly, err
+}
+
+// chooseVersions picks the Kubernetes of the deploy and of the upgrade.
+func (g *gate) chooseVersions(first, last *installer, assembly *Assembly) (err error) {
+	var candidates [2][]Version
+	for i, with := range []*installer{first, last} {
+		if with.support, err = with.tree.support(); err != nil {
+			return err
+		}
+		candidates[i] = with.support.versions
+		if assembly == nil {
+			continue
+		}
+		if candidates[i] = Common(candidates[i], assembly.versions()); len(candidates[i]) == 0 {
+			return fmt.Errorf("Kubespray (%s) installs Kubernetes %s, but the mirror holds %v: assemble one for it",
+				with.tree.label, span(with.support.versions), assembly.versions())
+		}
+	}
+	starts, targets := candidates[0], candidates[1]
+	if own, ok := g.site["kube_version"]; ok {
+		wanted, _ := ParseVersion(fmt.Sprint(own))
+		if !slices.Contains(targets, wanted) {
+			return fmt.Errorf("kube_version is %v, but this Kubespray and mirror offer only %v", own, targets)
+		}
+		targets = []Version{wanted}
+	}
+	if assembly != nil {
+		if err := g.checkUnpinned(last.support.pin(targets[0], assembly)); err != nil {
+			return err
+		}
+	}
+	if !slices.Contains(g.Steps, Upgrade) {
+		first.version = targets[len(targets)-1]
+		g.note("Kubernetes %s is deployed.", first.version)
+		return nil
+	}
+	var ok bool
+	if first.version, last.version, ok = ChooseUpgrade(starts, targets); !ok {
+		return fmt.Errorf("no upgrade of at most one minor version leads from Kubernetes %s to %s: choose another --from", span(starts), span(targets))
+	}
+	if first.version.Minor != last.version.Minor {
+		g.note("Kubernetes %s is upgraded to %s.", first.version, last.version)
+	} else {
+		g.note("Kubernetes %s is upgraded to %s, which is not the next minor version: this Kubespray and the mirror have no earlier one in common. "+
+			"--from with an older release may give one.", first.version, last.version)
+	}
+	return nil
+}
+
+// checkUnpinned refuses a version of the user's that the mirror would silently replace.
+func (g *gate) checkUnpinned(pins scenario.Vars) error {
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(pins)) {
+		if own, ok := g.site[name]; ok && name != "kube_version" && fmt.Sprint(own) != pins[name] {
+			errs = append(errs, fmt.Errorf("%s is %v, but the assembled mirror has only %v: leave it unset, or record a mirror", name, own, pins[name]))
+		}
+	}
+	return errors.Join(errs...)
+}
