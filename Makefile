@@ -110,3 +110,7 @@ bench-proxy: build ## measure the proxy beside squid, tinyproxy and mitmproxy, w
 		echo "bench-proxy: installing$$missing"; \
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $$missing
 	go test -tags=bench -count=1 -v -timeout=30m ./fakeproxy/internal/bench -args -proxygate='$(CURDIR)/bin/proxygate' $(BENCH_FLAGS)
+
+.PHONY: test-differential
+test-differential: engine ## hold the no_proxy models against the real clients in 2,000 cases
+	DIFFERENTIAL_CASES=$${DIFFERENTIAL_CASES:-2000} $(GINKGO) -p --timeout=2h ./harness/internal/noproxy/differential

@@ -16,22 +16,23 @@ type Client string
 
 // The clients. A name with no version is Debian 12's; it stands for Debian 13's too unless that has a name of its own.
 const (
-	Go       Client = "go"
-	Curl     Client = "curl"
-	Curl8    Client = "curl-8.14"
-	Wget     Client = "wget"
-	Urllib   Client = "urllib"
-	Requests Client = "requests"
-	Apt      Client = "apt"
-	Git      Client = "git"
-	Git8     Client = "git-2.47"
-	Librepo  Client = "librepo"
-	Librepo8 Client = "librepo-1.20"
+	Go          Client = "go"
+	Curl        Client = "curl"
+	Curl8       Client = "curl-8.14"
+	Wget        Client = "wget"
+	Urllib      Client = "urllib"
+	Requests    Client = "requests"
+	Requests232 Client = "requests-2.32"
+	Apt         Client = "apt"
+	Git         Client = "git"
+	Git8        Client = "git-2.47"
+	Librepo     Client = "librepo"
+	Librepo8    Client = "librepo-1.20"
 )
 
 // Clients lists the clients that have a model.
 func Clients() []Client {
-	return []Client{Go, Curl, Curl8, Wget, Urllib, Requests, Apt, Git, Git8, Librepo, Librepo8}
+	return []Client{Go, Curl, Curl8, Wget, Urllib, Requests, Requests232, Apt, Git, Git8, Librepo, Librepo8}
 }
 
 // Known reports whether c has a model.
@@ -56,17 +57,18 @@ type model struct {
 }
 
 var models = map[Client]*model{
-	Go:       {variable: goVariable, entries: commaEntries, matches: goMatches, parse: goProxy, exempt: goExempt, amend: goAmend},
-	Curl:     {variable: curlVariable, entries: curl7Entries, matches: curlMatches, parse: curlProxy, star: true},
-	Curl8:    {variable: curlVariable, entries: curl8Entries, matches: curlMatches, parse: curlProxy, star: true},
-	Wget:     {variable: wgetVariable, entries: wgetEntries, matches: wgetMatches, parse: wgetProxy},
-	Urllib:   {variable: urllibVariable, entries: commaEntries, matches: urllibMatches, parse: urllibProxy, star: true, amend: urllibAmend},
-	Requests: {variable: requestsVariable, entries: commaEntries, matches: requestsMatches, parse: requestsProxy, star: true, amend: requestsAmend},
-	Apt:      {variable: aptVariable, entries: commaEntries, matches: aptMatches, parse: aptProxy, amend: aptAmend},
-	Git:      {variable: gitVariable, entries: curl7Entries, matches: curlMatches, parse: git239Proxy, star: true, amend: gitAmend},
-	Git8:     {variable: gitVariable, entries: curl8Entries, matches: curlMatches, parse: git247Proxy, star: true, amend: gitAmend},
-	Librepo:  {variable: curlVariable, entries: curl7Entries, matches: curlMatches, parse: curlProxy, star: true},
-	Librepo8: {variable: curlVariable, entries: curl8Entries, matches: curlMatches, parse: curlProxy, star: true},
+	Go:          {variable: goVariable, entries: commaEntries, matches: goMatches, parse: goProxy, exempt: goExempt, amend: goAmend},
+	Curl:        {variable: curlVariable, entries: curl7Entries, matches: curlMatches, parse: curlProxy, star: true},
+	Curl8:       {variable: curlVariable, entries: curl8Entries, matches: curlMatches, parse: curlProxy, star: true},
+	Wget:        {variable: wgetVariable, entries: wgetEntries, matches: wgetMatches, parse: wgetProxy},
+	Urllib:      {variable: urllibVariable, entries: commaEntries, matches: urllibMatches, parse: urllibProxy, star: true, amend: urllibAmend},
+	Requests:    {variable: requestsVariable, entries: commaEntries, matches: requestsMatches, parse: requestsProxy, star: true, amend: requestsAmend},
+	Requests232: {variable: requestsVariable, entries: commaEntries, matches: requestsMatches, parse: requests232Proxy, star: true, amend: requestsAmend},
+	Apt:         {variable: aptVariable, entries: commaEntries, matches: aptMatches, parse: aptProxy, amend: aptAmend},
+	Git:         {variable: gitVariable, entries: curl7Entries, matches: curlMatches, parse: git239Proxy, star: true, amend: gitAmend},
+	Git8:        {variable: gitVariable, entries: curl8Entries, matches: curlMatches, parse: git247Proxy, star: true, amend: gitAmend},
+	Librepo:     {variable: curlVariable, entries: curl7Entries, matches: curlMatches, parse: curlProxy, star: true},
+	Librepo8:    {variable: curlVariable, entries: curl8Entries, matches: curlMatches, parse: curlProxy, star: true},
 }
 
 // bypass finds the first entry of a no_proxy value that exempts the target.

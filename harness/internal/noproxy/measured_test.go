@@ -11,7 +11,7 @@ import (
 // measuredAs maps the programs of measured.jsonl to their models.
 var measuredAs = map[string]Client{
 	"go-1.26.8": Go, "curl-7.88.1": Curl, "curl-8.14.1": Curl8, "wget-1.21.3": Wget, "wget-1.25.0": Wget,
-	"urllib-3.11.2": Urllib, "urllib-3.13.5": Urllib, "requests-2.28.1": Requests, "requests-2.32.3": Requests,
+	"urllib-3.11.2": Urllib, "urllib-3.13.5": Urllib, "requests-2.28.1": Requests, "requests-2.32.3": Requests232,
 	"apt-2.6.1": Apt, "apt-3.0.4": Apt, "git-2.39.5": Git, "git-2.47.3": Git8, "librepo-1.14.5": Librepo, "librepo-1.20.0": Librepo8,
 }
 

@@ -168,3 +168,12 @@ func requestsProxy(value, _ string) (*url.URL, error) {
 	p.host, p.port = cutPort(hostPort)
 	return p.dialled(value)
 }
+
+// requests232Proxy has the fault of 2.32.3, which turns verification off in a shared TLS context that forbids it.
+func requests232Proxy(value, requestScheme string) (*url.URL, error) {
+	proxy, err := requestsProxy(value, requestScheme)
+	if err == nil && proxy.Scheme == "https" && requestScheme == "http" {
+		return nil, errors.New("requests 2.32.3 raises ValueError for an http URL through an https:// proxy")
+	}
+	return proxy, err
+}

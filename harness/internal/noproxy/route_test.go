@@ -60,6 +60,7 @@ func TestParseProxyURL(t *testing.T) {
 		{Apt, "ci:@:3128", "", errScheme},
 		{Go, "http://:3128", "http://localhost:3128", nil},
 		{Git, "http://:3128", "", errHost},
+		{Requests, "https://proxy:3128", "https://proxy:3128", nil},
 		{Requests, "proxy:3128", "", errScheme},
 		{Wget, "http://[fd00::2]:3128/", "http://[fd00::2]:3128", nil},
 		{Git, "http://ci:p%2541@proxy:1", "http://ci:pA@proxy:1", nil},
