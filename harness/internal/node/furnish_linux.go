@@ -54,7 +54,8 @@ func (f *furnishing) names(welcome wire.Welcome) {
 	}
 	f.write("/etc/hosts", 0o644, hosts)
 	f.write("/etc/hostname", 0o644, welcome.Name+"\n")
-	f.write("/etc/resolv.conf", 0o644, fmt.Sprintf("nameserver %s\n", welcome.Gateways[0]))
+	// With no search line, a dotted host name becomes one, and a peer's short name an outside host.
+	f.write("/etc/resolv.conf", 0o644, fmt.Sprintf("nameserver %s\nsearch .\n", welcome.Gateways[0]))
 	// An empty file asks systemd for a new id without making this a "first boot".
 	f.write("/etc/machine-id", 0o444, "")
 }
