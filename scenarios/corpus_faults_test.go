@@ -11,7 +11,9 @@ const (
 func manifestLeaks(step string) []blame {
 	var leaks []blame
 	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
-		leaks = append(leaks, blame{rule: "proxy-leak", steps: step, nodes: "cp1", exe: name, file: "/etc/kubernetes/manifests/" + name + ".yaml"})
+		leaks = append(leaks, blame{
+			rule: "proxy-leak", cause: "http_proxy,https_proxy", steps: step, nodes: "cp1", exe: name, file: "/etc/kubernetes/manifests/" + name + ".yaml",
+		})
 	}
 	return leaks
 }
