@@ -60,6 +60,17 @@ test-kubespray: ## run the specs on real Kubespray; needs KUBESPRAY=PATH
 	@fixtures/engine.sh start
 	KUBESPRAY="$$(cd '$(KUBESPRAY)' && pwd)" $(GINKGO) -p --tags=kubespray --label-filter=kubespray ./scenarios
 
+.PHONY: kubespray-mirror
+kubespray-mirror: ## assemble a mirror for the cluster depth; needs KUBESPRAY=PATH, takes MIRROR=DIR and REV=REV
+	@[ -d '$(KUBESPRAY)' ] || { echo 'kubespray-mirror: set KUBESPRAY=PATH to a clone of kubernetes-sigs/kubespray' >&2; exit 2; }
+	go run ./harness/internal/kubespray/assemble -out '$(MIRROR)' -rev '$(REV)' '$(KUBESPRAY)'
+
+.PHONY: test-cluster
+test-cluster: ## bring real clusters up and upgrade them; needs KUBESPRAY=PATH and a mirror, takes MIRROR=DIR
+	@[ -d '$(KUBESPRAY)' ] || { echo 'test-cluster: set KUBESPRAY=PATH to a clone of kubernetes-sigs/kubespray' >&2; exit 2; }
+	@fixtures/engine.sh start
+	KUBESPRAY="$$(cd '$(KUBESPRAY)' && pwd)" MIRROR='$(abspath $(MIRROR))' $(GINKGO) --timeout=4h --tags=cluster --label-filter=cluster ./scenarios
+
 .PHONY: test-engine
 test-engine: ## start, kill and stop a throw-away private engine; needs root
 	go test -count=1 -tags=privateengine ./fixtures
