@@ -7,6 +7,7 @@ package ledger
 
 import (
 	"encoding/json"
+	"maps"
 	"net/netip"
 	"strconv"
 	"time"
@@ -93,6 +94,7 @@ func (l *Ledger) Begin(step string) {
 	l.step, l.tasks, l.holders, l.askers = step, timeline{}, map[string]string{}, map[string]*openFlow{}
 	for _, n := range l.nodes {
 		n.noted = map[note]bool{}
+		maps.DeleteFunc(n.dialled, func(_ destination, attempt *wire.Attempt) bool { return attempt.Canary })
 	}
 }
 

@@ -11,11 +11,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
-// MaxEntries stops a copy that took in far more than was meant, such as a home folder.
-const MaxEntries = 200_000
+// maxEntries stops a copy that took in far more than was meant, such as a home folder.
+const maxEntries = 200_000
 
 // Entry is something to put at the absolute path To: the local file or folder From, or else Data.
 type Entry struct {
@@ -47,6 +48,16 @@ func Pack(entries ...Entry) io.ReadCloser {
 type packer struct {
 	*tar.Writer
 	count int
+	// walking lists the folders that are being packed, outermost first.
+	walking []string
+}
+
+// within reports whether dir holds a folder that is being packed, so that packing it would never end.
+func (p *packer) within(dir string) bool {
+	return slices.ContainsFunc(p.walking, func(root string) bool {
+		rel, err := filepath.Rel(dir, root)
+		return err == nil && filepath.IsLocal(rel)
+	})
 }
 
 func (p *packer) add(entry Entry) error {
@@ -71,6 +82,8 @@ func (p *packer) add(entry Entry) error {
 	if err != nil {
 		return err
 	}
+	p.walking = append(p.walking, root)
+	defer func() { p.walking = p.walking[:len(p.walking)-1] }()
 	return filepath.WalkDir(root, func(local string, d fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -81,8 +94,8 @@ func (p *packer) add(entry Entry) error {
 			}
 			return nil
 		}
-		if p.count++; p.count > MaxEntries {
-			return fmt.Errorf("%s holds more than %d files", entry.From, MaxEntries)
+		if p.count++; p.count > maxEntries {
+			return fmt.Errorf("%s holds more than %d files", entry.From, maxEntries)
 		}
 		rel, err := filepath.Rel(root, local)
 		if err != nil {
@@ -108,8 +121,8 @@ func (p *packer) addPath(entry Entry, local, rel string, d fs.DirEntry) error {
 			return err
 		}
 		// A relative link that leaves the folder, such as a shared roles folder, would dangle in the container.
-		if _, err := os.Stat(local); err == nil && !filepath.IsAbs(header.Linkname) &&
-			!filepath.IsLocal(filepath.Join(filepath.Dir(rel), header.Linkname)) {
+		leaves := !filepath.IsAbs(header.Linkname) && !filepath.IsLocal(filepath.Join(filepath.Dir(rel), header.Linkname))
+		if target, err := filepath.EvalSymlinks(local); err == nil && leaves && !p.within(target) {
 			return p.add(Entry{To: to, From: local, Skip: entry.Skip})
 		}
 		header.Typeflag = tar.TypeSymlink
