@@ -1,6 +1,7 @@
 package noproxy
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"net/netip"
@@ -64,7 +65,7 @@ func urllibProxy(value, requestScheme string) (*url.URL, error) {
 	}
 	// Python's int() forgives white space round the port.
 	p.host, p.port = cutPort(unescape(hostPort))
-	p.port = strings.TrimSpace(p.port)
+	p.port = cmp.Or(strings.TrimSpace(p.port), p.port)
 	if requestScheme == "https" {
 		// The scheme is never looked at: it is a plain CONNECT, by default to the port of https.
 		if p.scheme = "http"; p.port == "" {

@@ -61,6 +61,8 @@ func TestParseProxyURL(t *testing.T) {
 		{Go, "http://:3128", "http://localhost:3128", nil},
 		{Git, "http://:3128", "", errHost},
 		{Requests, "https://proxy:3128", "https://proxy:3128", nil},
+		{Urllib, "http://proxy:3128\r", "http://proxy:3128", nil},
+		{Urllib, "http://proxy:\r", "", errSpace},
 		{Requests, "proxy:3128", "", errScheme},
 		{Wget, "http://[fd00::2]:3128/", "http://[fd00::2]:3128", nil},
 		{Git, "http://ci:p%2541@proxy:1", "http://ci:pA@proxy:1", nil},
