@@ -165,7 +165,8 @@ func (q coverage) answer(nodes []evidence.Node, internal []string) []string {
 	return missing
 }
 
-// judgeConsistency is the rule no-proxy-inconsistent, for the states after one step. The commonest list is taken for right.
+// judgeConsistency is the rule no-proxy-inconsistent, for the states after one step. The commonest list is taken
+// for right, and of equally common ones the longest, since it is a missing entry that does harm.
 func (j *judge) judgeConsistency(states []*state) {
 	var services []*holder
 	lists, votes := map[*holder]string{}, map[string]int{}
@@ -179,7 +180,9 @@ func (j *judge) judgeConsistency(states []*state) {
 	if len(votes) < 2 {
 		return
 	}
-	usual := slices.MaxFunc(services, func(a, b *holder) int { return cmp.Compare(votes[lists[a]], votes[lists[b]]) })
+	usual := slices.MaxFunc(services, func(a, b *holder) int {
+		return cmp.Or(cmp.Compare(votes[lists[a]], votes[lists[b]]), cmp.Compare(strings.Count(lists[a], ","), strings.Count(lists[b], ",")))
+	})
 	for _, s := range states {
 		once := sightings{findings: j.found, at: s.at, seen: map[identity]*folded{}}
 		for _, h := range s.compared {

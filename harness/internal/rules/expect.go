@@ -34,6 +34,10 @@ func (j *judge) judgeExpectations(step *step, after *state) {
 
 	before := j.states[stepNode{step.before, after.Node}]
 	if !slices.ContainsFunc(j.step(step.before).nodes, func(node evidence.Node) bool { return node.Name == after.Node }) {
+		if step.before != "" {
+			// Setting up a node that joins changes and restarts things on it. The promise is to the nodes that were there.
+			return
+		}
 		before = boot
 	}
 	switch {

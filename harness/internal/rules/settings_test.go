@@ -89,6 +89,8 @@ func TestNoProxy(t *testing.T) {
 		{name: "the same set in another order", change: func(s *story) { s.run("/n1", exempting(complete+",a,b")); s.run("/n2", exempting("B,a,"+complete)) }},
 		{name: "nodes that disagree", change: func(s *story) { s.run("/n1", exempting(complete+",a")); s.run("/n2", exempting(complete+",b")) },
 			want: []string{"no-proxy-inconsistent? deploy/n2 proxy.conf"}, says: "It lacks a.\nIt adds b."},
+		{name: "of two lists, the shorter is blamed", change: func(s *story) { s.run("/n1", exempting(complete)); s.run("/n2", exempting(complete+",b")) },
+			want: []string{"no-proxy-inconsistent? deploy/n1 proxy.conf"}, says: "It lacks b."},
 		{name: "runtimes that disagree", change: func(s *story) {
 			docker := exempting(complete + ",a")
 			docker.actor, docker.file = evidence.Actor{Unit: "docker.service", Exe: "/usr/bin/dockerd", PID: 41}, "/etc/docker.conf"
@@ -289,11 +291,13 @@ func TestExpectations(t *testing.T) {
 		{name: "the first step is compared with boot", change: func(s *story) { expect(s, 0, scenario.Unchanged); s.hold("", aptConf(line)) },
 			want: []string{"setting-drift deploy/n1 apt.conf"}},
 		{name: "which must have been read", change: func(s *story) { expect(s, 0, scenario.Unchanged); s.snapshots = s.snapshots[1:] }, verdict: evidence.Inconclusive},
-		{name: "a late node is compared with its own boot", change: func(s *story) {
+		{name: "a node that joins is set up, and only the others are held to the promise", change: func(s *story) {
 			expect(s, 1, scenario.Unchanged)
 			s.Run.Nodes[1].Joined = "upgrade"
 			s.snapshots = append(s.snapshots[:3], s.snapshots[4:]...)
-		}},
+			s.hold("upgrade/n1", inFile(evidence.Config, "/etc/old.conf", line))
+			s.hold("upgrade/n2", inFile(evidence.Config, "/etc/new.conf", line))
+		}, want: []string{"setting-drift upgrade/n1 old.conf"}},
 		{name: "all removed", change: func(s *story) { expect(s, 1, scenario.Absent); s.run("deploy", runtimeWith(sound...)) }},
 		{name: "left behind", change: func(s *story) { expect(s, 1, scenario.Absent); s.run("", runtimeWith(sound...)) },
 			want: []string{"setting-drift upgrade/n1 proxy.conf"}, says: "HTTPS_PROXY=" + proxyURL},
