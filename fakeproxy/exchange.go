@@ -29,6 +29,7 @@ type Exchange struct {
 	// Status is 0 if nothing was answered.
 	Status int
 	// Sent and Received count the bytes of bodies, or of a tunnel, from the client's side.
+	// For a head that could not be read, Sent is its size, up to 1 KiB.
 	Sent, Received int64
 	Duration       time.Duration
 	// Open is set until the exchange ends.

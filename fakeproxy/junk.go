@@ -130,7 +130,9 @@ func (c *client) recordJunk(status int, problem Problem, detail string) {
 	c.refused = true
 	x := Exchange{Status: status, Problem: problem, Detail: detail}
 	x.Method, x.Target = salvage(c.head)
-	c.proxy.journal.begin(c, x).end()
+	entry := c.proxy.journal.begin(c, x)
+	entry.sent.Store(int64(len(c.head)))
+	entry.end()
 }
 
 // requestLine splits the first line of head, if it starts with a method.

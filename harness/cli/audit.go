@@ -59,7 +59,8 @@ func (f auditFlags) audit(cmd *cobra.Command) error {
 		return err
 	}
 	snapshot, err := settings.Read(cmd.Context(), settings.Options{
-		Root: f.root, Live: live, Watch: policy.Watch, Skip: func(pid int) bool { return pid == os.Getpid() },
+		Root: f.root, Live: live, Watch: policy.Watch, Named: settings.NamedBy(policy.Components),
+		Skip: func(pid int) bool { return pid == os.Getpid() },
 	})
 	if err != nil {
 		return noVerdict(err)

@@ -109,6 +109,8 @@ type Service struct {
 	Invocation string `json:"invocation"`
 	// Opaque marks a main process whose environment could not be read, or that has overwritten it.
 	Opaque bool `json:"opaque,omitempty"`
+	// Unwrapped marks a main process that is the program of ExecStart= itself, so that all its variables are from systemd.
+	Unwrapped bool `json:"unwrapped,omitempty"`
 }
 
 // Unread is a file or a source that could not be read or parsed.
@@ -116,4 +118,6 @@ type Unread struct {
 	File  string `json:"file"`
 	Line  int    `json:"line,omitempty"`
 	Cause string `json:"cause"`
+	// Actor is set for the environment of one process. Exe is then only its name.
+	Actor
 }

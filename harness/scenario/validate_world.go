@@ -52,8 +52,8 @@ func (c *checker) proxyFault(at string, f Fault) {
 	c.positive(at+".delay", int64(f.Delay))
 	c.positive(at+".throttle", f.Throttle)
 	c.positive(at+".reset_after", f.ResetAfter)
-	if f.Status != 0 && (f.Status < 200 || f.Status > 599) {
-		c.fault(at+".status", "%d is not an HTTP status from 200 to 599", f.Status)
+	if f.Status != 0 && (f.Status < 400 || f.Status > 599) {
+		c.fault(at+".status", "%d is not an HTTP error status from 400 to 599", f.Status)
 	}
 	if f.Outage && (f.Status != 0 || f.Throttle != 0 || f.ResetAfter != 0) {
 		c.fault(at+".outage", "sends no answer, so it cannot go with status, throttle or reset_after")
@@ -112,6 +112,9 @@ func (c *checker) servedPackage(at string, p Package) {
 			c.fault(at+".files", "a package has files or path, not both")
 		}
 		return
+	}
+	if p.Name == "" && p.Version == "" && len(p.Files) == 0 {
+		return // an empty repository
 	}
 	if c.required(at+".name", p.Name) && !packageName.MatchString(p.Name) {
 		c.fault(at+".name", "%q is not a package name", written(p.Name))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/ansible"
+	"github.com/proxygate/proxygate/harness/internal/settings"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
@@ -153,9 +154,9 @@ func (l *Lab) snapshot(ctx context.Context, step string) error {
 func (l *Lab) readSettings(ctx context.Context, m *member) (snapshot evidence.Snapshot, err error) {
 	// The controller's files are the lab's, not the deployment's.
 	if !m.controller() {
-		reading := wire.Reading{Watch: l.scenario.Watch}
+		reading := wire.Reading{Watch: l.scenario.Watch, Named: settings.NamedBy(l.scenario.Components)}
 		if auth := l.scenario.Proxy.Auth; auth != nil {
-			reading.Password = auth.Password
+			reading.User, reading.Password = auth.User, auth.Password
 		}
 		if snapshot, err = ask(ctx, l.link, wire.ReadSettings, m.Name, reading); err != nil {
 			return snapshot, fmt.Errorf("read the settings of %s: %w", m.Name, err)

@@ -147,7 +147,7 @@ func (a *agent) newTasks() ([]wire.TaskNews, error) {
 
 func (a *agent) readSettings(ctx context.Context, reading wire.Reading) (evidence.Snapshot, error) {
 	return settings.Read(ctx, settings.Options{
-		Root: "/", Live: true, Watch: reading.Watch, Password: reading.Password,
+		Root: "/", Live: true, Watch: reading.Watch, Named: reading.Named, User: reading.User, Password: reading.Password,
 		Skip: func(pid int) bool { return pid == os.Getpid() },
 	})
 }

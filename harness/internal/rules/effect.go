@@ -45,7 +45,7 @@ func (j *judge) judgeEffect(s *state, once sightings) {
 }
 
 // differences lists the variables on which a service's files and its process disagree.
-// One that only the process has counts if the files once gave it: otherwise a wrapper added it.
+// One that only the process has counts if the files once gave it, or if no wrapper can have added it.
 func (u *unit) differences(service evidence.Service) []string {
 	var names []string
 	for _, set := range u.files.effective() {
@@ -55,7 +55,7 @@ func (u *unit) differences(service evidence.Service) []string {
 	}
 	for _, set := range u.main.effective() {
 		from, traced := u.main.origins[set]
-		if u.files.value(set.Name) == "" && (traced || u.loaded.value(set.Name) == set.Value) && !u.exempt(service, from.File) {
+		if u.files.value(set.Name) == "" && (traced || service.Unwrapped || u.loaded.value(set.Name) == set.Value) && !u.exempt(service, from.File) {
 			names = include(names, set.Name)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/noproxy"
 	"github.com/proxygate/proxygate/harness/internal/rulebook"
 )
 
@@ -43,6 +44,18 @@ func (t *traffic) judgeJunk(s sighting) {
 	t.add(rulebook.ProxyBadRequest, string(s.Problem), s, func() evidence.Finding {
 		return evidence.Finding{Message: s.who() + " " + junk[s.Problem], Detail: s.Detail, Hint: hint}
 	})
+}
+
+// judgeSilent passes over spare connections. Go dials for a request, sends it on whichever
+// connection is ready first, and keeps the other. The process's requests speak for it.
+func (t *traffic) judgeSilent() {
+	for _, s := range t.silent {
+		h := t.holderOf(s)
+		keepsNone := s.Script != "" || h != nil && h.client().Known() && h.client() != noproxy.Go
+		if keepsNone || !t.spoke[s.process()] {
+			t.judgeProxied(s)
+		}
+	}
 }
 
 // blamesSetting reports whether proxy-url-invalid already names a setting of the flow's process.

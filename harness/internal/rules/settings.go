@@ -5,10 +5,8 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/component"
 	"github.com/proxygate/proxygate/harness/internal/noproxy"
 	"github.com/proxygate/proxygate/harness/internal/rulebook"
-	"github.com/proxygate/proxygate/harness/scenario"
 	"github.com/proxygate/proxygate/internal/redact"
 )
 
@@ -65,33 +63,7 @@ func (j *judge) judgeState(s *state) {
 			return f
 		})
 	}
-	for _, unread := range s.Unread {
-		id := identity{rule: rulebook.SettingsUnreadable, file: unread.File}
-		if c := component.Of(j.Scenario.Components, s.Node, evidence.Actor{}, []string{unread.File}); c != nil && c.Proxy == scenario.Forbidden {
-			id.component = c.Name
-		}
-		once.add(id, func() evidence.Finding {
-			return evidence.Finding{
-				Message: fmt.Sprintf("%s could not be read: %s", unread.File, unread.Cause),
-				Place:   evidence.Place{File: unread.File, Line: unread.Line},
-				Hint:    "Repair or remove it. Proxy settings that it holds were not judged.",
-			}
-		})
-	}
-}
-
-// checkUnread leaves a gap where an unread source is more than a stray broken
-// file: it belongs to a forbidden component, or it is no file at all.
-func (j *judge) checkUnread(findings []evidence.Finding) {
-	for _, f := range findings {
-		switch {
-		case f.Rule != rulebook.SettingsUnreadable:
-		case f.Component != "":
-			j.gap("%s of the forbidden component %q could not be read, so a leak cannot be ruled out", f.File, f.Component)
-		case !strings.HasPrefix(f.File, "/") || f.File == "/proc":
-			j.gap("%s", f.Message)
-		}
-	}
+	j.judgeUnread(s, once)
 }
 
 // sightings counts a finding once for a snapshot, in however many holders it shows.

@@ -222,6 +222,11 @@ func TestEffect(t *testing.T) {
 		{name: "opaque", change: after(func(d *daemon) { d.process, d.opaque = nil, true })},
 		{name: "a removed drop-in", change: after(func(d *daemon) { d.files, d.loaded = nil, nil }), want: ineffective, says: "still runs with"},
 		{name: "a wrapper's own variables", change: func(s *story) { d := runtimeWith(); d.process = sound; s.run("", d) }},
+		{name: "a drop-in that came and went within one step", change: func(s *story) {
+			d := runtimeWith()
+			d.process, d.unwrapped = sound, true
+			s.run("", d)
+		}, want: []string{"setting-ineffective deploy/n1 containerd"}, says: "not restarted"},
 		{name: "a wrapper that takes over from a drop-in", change: after(func(d *daemon) { d.files, d.loaded, d.invocation = nil, nil, "b" })},
 		{name: "a stopped service", change: func(s *story) {
 			h := inFile(evidence.UnitFiles, dropIn, sound...)

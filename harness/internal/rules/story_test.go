@@ -111,7 +111,7 @@ type daemon struct {
 	actor                    evidence.Actor
 	file, client, invocation string
 	files, loaded, process   []string
-	opaque                   bool
+	opaque, unwrapped        bool
 }
 
 func runtimeWith(pairs ...string) daemon {
@@ -131,7 +131,7 @@ func (s *story) run(where string, d daemon) {
 	}
 	for _, snapshot := range s.at(where) {
 		snapshot.Services = append(snapshot.Services,
-			evidence.Service{Unit: d.actor.Unit, PID: d.actor.PID, Exe: d.actor.Exe, Invocation: d.invocation, Opaque: d.opaque})
+			evidence.Service{Unit: d.actor.Unit, PID: d.actor.PID, Exe: d.actor.Exe, Invocation: d.invocation, Opaque: d.opaque, Unwrapped: d.unwrapped})
 	}
 }
 

@@ -18,6 +18,14 @@ type traffic struct {
 	// used has the names of the components that were seen at the proxy.
 	used map[string]bool
 	auth *authLedger
+	// silent has the connections that never sent a byte, and spoke the processes that sent a request.
+	silent []sighting
+	spoke  map[nodeProcess]bool
+}
+
+type nodeProcess struct {
+	node, exe string
+	pid       int
 }
 
 // sighting is a flow, and what every rule wants to know of it.
@@ -28,14 +36,19 @@ type sighting struct {
 	step      *step
 }
 
+func (s sighting) process() nodeProcess { return nodeProcess{s.Node, s.Exe, s.PID} }
+
 func (s sighting) who() string { return component.Name(s.actor) }
 
 // judgeTraffic returns the names of the components that used the proxy.
 func (j *judge) judgeTraffic() map[string]bool {
-	t := &traffic{judge: j, used: map[string]bool{}, auth: newAuthLedger()}
+	t := &traffic{judge: j, used: map[string]bool{}, auth: newAuthLedger(), spoke: map[nodeProcess]bool{}}
 	read(j, "flow", j.Flows, j.Run.Flows, func(flow *evidence.Flow) error {
 		s := sighting{flow, component.Stable(flow.Actor), component.OfFlow(j.Scenario.Components, flow), j.stepOf(flow)}
 		switch {
+		case flow.Route == evidence.Proxied && flow.Problem == evidence.Stalled && flow.Method == "" && flow.Sent == 0:
+			s.Flow = new(*flow)
+			t.silent = append(t.silent, s)
 		case flow.Route == evidence.Proxied:
 			t.judgeProxied(s)
 		case flow.Route == evidence.Direct && flow.Target != "":
@@ -45,6 +58,7 @@ func (j *judge) judgeTraffic() map[string]bool {
 		}
 		return nil
 	})
+	t.judgeSilent()
 	t.judgeAuth()
 	return t.used
 }
@@ -87,8 +101,12 @@ func (t *traffic) judgeDirect(s sighting) {
 }
 
 func (t *traffic) judgeProxied(s sighting) {
-	if s.component != nil {
+	// Junk is no use of the proxy. A wrong scheme is an error already, and needs no second.
+	if s.component != nil && (junk[s.Problem] == "" || s.Problem == evidence.TLSOnPlainPort || s.Problem == evidence.PlainOnTLSPort) {
 		t.used[s.component.Name] = true
+	}
+	if s.PID != 0 && junk[s.Problem] == "" {
+		t.spoke[s.process()] = true
 	}
 	t.auth.record(s)
 	if len(t.Scenario.Components) > 0 && (s.component == nil || s.component.Proxy == scenario.Forbidden) {

@@ -130,6 +130,40 @@ func TestWrappers(t *testing.T) {
 	}
 }
 
+func TestUnwrapped(t *testing.T) {
+	r := &reader{files: map[string]*file{}, tree: tree.New(files{"opt/script": "#!/bin/sh\n", "opt/link": "-> daemon", "opt/daemon": "x"}.write(t))}
+	daemon, sh := evidence.Actor{Exe: "/opt/daemon"}, evidence.Actor{Exe: "/bin/sh"}
+	for _, row := range []struct {
+		command string
+		main    evidence.Actor
+		want    bool
+	}{
+		{"/opt/daemon|-v", daemon, true}, {"/opt/link", daemon, true}, {"/usr/bin/env|A=b|/opt/daemon", daemon, true},
+		{"/opt/script", evidence.Actor{Exe: "/bin/sh", Script: "/opt/script"}, true}, {"/bin/sh|-c|while :; do :; done", sh, true},
+		{"/opt/script", daemon, false}, {"/opt/script", evidence.Actor{Exe: "/bin/sh", Script: "/opt/other"}, false},
+		{"/bin/sh|-c|. /etc/vars; exec sh -c loop", sh, false}, {"/usr/bin/envdir|/etc/vars|/opt/daemon", daemon, false},
+	} {
+		if got := r.unwrapped(&unit{command: strings.Split(row.command, "|")}, row.main); got != row.want {
+			t.Errorf("%s as %+v: got %v", row.command, row.main, got)
+		}
+	}
+}
+
+func TestDeniedProcesses(t *testing.T) {
+	denied := []evidence.Actor{{PID: 1 << 30, Unit: "guard.service"}}
+	for _, row := range []struct {
+		total int
+		root  bool
+		file  string
+	}{{9, true, process.Path(1<<30, "environ")}, {9, false, "/proc"}, {1, true, "/proc"}} {
+		r := &reader{}
+		r.reportDenied(denied, row.total, row.root)
+		if got := r.snapshot.Unread; len(got) != 1 || got[0].File != row.file || (got[0].Unit != "") != (row.file != "/proc") {
+			t.Errorf("%+v: got %+v", row, got)
+		}
+	}
+}
+
 // BenchmarkReadLive reads the machine that it runs on.
 func BenchmarkReadLive(b *testing.B) {
 	for b.Loop() {

@@ -104,10 +104,10 @@ func (r *reader) holdProcesses(processes map[int]running) {
 		rank[service.PID] = -1
 	}
 	var holders []running
-	var denied []int
+	var denied []evidence.Actor
 	for _, p := range processes {
 		if p.denied {
-			denied = append(denied, p.PID)
+			denied = append(denied, p.Actor)
 		} else if p.settings != nil {
 			holders = append(holders, p)
 		}
@@ -128,11 +128,21 @@ func (r *reader) holdProcesses(processes map[int]running) {
 			r.hold(evidence.Holder{Kind: evidence.Running, Actor: p.Actor, Client: clientOfProcess(p.Actor), Settings: p.settings})
 		}
 	}
-	if denied != nil {
-		cause := fmt.Sprintf("permission denied for the environment of %d of %d processes, such as PID %d", len(denied), len(processes), slices.Min(denied))
-		if os.Geteuid() != 0 {
-			cause += "; run as root to read them"
-		}
-		r.fault("/proc", errors.New(cause))
+	r.reportDenied(denied, len(processes), os.Geteuid() == 0)
+}
+
+// reportDenied names each of the few processes that even root may not read, such as those that a
+// security module shields. Where many are out of reach, it is /proc as a whole that was not read.
+func (r *reader) reportDenied(denied []evidence.Actor, total int, root bool) {
+	const few = 10
+	slices.SortFunc(denied, func(a, b evidence.Actor) int { return cmp.Compare(a.PID, b.PID) })
+	if len(denied) > 0 && (!root || len(denied) > min(few, total/2)) {
+		r.fault("/proc", fmt.Errorf("permission denied for the environment of %d of %d processes, such as PID %d", len(denied), total, denied[0].PID))
+		return
+	}
+	for _, actor := range denied {
+		name, _ := os.ReadFile(process.Path(actor.PID, "comm"))
+		actor.Exe = cmp.Or(actor.Exe, strings.TrimSpace(string(name)))
+		r.snapshot.Unread = append(r.snapshot.Unread, evidence.Unread{File: process.Path(actor.PID, "environ"), Cause: "permission denied", Actor: actor})
 	}
 }

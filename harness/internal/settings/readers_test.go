@@ -146,3 +146,14 @@ func TestWatch(t *testing.T) {
 		{"a file that is read anyway", files{"etc/environment": "no_proxy=a\n"}, []string{"env-file: no_proxy=a environment:1", "login root: no_proxy=a environment:1"}},
 	})
 }
+
+func TestFilesThatComponentsName(t *testing.T) {
+	checkTrees(t, Options{Named: []string{"/opt/app/*", "/opt/app/*.sh", "/etc/app.conf", "/etc/kubernetes/manifests/*", "/etc/env*", "*.env", "/absent/*"}}, []treeCase{
+		{"at any depth", files{"opt/app/bin/env.sh": "export http_proxy=p\n", "opt/other/env.sh": "export http_proxy=p\n"}, []string{"env-file: http_proxy=p env.sh:1"}},
+		{"by its whole name", files{"etc/app.conf": "HTTP_PROXY=p\n"}, []string{"env-file: HTTP_PROXY=p app.conf:1"}},
+		{"a part of a manifest", files{"etc/kubernetes/manifests/a.yaml": "env:\n- {name: HTTP_PROXY, value: p}\n"}, []string{"config env: HTTP_PROXY=p a.yaml:2"}},
+		{"a whole one, once", files{"etc/kubernetes/manifests/a.yaml": "spec: {containers: [{env: [{name: no_proxy, value: a}]}]}"}, []string{"manifest: no_proxy=a a.yaml:1"}},
+		{"one that runs env", files{"etc/kubernetes/manifests/a.yaml": "spec: {containers: [{command: [/usr/bin/env, no_proxy=a], args: [etcd, http_proxy=no]}]}"}, []string{"manifest etcd: no_proxy=a a.yaml:1"}},
+		{"programs and prose", files{"opt/app/daemon": "\x7fELF\x00HTTP_PROXY=p", "opt/app/README": "Don't set a proxy.\n", "opt/app/a.json": "{", "opt/app/a.bak": "no_proxy=a"}, nil},
+	})
+}

@@ -103,6 +103,7 @@ func (r *reader) holdService(ctx context.Context, s service, loaded *loadedUnit,
 			opaque := main.opaque || main.starting() || s.unit.pam || r.wrapperSetsProxy(s.unit, main.Actor)
 			r.snapshot.Services = append(r.snapshot.Services, evidence.Service{
 				Unit: s.name.String(), PID: main.PID, Exe: main.Exe, Invocation: loaded.invocation, Opaque: opaque,
+				Unwrapped: !opaque && r.unwrapped(s.unit, main.Actor),
 			})
 			main.Unit = s.name.String()
 			processes[main.PID] = main

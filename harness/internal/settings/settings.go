@@ -26,6 +26,8 @@ type Options struct {
 	Live bool
 	// Watch lists further files, as absolute globs.
 	Watch []string
+	// Named lists the globs by which components match files. See NamedBy.
+	Named []string
 	// User and Password are the proxy's. Without a password, that of any proxy URL counts as exposed.
 	User, Password string
 	// Skip leaves out a process, such as the caller's own.
@@ -59,6 +61,7 @@ func Read(ctx context.Context, options Options) (evidence.Snapshot, error) {
 		func() { r.readTools(users) },
 		r.readManifests,
 		r.readWatched,
+		r.readNamed,
 		r.findExposed,
 	} {
 		read()

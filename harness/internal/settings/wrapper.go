@@ -8,6 +8,21 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/settings/process"
 )
 
+// unwrapped reports whether the service's main process is what ExecStart= names, with no program in between.
+func (r *reader) unwrapped(u *unit, main evidence.Actor) bool {
+	named, _ := r.programOf(u)
+	if named.Exe == "" || named.Exe != main.Exe || named.Script != main.Script {
+		return false
+	}
+	if process.LanguageOf(named.Exe) == "" || named.Script != "" {
+		return true
+	}
+	// One "sh -c" looks like another that it has executed, unless its text has no exec.
+	return !slices.ContainsFunc(u.command, func(arg string) bool {
+		return strings.Contains(arg, "exec") || strings.Contains(arg, " -c")
+	})
+}
+
 // wrapperSetsProxy reports whether the service's main process came from a shell that
 // changes proxy variables. Its environment is then rightly not the one that systemd gave.
 func (r *reader) wrapperSetsProxy(u *unit, main evidence.Actor) bool {

@@ -111,8 +111,8 @@ type Command struct {
 
 // Reading says what to look for besides the usual.
 type Reading struct {
-	Watch    []string
-	Password string
+	Watch, Named   []string
+	User, Password string
 }
 
 // Sightings is what a node has seen.

@@ -3,6 +3,7 @@ package syntax
 import (
 	"cmp"
 	"encoding/base64"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ type Container struct {
 	Name                    string
 	// Command is the program, if the manifest names one.
 	Command string
-	// Env is in the order that Kubernetes applies it: envFrom, then env.
+	// Env is in the order that Kubernetes applies it: envFrom, then env. A leading env command comes last.
 	Env []Entry
 }
 
@@ -110,9 +111,6 @@ var reference = regexp.MustCompile(`\$\$|\$\([^()]+\)`)
 
 func (m *manifest) container(node Node, container Container) Container {
 	container.Name = node.Get("name").Text()
-	if command := node.Get("command").Items(); len(command) > 0 {
-		container.Command = command[0].Text()
-	}
 	known := map[string]string{}
 	add := func(entry Entry) bool {
 		known[entry.Name] = entry.Value
@@ -147,7 +145,20 @@ func (m *manifest) container(node Node, container Container) Container {
 			}
 		}
 		if !add(entry) {
-			break
+			return container
+		}
+	}
+	if command := node.Get("command").Items(); len(command) > 0 {
+		container.Command = command[0].Text()
+		for _, word := range slices.Concat(command[1:], node.Get("args").Items()) {
+			if path.Base(container.Command) != "env" {
+				break
+			}
+			if name, value, assigns := strings.Cut(word.Text(), "="); !assigns {
+				container.Command = name
+			} else if !add(Entry{Name: name, Value: value, Line: word.Line()}) {
+				break
+			}
 		}
 	}
 	return container

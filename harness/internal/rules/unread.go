@@ -1,0 +1,62 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/component"
+	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// judgeUnread is the rule settings-unreadable.
+func (j *judge) judgeUnread(s *state, once sightings) {
+	for _, unread := range s.Unread {
+		id := identity{rule: rulebook.SettingsUnreadable, file: unread.File}
+		if c := component.Of(j.Scenario.Components, s.Node, unread.Actor, []string{unread.File}); c != nil && c.Proxy == scenario.Forbidden {
+			id.component = c.Name
+		}
+		once.add(id, func() evidence.Finding {
+			what := unread.File
+			if unread.PID != 0 {
+				what = "the environment of " + component.Name(unread.Actor)
+			}
+			return evidence.Finding{
+				Message: fmt.Sprintf("%s could not be read: %s", what, unread.Cause), Hint: unreadHint(unread),
+				Actor: component.Stable(unread.Actor), Place: evidence.Place{File: unread.File, Line: unread.Line},
+			}
+		})
+	}
+}
+
+func unreadHint(unread evidence.Unread) string {
+	denied := strings.Contains(unread.Cause, "permission denied") || strings.Contains(unread.Cause, "not permitted")
+	switch {
+	case unread.PID != 0:
+		return "Even root may not read this process: a security module or a sandbox shields it. Its proxy variables were not judged."
+	case unread.File == "/proc" && denied:
+		return "Run as root, and in a container with CAP_SYS_PTRACE. The proxy variables of those processes were not judged."
+	case denied:
+		return "Run as a user who may read it, such as root. Proxy settings that it holds were not judged."
+	case unread.File == "/proc", strings.HasPrefix(unread.File, "/proc/"):
+		return "Check that /proc is mounted, and not hidden from this user. What it would have shown was not judged."
+	case unread.File == "systemd":
+		return "Check that systemctl works. Services were not compared with their files."
+	}
+	return "Repair or remove it. Proxy settings that it holds were not judged."
+}
+
+// checkUnread leaves a gap where an unread source is more than a stray broken file: it belongs to a forbidden
+// component, or it is no file at all. A real machine may shield a process from root, but a lab must see them all.
+func (j *judge) checkUnread(findings []evidence.Finding) {
+	for _, f := range findings {
+		switch {
+		case f.Rule != rulebook.SettingsUnreadable:
+		case f.Component != "":
+			j.gap("%s of the forbidden component %q could not be read, so a leak cannot be ruled out", f.File, f.Component)
+		case !strings.HasPrefix(f.File, "/"), f.File == "/proc", f.Step != "" && strings.HasPrefix(f.File, "/proc/") && strings.HasSuffix(f.File, "/environ"):
+			j.gap("%s", f.Message)
+		}
+	}
+}
