@@ -19,6 +19,9 @@ const (
 func (c *checker) localFiles(s *Scenario) {
 	c.exists(s, "ansible.requirements", s.Ansible.Requirements, aFile)
 	c.exists(s, "ansible.group_vars", s.Ansible.GroupVars, aFolder)
+	for i, file := range s.Ansible.Copy {
+		c.exists(s, item("ansible.copy", i)+".from", file.From, fileOrFolder)
+	}
 	for i, file := range s.Internet.Files {
 		c.exists(s, item("internet.files", i)+".path", file.Path, aFile)
 	}

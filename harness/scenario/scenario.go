@@ -87,6 +87,8 @@ type Ansible struct {
 	Groups []string `json:"groups,omitempty"`
 	// GroupVars is a group_vars folder to put beside the inventory.
 	GroupVars string `json:"group_vars,omitempty"`
+	// Copy puts local files on the controller before each playbook.
+	Copy []Copy `json:"copy,omitempty"`
 }
 
 // Step is one action in the lab: a playbook, a script or a pull, after any copies.

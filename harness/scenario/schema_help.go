@@ -32,6 +32,7 @@ var keyHelp = map[string]string{
 	"Ansible.env":          "Added to the environment of ansible-playbook.",
 	"Ansible.vars":         "Inventory variables of the group all. A play can override them.",
 	"Ansible.groups":       "Groups to declare even if no node is in them.",
+	"Ansible.copy":         "Local files to put on the controller before each playbook.",
 	"Ansible.group_vars":   "A group_vars folder to put beside the inventory.",
 
 	"Proxy.auth":          "Makes the proxy ask for Basic credentials.",

@@ -192,6 +192,7 @@ func (c *checker) ansible(a Ansible) {
 	c.image("ansible.image", a.Image)
 	c.vars("ansible.vars", a.Vars)
 	c.groups("ansible.groups", a.Groups)
+	c.copies("ansible.copy", a.Copy)
 	for _, name := range slices.Sorted(maps.Keys(a.Env)) {
 		if name == "" || strings.ContainsAny(name, "= \x00") {
 			c.fault("ansible.env", "%q cannot name an environment variable", written(name))

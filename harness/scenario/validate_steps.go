@@ -73,10 +73,7 @@ func (c *checker) stepValues(at string, step Step) {
 		c.required(item(at+".skip_tags", i), tag)
 	}
 	c.image(at+".pull", step.Pull)
-	for i, file := range step.Copy {
-		c.required(item(at+".copy", i)+".from", file.From)
-		c.absolute(item(at+".copy", i)+".to", file.To)
-	}
+	c.copies(at+".copy", step.Copy)
 	choice(c, at+".proxy", step.Proxy)
 	c.positive(at+".timeout", int64(step.Timeout))
 	if step.Until.File != "" {
@@ -107,5 +104,12 @@ func (c *checker) stepNode(s *Scenario, i int) {
 	}
 	if i == 0 && !slices.ContainsFunc(s.Nodes, func(node Node) bool { return !later(node) }) {
 		c.fault("nodes", "every node joins later, so the first step has none")
+	}
+}
+
+func (c *checker) copies(at string, files []Copy) {
+	for i, file := range files {
+		c.required(item(at, i)+".from", file.From)
+		c.absolute(item(at, i)+".to", file.To)
 	}
 }

@@ -58,6 +58,7 @@ var faultCases = []struct{ text, broken, fixed, want string }{
 	{step("run: %s"), "[a]", "'[a]'", "must be text, but is a list"},
 	{step("run: x, expect: {settings: %s}"), "unchnaged", "unchanged", `did you mean "unchanged"?`},
 	{step("copy: [{from: a, to: %s}]"), "b", "/b", "must start with /"},
+	{step("run: x") + "ansible: {copy: [{from: a, to: %s}]}\n", "b", "/b", "must start with /"},
 	{step("run: x}, {run: x, name: %s"), "s", "t", "duplicate of steps[0].name"},
 	{step("playbook: a, vars: {a: %s}"), "{{ b }}", `"{{ b }}"`, "quote a value that starts with {{"},
 	{step("playbook: a, vars: {a: %s}"), ".inf", `".inf"`, "JSON cannot carry"},

@@ -94,6 +94,9 @@ func Prepare(sc *scenario.Scenario, step scenario.Step, project Project, hosts [
 		// Beside the playbook it is loaded whatever the project's ansible.cfg says.
 		{To: path.Join(project.Remote(), path.Dir(project.Playbook), "callback_plugins", "proxygate_tasks.py"), Data: callback},
 	}}
+	for _, file := range sc.Ansible.Copy {
+		run.Files = append(run.Files, tarball.Entry{To: file.To, From: Resolve(sc.Dir, file.From)})
+	}
 	if sc.Ansible.GroupVars != "" {
 		run.Files = append(run.Files, tarball.Entry{To: inventoryDir + "/group_vars", From: Resolve(sc.Dir, sc.Ansible.GroupVars)})
 	}

@@ -72,6 +72,9 @@ func (g *gate) cluster(ctx context.Context) error {
 		}
 		g.note("Until the upgrade Kubespray is %s. Its settings may differ from the upgrade's, so the two are not compared.", first.tree.label)
 	}
+	if err := g.fitAnsible(first.tree, assembly); err != nil {
+		return err
+	}
 	if err := g.prepareNodes(first.tree); err != nil {
 		return err
 	}
@@ -94,6 +97,9 @@ func (g *gate) cluster(ctx context.Context) error {
 			if older.rejectsAnsible() || with.tree.minimum != g.tree.minimum {
 				step.SkipTags = []string{"check"}
 			}
+		}
+		if len(g.sc.Ansible.Copy) > 0 {
+			step.SkipTags = []string{"check"}
 		}
 		if name == Upgrade && g.From != "" {
 			step.Expect.Settings = ""
@@ -161,6 +167,29 @@ func (g *gate) useMirror() (*Assembly, error) {
 		g.note("The mirror is assembled, so versions and checksums are overridden. %s", strings.Join(assembly.Origins, " "))
 	}
 	return assembly, err
+}
+
+// newTemplating is the ansible-core from which an empty template is null. A Kubespray
+// that does not accept it gets through the default depth's tasks, but not through all.
+const newTemplating coreVersion = 19
+
+// fitAnsible puts the mirror's ansible-core in front of Debian's, where that is too new.
+func (g *gate) fitAnsible(first *checkout, assembly *Assembly) error {
+	tooNew := func(tree *checkout) bool { return tree.limit != 0 && tree.limit <= newTemplating }
+	core := fittingRelease(g.tree.minimum).core
+	if g.Pinned || g.ControllerImage != "" || core < newTemplating || !tooNew(first) && !tooNew(g.tree) {
+		return nil
+	}
+	if assembly == nil || assembly.Ansible == "" {
+		return fmt.Errorf("this Kubespray's whole playbooks fail under Debian's Ansible (core 2.%d): add --ansible pinned, or --controller-image", core)
+	}
+	const place = "/opt/" + AnsibleDir
+	g.sc.Ansible.Copy = []scenario.Copy{{From: filepath.Join(g.sc.Internet.Mirror, AnsibleDir), To: place}}
+	g.sc.Ansible.Env = map[string]string{"PYTHONPATH": place}
+	g.sc.Notes = slices.DeleteFunc(g.sc.Notes, func(note string) bool { return strings.HasPrefix(note, "Ansible is ") })
+	g.note("Ansible is the mirror's core %s with Debian's collections, not the one that the checkout pins, so its version check is skipped. "+
+		"--ansible pinned or --controller-image gives another.", assembly.Ansible)
+	return nil
 }
 
 // chooseVersions picks the Kubernetes of the deploy and of the upgrade.

@@ -16,10 +16,15 @@ import (
 // AssemblyFile, in a mirror, says that the mirror was assembled and not recorded.
 const AssemblyFile = "kubespray.json"
 
+// AnsibleDir, in an assembled mirror, holds the Python package of an ansible-core from before 2.19.
+const AnsibleDir = "ansible-core"
+
 // Assembly is what an assembled mirror holds in place of upstream's releases.
 type Assembly struct {
 	// Origins say, for the report, where the programs are from and which are stand-ins.
 	Origins []string `json:"origins"`
+	// Ansible is the version in AnsibleDir.
+	Ansible string `json:"ansible"`
 	// Shared goes with every release.
 	Shared Pins `json:"shared"`
 	// Releases is by Kubernetes version.

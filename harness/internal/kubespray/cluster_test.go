@@ -18,12 +18,14 @@ func clusterLayout(versions ...string) files {
 	tree[defaults] = strings.Replace(tree[defaults], "kube_version: 1.30.0", `kube_version: "{{ newest }}"`+"\nbin_dir: /opt/bin", 1)
 	tree["roles/container-engine/runc/tasks/main.yml"] = `- copy: {dest: "{{ runc_bin_dir }}/runc"}`
 	tree["roles/kubespray_defaults/vars/main/sums.yml"] = "kubelet_checksums: {amd64: {" + strings.Join(versions, ": x, ") + ": x}}"
+	tree["playbooks/version.yml"] = "- {hosts: all, vars: {minimal_ansible_version: 2.19.0, maximal_ansible_version: 2.20.0}}"
 	return tree
 }
 
 func assembled(t *testing.T, versions ...string) string {
 	t.Helper()
 	a := Assembly{
+		Ansible:  "2.17.6",
 		Origins:  []string{"crictl is a script."},
 		Shared:   Pins{Versions: map[string]string{"runc_version": "1.3.6", "containerd_version": "2.1.9"}},
 		Releases: map[string]Pins{},
@@ -35,7 +37,7 @@ func assembled(t *testing.T, versions ...string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return writeTree(t, files{AssemblyFile: string(text)})
+	return writeTree(t, files{AssemblyFile: string(text), AnsibleDir + "/ansible/release.py": ""})
 }
 
 func atCluster(mirror string, steps ...Step) Options {
@@ -148,6 +150,28 @@ func TestClusterDeploysWithAnOlderRevision(t *testing.T) {
 	}
 }
 
+func TestClusterReplacesOnlyAnAnsibleThatIsTooNew(t *testing.T) {
+	mirror := assembled(t, "1.33.4", "1.34.3")
+	current, older := clusterLayout("1.33.4", "1.34.3"), clusterLayout("1.33.4", "1.34.3")
+	older["playbooks/version.yml"] = newLayout()["playbooks/version.yml"]
+	pinned := atCluster(mirror)
+	pinned.Pinned = true
+	for name, c := range map[string]struct {
+		sc       *scenario.Scenario
+		replaced bool
+	}{
+		"too new":  {generate(t, older, atCluster(mirror)), true},
+		"accepted": {generate(t, current, atCluster(mirror)), false},
+		"pinned":   {generate(t, older, pinned), false},
+	} {
+		notes := strings.Join(c.sc.Notes, "\n")
+		told := strings.Contains(notes, "core 2.17.6") && !strings.Contains(notes, "core 2.19")
+		if a := c.sc.Ansible; told != c.replaced || (len(a.Copy) == 1 && a.Env["PYTHONPATH"] == a.Copy[0].To) != c.replaced {
+			t.Errorf("%s: copies %v, environment %v, notes:\n%s", name, a.Copy, a.Env, notes)
+		}
+	}
+}
+
 func TestClusterRefuses(t *testing.T) {
 	set := func(name string, value any) func(*Options, files) {
 		return func(o *Options, _ files) { o.Vars = scenario.Vars{name: value} }
@@ -163,6 +187,9 @@ func TestClusterRefuses(t *testing.T) {
 		"--tags adds nothing":           func(o *Options, _ files) { o.Tags = []string{"etcd"} },
 		"does not install runc in":      func(_ *Options, tree files) { delete(tree, "roles/container-engine/runc/tasks/main.yml") },
 		"lists no Kubernetes version":   func(_ *Options, tree files) { maps.Copy(tree, clusterLayout("1.36.0-rc.1")) },
+		"add --ansible pinned": func(o *Options, tree files) {
+			o.Mirror, tree["playbooks/version.yml"] = t.TempDir(), newLayout()["playbooks/version.yml"]
+		},
 		"with container_manager crio":   set("container_manager", "crio"),
 		"with crun_enabled":             set("crun_enabled", "true"),
 		"with your runc_bin_dir":        set("runc_bin_dir", "/usr/bin"),

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -86,6 +87,28 @@ func (a *assembler) addCoreDNS(ctx context.Context) error {
 	a.Origins = append(a.Origins, fmt.Sprintf("Kubernetes and CoreDNS %s are conda-forge's builds.", version))
 	return a.putImage(kubeRegistry, "coredns/coredns", "v"+version, files{"coredns": {from: program}}, "/coredns")
 }
+
+// addAnsible keeps only the Python package, which the controller's own Python and libraries can run.
+func (a *assembler) addAnsible(ctx context.Context, dir string) error {
+	bin, err := a.install(ctx, "--no-deps", "ansible-core<2.19")
+	if err != nil {
+		return err
+	}
+	// With no Python in the prefix, micromamba puts a Python package at its top.
+	code := filepath.Join(filepath.Dir(bin), "ansible")
+	text, err := os.ReadFile(filepath.Join(code, "release.py"))
+	if err != nil {
+		return err
+	}
+	found := ansibleVersion.FindSubmatch(text)
+	if found == nil {
+		return errors.New("ansible-core's release.py names no version")
+	}
+	a.Ansible = string(found[1])
+	return os.CopyFS(filepath.Join(dir, "ansible"), os.DirFS(code))
+}
+
+var ansibleVersion = regexp.MustCompile(`__version__ = ['"](.+)['"]`)
 
 var pauseImage = regexp.MustCompile(`/pause:(\S+)`)
 

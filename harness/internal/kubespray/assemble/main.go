@@ -153,6 +153,9 @@ func assemble(ctx context.Context, work, dir string, versions []kubespray.Versio
 			return err
 		}
 	}
+	if err := a.addAnsible(ctx, filepath.Join(dir, kubespray.AnsibleDir)); err != nil {
+		return err
+	}
 	for _, version := range versions {
 		if err := a.addKubernetes(ctx, version); err != nil {
 			return fmt.Errorf("Kubernetes %s: %w", version, err)
