@@ -125,3 +125,24 @@ bench-proxy: build ## measure the proxy beside squid, tinyproxy and mitmproxy, w
 .PHONY: test-differential
 test-differential: engine ## hold the no_proxy models against the real clients in 2,000 cases
 	DIFFERENTIAL_CASES=$${DIFFERENTIAL_CASES:-2000} $(GINKGO) -p --timeout=2h ./harness/internal/noproxy/differential
+
+MOLECULE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/proxygate/molecule
+LAB_BENCH = go test -tags=bench -count=1 -v -timeout=2h ./scenarios/bench
+
+.PHONY: bench
+bench: bench-proxy bench-lab bench-judge ## measure everything in docs/performance.md
+
+.PHONY: bench-lab
+bench-lab: engine $(MOLECULE) ## measure the lab beside plain containers and Molecule; needs docker and micromamba
+	$(LAB_BENCH) -skip=Steady -molecule='$(MOLECULE)' $(BENCH_FLAGS)
+
+$(MOLECULE):
+	micromamba create --quiet --yes --prefix '$@' --channel conda-forge molecule=25.12.0 ansible
+
+.PHONY: bench-judge
+bench-judge: ## measure judging a million flows
+	go test -run='^$$' -bench=MillionFlows -benchtime=1x ./harness/internal/...
+
+.PHONY: test-steady
+test-steady: engine ## run the founding faults 51 times, four at a time, and compare their findings
+	$(LAB_BENCH) -run=Steady $(BENCH_FLAGS)
