@@ -10,7 +10,7 @@ import (
 
 var (
 	errGitNoHost = errors.New("git finds no host in the URL")
-	errGitPath   = errors.New("git allows a path only in the URL of a SOCKS proxy")
+	errGitPath   = errors.New("git allows a path only in the URL of a SOCKS proxy on localhost")
 )
 
 func gitVariable(env map[string]string, meaning string) (name, value string) {
@@ -38,7 +38,7 @@ func git239Proxy(value, _ string) (*url.URL, error) {
 
 func git247Proxy(value, _ string) (*url.URL, error) {
 	p, path, err := gitParts(value)
-	if path != "" && !strings.HasPrefix(value, "socks") {
+	if socket := strings.HasPrefix(value, "socks") && strings.EqualFold(p.host, "localhost"); path != "" && !socket {
 		return nil, errGitPath
 	}
 	if err != nil {

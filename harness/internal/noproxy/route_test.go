@@ -67,6 +67,7 @@ func TestParseProxyURL(t *testing.T) {
 		{Wget, "http://[fd00::2]:3128/", "http://[fd00::2]:3128", nil},
 		{Git, "http://ci:p%2541@proxy:1", "http://ci:pA@proxy:1", nil},
 		{Git8, "http://ci:p%2541@proxy:1", "http://ci:p%2541@proxy:1", nil},
+		{Git8, "socks5h://proxy:1/pac", "", errGitPath},
 		{Git8, "http://proxy:1/pac", "", errGitPath},
 		{Curl, "http://ci:12#34@proxy:1", "", errUserinfo},
 		{Go, "http://proxy:99999", "", errPort},
