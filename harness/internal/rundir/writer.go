@@ -76,19 +76,23 @@ func Append(dir string, sc *scenario.Scenario) (*Writer, error) {
 	return w, nil
 }
 
-func newWriter(dir string, sc *scenario.Scenario) (*Writer, error) {
-	w := &Writer{dir: dir, scrub: newScrubber(sc.Proxy.Auth), logLimit: maxLog}
-	text, err := w.scrub.scenario(sc).YAML()
+// SaveScenario replaces the scenario of the run in dir. It must hold the real password.
+func SaveScenario(dir string, sc *scenario.Scenario) error {
+	text, err := newScrubber(sc.Proxy.Auth).scenario(sc).YAML()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	err = replaceFile(filepath.Join(dir, ScenarioFile), func(file io.Writer) error {
+	return replaceFile(filepath.Join(dir, ScenarioFile), func(file io.Writer) error {
 		_, err := io.WriteString(file, scenarioHeader+string(text))
 		return err
 	})
-	if err != nil {
+}
+
+func newWriter(dir string, sc *scenario.Scenario) (*Writer, error) {
+	if err := SaveScenario(dir, sc); err != nil {
 		return nil, err
 	}
+	w := &Writer{dir: dir, scrub: newScrubber(sc.Proxy.Auth), logLimit: maxLog}
 	var errs [3]error
 	w.flows, errs[0] = openLineFile(filepath.Join(dir, FlowsFile))
 	w.lookups, errs[1] = openLineFile(filepath.Join(dir, LookupsFile))
