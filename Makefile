@@ -79,6 +79,10 @@ test-engine: ## start, kill and stop a throw-away private engine; needs root
 test-registry: ## record and replay a real registry server; needs Debian's docker-registry
 	go test -count=1 -tags=registry -run=TestRealRegistry ./harness/internal/mirror
 
+.PHONY: test-programs
+test-programs: ## hold the settings readers against real programs; needs Debian's dnf, python3-pip, wget and a docker client
+	go test -count=1 -tags=programs -run=TestProgram ./harness/internal/settings
+
 .PHONY: test-browser
 test-browser: ## test report.html in Chromium, found on PATH or named by CHROMIUM
 	go test -tags=browser -run=Browser ./harness/internal/report

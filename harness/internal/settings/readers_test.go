@@ -57,6 +57,9 @@ func TestPackagers(t *testing.T) {
 			"etc/dnf/dnf.conf": "\ufeff[main]\r\nproxy=a\r\nproxy = b\r\n", "etc/yum.conf": "-> dnf/dnf.conf",
 			"etc/yum.repos.d/d.repo": "[one]\nbaseurl=x\n proxy=continued\n[two]\nproxy=_none_\n[three]\nproxy=http://p:3128module_hotfixes=1\n",
 		}, []string{"config main dnf: proxy=a dnf.conf:2 overridden", "config main dnf: proxy=b dnf.conf:3", "config three dnf: proxy=http://p:3128module_hotfixes=1 d.repo:7"}},
+		{"dnf's indentation", files{"etc/dnf/dnf.conf": "[main]\n proxy=a\n", "etc/yum.repos.d/d.repo": "[one]\nproxy=a\n # note\n [two]\nproxy=b\n"}, []string{
+			"config one dnf: proxy=a\n# note d.repo:2", "config two dnf: proxy=b d.repo:5", "unread /etc/dnf/dnf.conf:2",
+		}},
 		{"yum", files{"etc/yum.conf": "[main]\nProxy: a\n"}, []string{"config main yum: Proxy=a yum.conf:2"}},
 		{"carriage returns alone", files{"etc/dnf/dnf.conf": "[main]\rproxy=a\r", "etc/pip.conf": "[global]\rproxy=a\r"}, []string{
 			"config global pip: proxy=a pip.conf:2", "unread /etc/dnf/dnf.conf:1",
@@ -80,6 +83,14 @@ func TestTools(t *testing.T) {
 		{"docker's empty file", files{"etc/docker/daemon.json": "\n"}, nil},
 		{"docker's trailing comma", files{"etc/docker/daemon.json": "{\n\"a\": 1,}"}, []string{"unread /etc/docker/daemon.json:2"}},
 		{"pip", files{"home/ann/.config/pip/pip.conf": "[global]\nPROXY = p\n", "etc/pip.conf": "\ufeff[global]\nproxy = p\n"}, []string{"config global pip: PROXY=p pip.conf:2", "unread /etc/pip.conf:1"}},
+		{"pip's sections and repeats", files{"etc/pip.conf": "[GLOBAL]\nproxy=p\n[GLOBAL]\n"}, []string{"config GLOBAL pip: proxy=p pip.conf:2 rejected", "unread /etc/pip.conf:3"}},
+		{"docker's client", files{"root/.docker/config.json": `{"proxies": {"httpProxy": "p"}} text`, "home/ann/.docker/config.json": "\ufeff{}"}, []string{
+			"config httpProxy docker: httpProxy=p config.json:1 rejected", "unread /home/ann/.docker/config.json:1",
+		}},
+		{"wget's list and syntax", files{"etc/wgetrc": "no_proxy=a\nno_proxy=b\nexport http_proxy=p\n"}, []string{
+			"config wget: no_proxy=a wgetrc:1 overridden", "config wget: no_proxy=a,b wgetrc:2", "unread /etc/wgetrc:3",
+		}},
+		{"curl's short options", files{"root/.curlrc": "-sSx a\nproxy=\n"}, []string{"config curl: -x=a .curlrc:1"}},
 		{"git", files{
 			"etc/passwd": "ci:x:1001:1001::/srv/ci:/bin/sh\n", "srv/ci/.gitconfig": "[HTTP]\n\tProxy = \"p\" ; c\n[https]\nproxy = p\n[include]\npath = ~/more\n",
 			"srv/ci/more": "[http \"https://a\"] proxy = q\n", "etc/gitconfig": "[https]\nproxy = p\n",

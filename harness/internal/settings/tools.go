@@ -40,12 +40,18 @@ func (r *reader) holdConfig(exe, client string, settings []evidence.Setting) {
 }
 
 // dockerProxies returns a file's "proxies". Docker decodes with encoding/json, which ignores the case of keys.
-func (r *reader) dockerProxies(name string) (*file, []syntax.Field) {
+// The client reads only the first value, and unlike the daemon it knows no byte order mark.
+func (r *reader) dockerProxies(name string, client bool) (*file, []syntax.Field) {
 	f := r.open(name)
 	if f == nil {
 		return nil, nil
 	}
 	documents, err := syntax.JSON(f.text)
+	if client && strings.HasPrefix(f.text, "\ufeff") {
+		documents, err = nil, &syntax.Error{Line: 1, Cause: "it begins with a byte order mark, so docker ignores it"}
+	} else if client && len(documents) > 0 {
+		err = nil
+	}
 	r.fault(name, err)
 	var proxies []syntax.Field
 	for _, document := range documents[:min(1, len(documents))] {
@@ -82,23 +88,40 @@ func dockerSettings(f *file, fields []syntax.Field, separator string) []evidence
 }
 
 func (r *reader) holdDockerDaemon(name string) {
-	f, proxies := r.dockerProxies(name)
+	f, proxies := r.dockerProxies(name, false)
 	daemon := evidence.Actor{Exe: "dockerd", Unit: "docker.service"}
 	r.hold(evidence.Holder{Kind: evidence.Config, Actor: daemon, Client: "go", Settings: dockerSettings(f, proxies, "-proxy")})
 }
 
 // holdDockerClient names no client model: the values are handed to whatever runs in containers.
 func (r *reader) holdDockerClient(name, _ string) {
-	f, daemons := r.dockerProxies(name)
-	for _, daemon := range daemons {
-		settings := dockerSettings(f, daemon.Value.Fields(), "Proxy")
+	f, daemons := r.dockerProxies(name, true)
+	for i, daemon := range daemons {
+		fields := daemon.Value.Fields()
+		if daemon.Value.IsScalar() {
+			fields = daemons[i : i+1]
+		}
+		settings := dockerSettings(f, fields, "Proxy")
+		replaced := slices.ContainsFunc(daemons[i+1:], func(later syntax.Field) bool { return later.Key == daemon.Key })
+		for i := range settings {
+			settings[i].Overridden = settings[i].Overridden || replaced
+			if daemon.Key != "default" && !strings.Contains(daemon.Key, ":") {
+				settings[i].Rejected = `it stands neither under "default" nor under a daemon's URL`
+			}
+		}
 		r.hold(evidence.Holder{Kind: evidence.Config, Name: daemon.Key, Actor: evidence.Actor{Exe: "docker"}, Settings: settings})
 	}
 }
 
+// pipSections are those that pip reads: for all commands, or for one that may fetch.
+var pipSections = []string{"global", "DEFAULT", "install", "download", "wheel", "list", "index", "search", "lock", "uninstall"}
+
 func (r *reader) holdPip(name, _ string) {
 	holder := evidence.Holder{Kind: evidence.Config, Actor: evidence.Actor{Exe: "pip"}, Client: "requests"}
-	r.holdSections(name, syntax.ConfigParser, holder, func(entry *syntax.Entry) evidence.Meaning {
+	r.holdSections(name, syntax.StrictConfigParser, holder, func(entry *syntax.Entry) evidence.Meaning {
+		if !slices.Contains(pipSections, entry.Section) {
+			entry.Rejected = "it is not in the [global] section, nor in that of a command"
+		}
 		if strings.EqualFold(strings.TrimPrefix(entry.Name, "--"), "proxy") {
 			return evidence.AllProxy
 		}
@@ -164,12 +187,21 @@ func (r *reader) holdWget(name, _ string) {
 	}
 	var config assignments
 	off := false
-	for _, entry := range syntax.Wgetrc(f.text) {
+	entries, err := syntax.Wgetrc(f.text)
+	r.fault(name, err)
+	for _, entry := range entries {
 		key := strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(entry.Name))
 		if meaning := optionMeaning(key); meaning != "" && meaning != evidence.AllProxy {
+			// Each no_proxy adds to the list, and an empty one clears it.
+			if i, ok := config.current[key]; ok && meaning == evidence.NoProxy && entry.Value != "" && config.all[i].Value != "" && len(config.all[i].Value) < maxText {
+				entry.Value = config.all[i].Value + "," + entry.Value
+			}
 			config.set(key, f.setting(entry, meaning))
 		} else if key == "useproxy" {
 			off = slices.Contains([]string{"off", "no", "0"}, strings.ToLower(entry.Value))
+			if !off && !slices.Contains([]string{"on", "yes", "1"}, strings.ToLower(entry.Value)) {
+				r.fault(name, &syntax.Error{Line: entry.Line, Cause: "use_proxy is neither on nor off, so wget refuses to start"})
+			}
 		}
 	}
 	if off {
@@ -185,7 +217,7 @@ func (r *reader) holdCurl(name, _ string) {
 	}
 	var config assignments
 	for _, entry := range syntax.Curlrc(f.text) {
-		if strings.EqualFold(entry.Name, "proxy") || entry.Name == "-x" {
+		if slices.Contains([]string{"proxy", "proxy1.0"}, strings.ToLower(entry.Name)) || entry.Name == "-x" {
 			config.set("proxy", f.setting(entry, evidence.AllProxy))
 		} else if strings.EqualFold(entry.Name, "noproxy") {
 			config.set("noproxy", f.setting(entry, evidence.NoProxy))

@@ -9,66 +9,121 @@ import (
 type Dialect int
 
 const (
-	// ConfigParser is Python's, which pip, yum and subscription-manager use. A colon assigns too.
+	// ConfigParser is Python's, which yum and subscription-manager use. A colon assigns too.
 	ConfigParser Dialect = iota
-	// Libdnf skips a byte order mark and drops the quotes round a value.
+	// StrictConfigParser is pip's. It refuses a section or a key that is repeated.
+	StrictConfigParser
+	// Libdnf skips a byte order mark, drops the quotes round a value, and allows no other indentation than a continuation.
 	Libdnf
 )
 
 // INI parses sections of keys. An indented line continues the value before it.
 func INI(text string, dialect Dialect) ([]Entry, error) {
-	separators := "=:"
+	p := iniParser{dialect: dialect, keyIndent: -1, seen: map[[2]string]bool{}}
+	readLine := p.pythonLine
 	if dialect == Libdnf {
-		text, separators = strings.TrimPrefix(text, bom), "="
+		text, readLine = strings.TrimPrefix(text, bom), p.libdnfLine
 	} else if strings.HasPrefix(text, bom) {
 		return nil, &Error{1, "it begins with a byte order mark, which Python's configparser refuses"}
-	} else if !strings.Contains(text, "\n") {
-		text = strings.ReplaceAll(text, "\r", "\n") // Python's universal newlines
+	} else {
+		text = universalNewlines.Replace(text)
 	}
-	var (
-		entries []Entry
-		values  [][]string
-		section string
-		err     error
-	)
-	keyIndent := -1 // no value is open
+	var err error
 	for number, line := range lines(text) {
 		trimmed := strings.TrimSpace(line)
-		if trimmed == "" || trimmed[0] == '#' || trimmed[0] == ';' {
-			continue
-		}
-		indent := len(line) - len(strings.TrimLeft(line, " \t"))
-		if keyIndent >= 0 && indent > keyIndent {
-			values[len(values)-1] = append(values[len(values)-1], trimmed)
-			continue
-		}
-		if end := strings.LastIndexByte(trimmed, ']'); trimmed[0] == '[' && end > 1 {
-			if rest := strings.TrimSpace(trimmed[end+1:]); dialect == Libdnf && rest != "" && rest[0] != '#' && rest[0] != ';' {
-				err = &Error{number, "there is text after the [section]"}
-				break
-			}
-			section, keyIndent = trimmed[1:end], -1
-			continue
-		}
-		at := strings.IndexAny(trimmed, separators)
-		if at <= 0 {
-			err = &Error{number, "the line is neither a [section] nor a key=value"}
+		if cause := readLine(number, line, trimmed, len(line)-len(strings.TrimLeft(line, " \t"))); cause != "" {
+			err = &Error{number, cause}
 			break
 		}
-		if section == "" {
-			err = &Error{number, "a key stands before the first [section]"}
-			break
-		}
-		entries = append(entries, Entry{Section: section, Name: strings.TrimSpace(trimmed[:at]), Line: number})
-		values, keyIndent = append(values, []string{strings.TrimSpace(trimmed[at+1:])}), indent
 	}
-	for i := range entries {
-		entries[i].Value = strings.Join(values[i], "\n")
+	for i := range p.entries {
+		p.entries[i].Value = strings.TrimRight(strings.Join(p.values[i], "\n"), "\n")
 		if dialect == Libdnf {
-			entries[i].Value = unquoted(entries[i].Value)
+			p.entries[i].Value = unquoted(p.entries[i].Value)
 		}
 	}
-	return entries, err
+	return p.entries, err
+}
+
+var universalNewlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// iniParser's methods return why the real reader gives up at a line, or nothing.
+type iniParser struct {
+	dialect Dialect
+	entries []Entry
+	values  [][]string
+	section string
+	// keyIndent is that of the key whose value is open, or -1.
+	keyIndent int
+	seen      map[[2]string]bool
+}
+
+func (p *iniParser) pythonLine(number int, _, trimmed string, indent int) string {
+	switch end := strings.LastIndexByte(trimmed, ']'); {
+	case trimmed != "" && (trimmed[0] == '#' || trimmed[0] == ';'):
+	case trimmed == "", p.keyIndent >= 0 && indent > p.keyIndent:
+		p.extend(trimmed)
+	case trimmed[0] == '[' && end > 1:
+		p.section, p.keyIndent = trimmed[1:end], -1
+		return p.once("", "the section")
+	default:
+		return p.assign(number, trimmed, "=:", indent)
+	}
+	return ""
+}
+
+func (p *iniParser) libdnfLine(number int, line, trimmed string, indent int) string {
+	switch {
+	case line == "" || line[0] == '#' || line[0] == ';':
+		p.keyIndent = -1
+	case trimmed == "":
+		p.extend("")
+	case trimmed[0] == '[':
+		name, rest, closed := strings.Cut(trimmed[1:], "]")
+		if !closed || name == "" {
+			return "the [section] has no name or no closing bracket"
+		}
+		if rest = strings.TrimSpace(rest); rest != "" && rest[0] != '#' && rest[0] != ';' {
+			return "there is text after the [section]"
+		}
+		p.section, p.keyIndent = name, -1
+	case indent == 0:
+		return p.assign(number, trimmed, "=", 0)
+	case p.keyIndent < 0:
+		return "the line is indented, but continues no value"
+	default:
+		p.extend(trimmed)
+	}
+	return ""
+}
+
+func (p *iniParser) extend(text string) {
+	if last := len(p.values) - 1; p.keyIndent >= 0 {
+		p.values[last] = append(p.values[last], text)
+	}
+}
+
+func (p *iniParser) assign(number int, line, separators string, indent int) string {
+	at := strings.IndexAny(line, separators)
+	if at <= 0 {
+		return "the line is neither a [section] nor a key=value"
+	}
+	if p.section == "" {
+		return "a key stands before the first [section]"
+	}
+	name := strings.TrimSpace(line[:at])
+	p.entries = append(p.entries, Entry{Section: p.section, Name: name, Line: number})
+	p.values, p.keyIndent = append(p.values, []string{strings.TrimSpace(line[at+1:])}), indent
+	return p.once(strings.ToLower(name), "the key")
+}
+
+func (p *iniParser) once(key, noun string) string {
+	id := [2]string{p.section, key}
+	if p.dialect == StrictConfigParser && p.seen[id] && id != [2]string{"DEFAULT"} {
+		return noun + " is repeated, which pip refuses"
+	}
+	p.seen[id] = true
+	return ""
 }
 
 func unquoted(value string) string {

@@ -1,20 +1,33 @@
 package syntax
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
+
+var wgetName = regexp.MustCompile(`^\x{feff}?[\w-]+$`)
 
 // Wgetrc parses lines of "name = value". Quotes and a # after the value are a part of it.
-func Wgetrc(text string) []Entry {
-	var entries []Entry
+// wget does not start if a line is anything else.
+func Wgetrc(text string) (entries []Entry, err error) {
 	for number, line := range lines(text) {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
 		name, value, ok := strings.Cut(line, "=")
-		if name = strings.TrimSpace(name); ok && name != "" && name[0] != '#' {
+		if name = strings.TrimSpace(name); ok && wgetName.MatchString(name) {
 			entries = append(entries, withoutBOM(Entry{Name: name, Value: strings.TrimSpace(value), Line: number}))
+		} else if err == nil {
+			err = &Error{number, "the line is not name = value, so wget refuses to start"}
 		}
 	}
-	return entries
+	return entries, err
 }
 
-// Curlrc parses curl's options, one a line. A long option's name is given without its dashes.
+// curlSwitches are the short options that take no value, and so may stand before another in one word.
+const curlSwitches = "012346#:BGIJLNORSZafgijklnpqsv"
+
+// Curlrc parses those of curl's options that have a value, one a line. A long option's name is given without its dashes.
 func Curlrc(text string) []Entry {
 	var entries []Entry
 	for number, line := range lines(text) {
@@ -27,14 +40,19 @@ func Curlrc(text string) []Entry {
 		if line[0] == '-' {
 			separators = " \t\r"
 		}
-		name, value := line, ""
+		name, value, given := line, "", false
 		if at := strings.IndexAny(line, separators); at >= 0 {
-			name, value = line[:at], curlValue(strings.TrimLeft(line[at:], separators))
+			rest := strings.TrimLeft(line[at:], separators)
+			name, value, given = line[:at], curlValue(rest), rest != ""
 		}
 		if len(name) > 2 && name[0] == '-' && name[1] != '-' {
-			name, value = name[:2], name[2:]
+			if name = "-" + strings.TrimLeft(name[1:], curlSwitches); len(name) > 2 {
+				name, value, given = name[:2], name[2:], true
+			}
 		}
-		entries = append(entries, withoutBOM(Entry{Name: strings.TrimPrefix(name, "--"), Value: value, Line: number}))
+		if given {
+			entries = append(entries, withoutBOM(Entry{Name: strings.TrimPrefix(name, "--"), Value: value, Line: number}))
+		}
 	}
 	return entries
 }

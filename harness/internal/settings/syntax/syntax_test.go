@@ -87,13 +87,13 @@ func FuzzApt(f *testing.F) {
 func FuzzINI(f *testing.F) {
 	fuzz(f, func(text string) ([]Entry, error) {
 		dnf, _ := INI(text, Libdnf)
-		python, err := INI(text, ConfigParser)
+		python, err := INI(text, StrictConfigParser)
 		return append(append(dnf, python...), Options(text)...), err
 	}, "[a]\nb='c'\n d\n;e\nf: [\"G=h\"]\ni", "\ufeffa=b")
 }
 
 func FuzzGitConfig(f *testing.F) { fuzz(f, GitConfig, gitConfigs...) }
-func FuzzWgetrc(f *testing.F)    { fuzz(f, infallible(Wgetrc), "\ufeffa = b\n#c=d\n=") }
+func FuzzWgetrc(f *testing.F)    { fuzz(f, Wgetrc, "\ufeffa = b\n#c=d\n=") }
 func FuzzCurlrc(f *testing.F)    { fuzz(f, infallible(Curlrc), "-xa\n--b \"c\\t\\\nd: e f\n-") }
 
 func FuzzManifest(f *testing.F) {
