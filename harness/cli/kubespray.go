@@ -63,6 +63,7 @@ etcd and the control plane do not have it; nothing internal reaches it. PATH is 
 	flags.StringVar(&f.Rev, "rev", "", "gate the git revision `REV` instead of the working tree")
 	f.depth.bind(cmd)
 	flags.StringSliceVar(&f.steps, "steps", []string{string(kubespray.Deploy), string(kubespray.Upgrade)}, fmt.Sprintf("what to run, in order, from %v", kubespray.Steps()))
+	flags.StringVar(&f.Until, "until", "", "stop the last step after the task whose name matches `GLOB`")
 	flags.IntVar(&f.Nodes, "nodes", 0, "a control plane node and `N`-1 workers (default: one node that is both)")
 	flags.StringArrayVarP(&f.vars, "extra-vars", "e", nil, "Ansible `VARS`, as NAME=VALUE, a YAML mapping or @FILE")
 	flags.StringVar(&f.GroupVars, "group-vars", "", "your inventory's group_vars `DIR`")

@@ -125,6 +125,33 @@ func (c *checkout) roleTags(playbook string) (map[string][]string, error) {
 	return tags, nil
 }
 
+// otherRuntimeTags lists the tags that select runtimes other than containerd, where the container-engine
+// role depends on them all. Ansible 2.10 stumbles over some of their tasks even when it skips them.
+func (c *checkout) otherRuntimeTags() ([]string, error) {
+	const name = "roles/container-engine/meta/main.yml"
+	if !c.has(name) {
+		return nil, nil
+	}
+	var meta struct {
+		Dependencies []map[string]any `json:"dependencies"`
+	}
+	if err := c.decode(name, &meta); err != nil {
+		return nil, err
+	}
+	var own, others []string
+	for _, dependency := range meta.Dependencies {
+		if dependency["role"] == "container-engine/containerd" {
+			own = texts(dependency["tags"])
+		} else {
+			others = append(others, texts(dependency["tags"])...)
+		}
+	}
+	if own == nil {
+		return nil, nil
+	}
+	return slices.DeleteFunc(others, func(tag string) bool { return slices.Contains(own, tag) }), nil
+}
+
 var groupWord = regexp.MustCompile(`[\w-]+`)
 
 // readGroups finds the spellings that cluster.yml uses. Where it also accepts

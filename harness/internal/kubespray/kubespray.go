@@ -31,6 +31,8 @@ type Options struct {
 	Depth Depth
 	// Steps default to Deploy and Upgrade.
 	Steps []Step
+	// Until is a glob for the task after which the last step, and the run, stops.
+	Until string
 	// Nodes counts a control plane node and its workers. A lone node is both. Default: 1.
 	Nodes int
 	// Vars are extra variables for every playbook. They win over the gate's own.

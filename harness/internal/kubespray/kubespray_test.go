@@ -80,6 +80,11 @@ func oldLayout() files {
 	return files{
 		"cluster.yml":         plays,
 		"upgrade-cluster.yml": plays,
+		"roles/container-engine/meta/main.yml": `
+dependencies:
+  - {role: container-engine/containerd, tags: [container-engine, containerd]}
+  - {role: container-engine/docker, tags: [container-engine, docker]}
+`,
 		"roles/download/defaults/main.yml": `
 downloads: {kubeadm: {url: "https://old.example.test/kubeadm", sha256: real}}
 common_required_pkgs: [curl, "{{ a_template }}"]
@@ -172,11 +177,11 @@ func TestLearnsANewLayout(t *testing.T) {
 	same(t, "images", []string{sc.Ansible.Image, sc.Nodes[0].Image}, []string{"ansible-debian13", "debian13"})
 	same(t, "groups", sc.Nodes[0].Groups, []string{"kube_control_plane", "etcd", "kube_node", "k8s_cluster"})
 	same(t, "steps", stepNames(sc), []string{
-		"prepare", "deploy", "deploy-pull-outside", "deploy-pull-intranet", "upgrade", "upgrade-pull-outside", "upgrade-pull-intranet",
+		"prepare", "deploy", "deploy-pull-outside", "deploy-pull-intranet", "deploy-apt", "upgrade", "upgrade-pull-outside", "upgrade-pull-intranet",
 	})
 	same(t, "deploy's tags", stepNamed(t, sc, "deploy").Tags, []string{"boot", "engine", "facts", "fetch", "kubelet", "plane", "untagged"})
 	same(t, "upgrade's tags", stepNamed(t, sc, "upgrade").Tags, []string{"engine", "facts", "fetch", "kubelet", "old-plane", "untagged"})
-	same(t, "skipped tags", stepNamed(t, sc, "deploy").SkipTags, []string{"check", "etcd", "etchosts", "validate-container-engine", "win_nodes"})
+	same(t, "skipped tags", stepNamed(t, sc, "deploy").SkipTags, []string{"check", "etcd", "preinstall", "resolvconf", "validate-container-engine", "win_nodes"})
 	same(t, "internal", sc.Internal, []string{"intranet.test", "10.1.0.0/18", "10.2.0.0/18", "svc", "svc.cluster.local"})
 	same(t, "packages", packageNames(sc), []string{"socat", "unzip", "ipset", "ipvsadm"})
 
@@ -195,7 +200,7 @@ func TestLearnsAnOldLayout(t *testing.T) {
 	sc := generate(t, oldLayout(), Options{})
 	same(t, "images", []string{sc.Ansible.Image, sc.Nodes[0].Image}, []string{"ansible-debian11", "debian11"})
 	same(t, "groups", sc.Ansible.Groups, []string{"kube-master", "kube-node", "etcd", "k8s-cluster", "calico-rr"})
-	same(t, "version check skipped", slices.Contains(stepNamed(t, sc, "deploy").SkipTags, "check"), false)
+	same(t, "skipped tags", stepNamed(t, sc, "deploy").SkipTags, []string{"etcd", "preinstall", "resolvconf", "validate-container-engine", "win_nodes", "docker"})
 	same(t, "packages", packageNames(sc), []string{"curl", "ipset", "ipvsadm", "containerd.io"})
 	same(t, "downloads", sc.Ansible.Vars["downloads"], map[string]any{"kubeadm": map[string]any{
 		"url": "https://old.example.test/kubeadm", "sha256": servedSum(t, sc, "https://old.example.test/kubeadm"),
@@ -255,6 +260,16 @@ func TestFurtherSteps(t *testing.T) {
 	same(t, "scale", []any{scale.Vars["http_proxy"], scale.Expect.Restarts}, []any{"{{ lab_second_proxy_url }}", scenario.NoRestarts})
 	same(t, "unset", []any{unset.Vars["http_proxy"], unset.Proxy, unset.Expect.Settings}, []any{nil, scenario.NoProxy, scenario.Absent})
 	same(t, "reset", []any{reset.Vars["reset_confirmation"], len(reset.Tags)}, []any{"yes", 0})
+}
+
+func TestUntilEndsTheRunAndRequiresNothing(t *testing.T) {
+	required := func(sc *scenario.Scenario) bool {
+		return slices.ContainsFunc(sc.Components, func(c scenario.Component) bool { return c.Proxy == scenario.Required })
+	}
+	short := generate(t, newLayout(), Options{Steps: []Step{Deploy}, Until: "Fetch *"})
+	same(t, "short run", []any{stepNames(short), short.Steps[1].Until.Task, required(short)}, []any{[]string{"prepare", "deploy"}, "Fetch *", false})
+	long := generate(t, newLayout(), Options{Until: "Fetch *"})
+	same(t, "after a whole deploy", []any{long.Steps[1].Until.Task, long.Steps[len(long.Steps)-1].Until.Task, required(long)}, []any{"", "Fetch *", true})
 }
 
 func TestRefusals(t *testing.T) {

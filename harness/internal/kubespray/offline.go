@@ -24,6 +24,11 @@ func (g *gate) offline() error {
 		"kube_network_plugin":        "cni",
 		"kube_proxy_mode":            "iptables",
 	})
+	// What the roles that run take from preinstall, which does not.
+	g.sc.Ansible.Vars["kubelet_flexvolumes_plugins_dir"] = "/var/lib/kubelet/volumeplugins"
+	if _, ok := g.tree.defaults.defines("host_architecture"); !ok {
+		g.sc.Ansible.Vars["host_architecture"] = "{{ 'arm64' if ansible_architecture == 'aarch64' else 'amd64' }}"
+	}
 	if runtime := g.variables().text("container_manager"); runtime != "containerd" {
 		return fmt.Errorf("the %s depth has no stand-in for container_manager %q: add -e container_manager=containerd", Offline, runtime)
 	}
@@ -38,7 +43,7 @@ func (g *gate) offline() error {
 		// No real secret is here, and a failed download should say why.
 		"unsafe_show_logs": true,
 	})
-	leftOut := []string{"etcd", "most of preinstall and node", "the upgrade's bootstrap", "draining", "network plugins other than Cilium", "add-ons other than cert-manager and Helm charts"}
+	leftOut := []string{"etcd", "preinstall", "most of node", "the upgrade's bootstrap", "draining", "network plugins other than Cilium", "add-ons other than cert-manager and Helm charts"}
 	for _, name := range []string{"crun", "gvisor", "kata_containers", "youki"} {
 		if g.variables().on(name + "_enabled") {
 			g.vars[name+"_enabled"] = false
@@ -121,8 +126,12 @@ func (g *gate) selectTags(name Step, step *scenario.Step) error {
 	slices.Sort(tags)
 	step.Tags = slices.Compact(tags)
 	// These share a tag with what is wanted.
-	for _, tag := range []string{"etcd", "etchosts", "validate-container-engine", "win_nodes"} {
-		if !slices.Contains(g.Tags, tag) {
+	unwanted, err := g.tree.otherRuntimeTags()
+	if err != nil {
+		return err
+	}
+	for _, tag := range append([]string{"etcd", "preinstall", "resolvconf", "validate-container-engine", "win_nodes"}, unwanted...) {
+		if !slices.Contains(g.Tags, tag) && !slices.Contains(step.SkipTags, tag) {
 			step.SkipTags = append(step.SkipTags, tag)
 		}
 	}

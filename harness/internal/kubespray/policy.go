@@ -38,9 +38,9 @@ func (g *gate) addPolicy() error {
 	if err != nil {
 		return err
 	}
-	// A run that installs nothing cannot show that anything uses the proxy.
+	// A run that does not finish an install cannot show that anything uses the proxy.
 	installs := scenario.Allowed
-	if slices.Contains(g.Steps, Deploy) {
+	if g.Steps[0] == Deploy && (g.Until == "" || len(g.Steps) > 1) {
 		installs = scenario.Required
 	}
 	packages := installs

@@ -61,7 +61,7 @@ func checkSteps(steps []Step) error {
 func (g *gate) addSteps() error {
 	g.addPrepare("prepare", "")
 	proxy := scenario.FirstProxy
-	for _, name := range g.Steps {
+	for i, name := range g.Steps {
 		if !g.tree.has(name.playbook()) {
 			return fmt.Errorf("the step %s needs %s, which the checkout lacks", name, name.playbook())
 		}
@@ -96,8 +96,12 @@ func (g *gate) addSteps() error {
 				return err
 			}
 		}
+		if i == len(g.Steps)-1 && g.Until != "" {
+			step.Until.Task = g.Until
+			g.note("Left out: everything after the task %q of the step %s, and its probes.", g.Until, name)
+		}
 		g.sc.Steps = append(g.sc.Steps, step)
-		if name != Reset {
+		if name != Reset && step.Until.Task == "" {
 			g.addProbes(name)
 		}
 	}
@@ -141,7 +145,7 @@ func (g *gate) setProxy(vars scenario.Vars, proxy scenario.ProxyChoice) error {
 	return nil
 }
 
-// addProbes shows what the runtime's settings do: a garbage no_proxy installs with normal traffic.
+// addProbes shows what the settings do: a garbage no_proxy installs with normal traffic.
 func (g *gate) addProbes(after Step) {
 	if g.follow != nil {
 		g.follow(after)
@@ -156,8 +160,8 @@ func (g *gate) addProbes(after Step) {
 	if _, own := g.ownExceptions(); !own {
 		add("intranet", intranetRegistry)
 	}
-	if after == ChangeProxy || after == UnsetProxy {
-		// Kubespray finds the package lists fresh, so only this shows where apt now goes.
+	if after != Upgrade {
+		// Kubespray leaves apt alone when it finds the package lists fresh.
 		g.sc.Steps = append(g.sc.Steps, scenario.Step{Name: string(after) + "-apt", Run: "apt-get update"})
 	}
 }
