@@ -1,6 +1,6 @@
 # Kubespray must find a node with no runtime. Debian's containerd is put aside,
 # to be started by the stand-in that Kubespray downloads.
-mkdir -p /opt/stand-ins /etc/kubernetes/manifests /etc/kubernetes/ssl
+mkdir -p /opt/stand-ins /etc/kubernetes/manifests /etc/kubernetes/ssl /root/.kube
 cp /usr/bin/containerd /usr/bin/ctr /opt/stand-ins/
 systemctl disable --now --quiet containerd
 dpkg --purge containerd runc >/dev/null

@@ -31,8 +31,12 @@ def field(path, key):
     return found.group(1) if found else ""
 
 
+def option(name):
+    return re.search(r"--%s[= ](\S+)" % name, " ".join(ARGS)).group(1)
+
+
 def config():
-    return re.search(r"--config[= ](\S+)", " ".join(ARGS)).group(1)
+    return option("config")
 
 
 def proxy_for(url):
@@ -109,9 +113,11 @@ def write_manifests():
         )
 
 
-def write_kubeconfigs(endpoint, *names):
-    for name in names:
-        write("%s/%s.conf" % (KUBE, name), "clusters:\n- cluster:\n    server: https://%s\n" % endpoint)
+def write_kubeconfigs(endpoint, folder=KUBE):
+    # Some revisions make them all again unless they mention this address.
+    text = "# https://127.0.0.1:6443\nclusters:\n- cluster:\n    server: https://%s\n" % endpoint
+    for name in ("admin", "kubelet", "controller-manager", "scheduler"):
+        write("%s/%s.conf" % (folder, name), text)
     write("/var/lib/kubelet/config.yaml", "kind: KubeletConfiguration\n")
 
 
@@ -128,17 +134,19 @@ def kubeadm():
         call_api()
     elif "certs" in ARGS:
         write_certificates()
+    elif "--kubeconfig-dir" in ARGS:
+        write_kubeconfigs(field(config(), "controlPlaneEndpoint"), option("kubeconfig-dir"))
     elif "upgrade" in ARGS or "control-plane" in ARGS:
         write_manifests()
         call_api()
     elif "join" in ARGS:
         endpoint = field(config(), "apiServerEndpoint") or "localhost:6443"
         write_certificates()
-        write_kubeconfigs(endpoint, "kubelet")
+        write_kubeconfigs(endpoint)
         call("https://" + endpoint)
     elif "init" in ARGS and "phase" not in ARGS:
         write_certificates()
-        write_kubeconfigs(field(config(), "controlPlaneEndpoint"), "admin", "kubelet", "controller-manager", "scheduler")
+        write_kubeconfigs(field(config(), "controlPlaneEndpoint"))
         write_manifests()
         call_api()
 
@@ -169,6 +177,8 @@ def kubectl():
     call_api()
     if any("jsonpath-as-json" in arg for arg in ARGS):
         print('[{"status": "True"}]')
+    elif "json" in ARGS:
+        print('{"items": []}')
 
 
 def nerdctl():
