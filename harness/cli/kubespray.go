@@ -68,6 +68,7 @@ etcd and the control plane do not have it; nothing internal reaches it. PATH is 
 	flags.StringArrayVarP(&f.vars, "extra-vars", "e", nil, "Ansible `VARS`, as NAME=VALUE, a YAML mapping or @FILE")
 	flags.StringVar(&f.GroupVars, "group-vars", "", "your inventory's group_vars `DIR`")
 	flags.StringSliceVar(&f.Tags, "tags", nil, "run the tasks with these Kubespray `TAGS` too")
+	flags.StringSliceVar(&f.SkipTags, "skip-tags", nil, "leave out the tasks with these Kubespray `TAGS`")
 	flags.StringVar(&f.proxy, "proxy", "", "the proxy options of a scenario, as `YAML` or @FILE")
 	flags.BoolVar(&f.LoginProxy, "login-proxy", false, "put the proxy into the nodes' /etc/environment first")
 	flags.BoolVar(&f.SecondAddress, "second-address", false, "give each node another address, lab_second_address")

@@ -39,9 +39,9 @@ type Options struct {
 	Vars scenario.Vars
 	// GroupVars is the user's group_vars folder.
 	GroupVars string
-	// Tags are run besides those that the depth selects.
-	Tags  []string
-	Proxy scenario.Proxy
+	// Tags are run besides those that the depth selects, and SkipTags are not run.
+	Tags, SkipTags []string
+	Proxy          scenario.Proxy
 	// LoginProxy and SecondAddress are as in scenario.Node, for every node.
 	LoginProxy    bool
 	SecondAddress bool

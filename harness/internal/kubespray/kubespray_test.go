@@ -262,6 +262,12 @@ func TestFurtherSteps(t *testing.T) {
 	same(t, "reset", []any{reset.Vars["reset_confirmation"], len(reset.Tags)}, []any{"yes", 0})
 }
 
+func TestOwnTags(t *testing.T) {
+	deploy := stepNamed(t, generate(t, newLayout(), Options{Tags: []string{"etcd"}, SkipTags: []string{"plane"}}), "deploy")
+	same(t, "etcd selected", slices.Contains(deploy.Tags, "etcd"), true)
+	same(t, "skipped tags", deploy.SkipTags, []string{"check", "preinstall", "resolvconf", "validate-container-engine", "win_nodes", "plane"})
+}
+
 func TestUntilEndsTheRunAndRequiresNothing(t *testing.T) {
 	required := func(sc *scenario.Scenario) bool {
 		return slices.ContainsFunc(sc.Components, func(c scenario.Component) bool { return c.Proxy == scenario.Required })

@@ -60,6 +60,9 @@ func checkSteps(steps []Step) error {
 
 func (g *gate) addSteps() error {
 	g.addPrepare("prepare", "")
+	if len(g.SkipTags) > 0 {
+		g.note("Left out, as asked: the tasks tagged %s.", list(g.SkipTags))
+	}
 	proxy := scenario.FirstProxy
 	for i, name := range g.Steps {
 		if !g.tree.has(name.playbook()) {
@@ -96,6 +99,7 @@ func (g *gate) addSteps() error {
 				return err
 			}
 		}
+		step.SkipTags = append(step.SkipTags, g.SkipTags...)
 		if i == len(g.Steps)-1 && g.Until != "" {
 			step.Until.Task = g.Until
 			g.note("Left out: everything after the task %q of the step %s, and its probes.", g.Until, name)
