@@ -1,0 +1,16 @@
+version: 1
+description: >-
+  The health check runs with no proxy.
+nodes:
+  - {name: cp1, groups: [control_plane]}
+ansible:
+  vars:
+    http_proxy: "{{ lab_proxy_url }}"
+internal: [cluster.local, 10.233.0.0/18, 10.233.64.0/18]
+steps:
+  - name: deploy
+    playbook: ../../fixtures/deployer/cluster.yml
+    tags: [control-plane, peers]
+components:
+  - {name: downloads, match: {role: download}, proxy: allowed}
+  - {name: control-plane, match: {file: /etc/kubernetes/manifests/*}, proxy: forbidden}

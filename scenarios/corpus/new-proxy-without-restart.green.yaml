@@ -1,0 +1,25 @@
+version: 1
+description: >-
+  A changed drop-in restarts containerd.
+nodes:
+  - {name: cp1, groups: [control_plane], packages: [containerd]}
+ansible:
+  vars:
+    http_proxy: "{{ lab_proxy_url }}"
+internet:
+  images:
+    - {name: "registry.example.test/pause:*"}
+internal: [cluster.local, 10.233.0.0/18, 10.233.64.0/18]
+steps:
+  - name: prepare
+    run: systemctl stop containerd
+  - name: deploy
+    playbook: ../../fixtures/deployer/cluster.yml
+    tags: [runtime]
+  - name: change-proxy
+    playbook: ../../fixtures/deployer/cluster.yml
+    tags: [runtime]
+    proxy: second
+    vars: {http_proxy: "{{ lab_second_proxy_url }}"}
+components:
+  - {name: runtime, match: {unit: containerd.service}, proxy: required}

@@ -1,0 +1,20 @@
+version: 1
+description: >-
+  Splitting an empty additional_no_proxy adds an empty entry.
+nodes:
+  - {name: cp1, groups: [control_plane], packages: [containerd]}
+ansible:
+  vars:
+    fault: no-proxy-has-empty-entry
+    http_proxy: "{{ lab_proxy_url }}"
+internet:
+  images:
+    - {name: "registry.example.test/pause:*"}
+internal: [cluster.local, 10.233.0.0/18, 10.233.64.0/18]
+steps:
+  - name: deploy
+    playbook: ../../fixtures/deployer/cluster.yml
+    tags: [runtime]
+components:
+  - {name: runtime, match: {unit: containerd.service}, proxy: required}
+rules: {no-proxy-style: error}

@@ -1,0 +1,20 @@
+version: 1
+description: >-
+  Tasks get the proxy and containerd does not, so the daemon dials the registry.
+nodes:
+  - {name: cp1, groups: [control_plane], packages: [containerd]}
+ansible:
+  vars:
+    fault: runtime-has-no-drop-in
+    http_proxy: "{{ lab_proxy_url }}"
+internet:
+  direct: serve
+  images:
+    - {name: "registry.example.test/pause:*"}
+internal: [cluster.local, 10.233.0.0/18, 10.233.64.0/18]
+steps:
+  - name: deploy
+    playbook: ../../fixtures/deployer/cluster.yml
+    tags: [runtime]
+components:
+  - {name: runtime, match: {unit: containerd.service}, proxy: required}

@@ -1,0 +1,22 @@
+version: 1
+description: >-
+  Adding a node updates no_proxy on the old nodes.
+nodes:
+  - {name: cp1, groups: [control_plane], packages: [containerd]}
+  - {name: w1, groups: [workers, new], packages: [containerd], joins: scale}
+ansible:
+  vars:
+    http_proxy: "{{ lab_proxy_url }}"
+internet:
+  images:
+    - {name: "registry.example.test/pause:*"}
+internal: [cluster.local, 10.233.0.0/18, 10.233.64.0/18]
+steps:
+  - name: deploy
+    playbook: ../../fixtures/deployer/cluster.yml
+    tags: [runtime]
+  - name: scale
+    playbook: ../../fixtures/deployer/scale.yml
+    tags: [runtime]
+components:
+  - {name: runtime, match: {unit: containerd.service}, proxy: required}

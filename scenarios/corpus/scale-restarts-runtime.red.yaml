@@ -1,0 +1,25 @@
+version: 1
+description: >-
+  no_proxy lists nodes one by one, so adding one restarts containerd on all the others.
+nodes:
+  - {name: cp1.cluster.local, groups: [control_plane], packages: [containerd]}
+  - {name: w1.cluster.local, groups: [workers, new], packages: [containerd], joins: scale}
+ansible:
+  vars:
+    fault: scale-restarts-runtime
+    http_proxy: "{{ lab_proxy_url }}"
+    node_subnet: 10.77.0.0/24
+internet:
+  images:
+    - {name: "registry.example.test/pause:*"}
+internal: [cluster.local, 10.233.0.0/18, 10.233.64.0/18]
+steps:
+  - name: deploy
+    playbook: ../../fixtures/deployer/cluster.yml
+    tags: [runtime]
+  - name: scale
+    playbook: ../../fixtures/deployer/scale.yml
+    tags: [runtime]
+    expect: {restarts: none}
+components:
+  - {name: runtime, match: {unit: containerd.service}, proxy: required}
