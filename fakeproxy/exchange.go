@@ -1,7 +1,10 @@
 package fakeproxy
 
 import (
+	"cmp"
+	"maps"
 	"net/netip"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -73,6 +76,7 @@ type journal struct {
 	idle   sync.Cond
 	busy   int
 	sealed bool
+	open   map[uint64]*entry
 	lastID uint64
 	step   string
 }
@@ -118,14 +122,36 @@ func (j *journal) begin(c *client, x Exchange) *entry {
 	j.mu.Lock()
 	j.lastID++
 	x.ID, x.Step, x.Open = j.lastID, j.step, !j.sealed
+	e := &entry{journal: j, x: x}
 	if x.Open {
 		j.busy++
+		j.open[x.ID] = e
 	}
 	j.mu.Unlock()
 	if x.Open {
 		j.record(x)
 	}
-	return &entry{journal: j, x: x}
+	return e
+}
+
+// InProgress returns the exchanges that have not ended, as they stand now, oldest first.
+// The sizes of a tunnel in the middle of a large transfer may lag.
+func (p *Proxy) InProgress() []Exchange {
+	p.journal.mu.Lock()
+	entries := slices.Collect(maps.Values(p.journal.open))
+	p.journal.mu.Unlock()
+	var open []Exchange
+	for _, e := range entries {
+		e.mu.Lock()
+		x := e.x
+		e.mu.Unlock()
+		if x.Open {
+			x.Duration, x.Sent, x.Received = time.Since(x.Time), e.sent.Load(), e.received.Load()
+			open = append(open, x)
+		}
+	}
+	slices.SortFunc(open, func(a, b Exchange) int { return cmp.Compare(a.ID, b.ID) })
+	return open
 }
 
 func (e *entry) answer(status int) {
@@ -159,6 +185,9 @@ func (e *entry) end() {
 	x.Open, x.Duration = false, time.Since(x.Time)
 	x.Sent, x.Received = e.sent.Load(), e.received.Load()
 	e.journal.record(x)
+	e.journal.mu.Lock()
+	delete(e.journal.open, x.ID)
+	e.journal.mu.Unlock()
 	e.journal.release()
 }
 

@@ -65,6 +65,7 @@ func New(config Config) (*Proxy, error) {
 	}
 	p.faults.set(config.Faults)
 	p.journal.record, p.journal.idle.L = config.Record, &p.journal.mu
+	p.journal.open = map[uint64]*entry{}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.forwarder, p.fetcher.dial = p.newForwarder(), p.dial
 	p.server = &http.Server{

@@ -37,7 +37,13 @@ func TestTunnelCarriesAnyPayload(t *testing.T) {
 			}
 			_, _, _ = w.get("https://[FD00::1]:9")
 			w.expect(5, "[fd00::1]:9", 502, fakeproxy.Unreachable)
+			if open := w.InProgress(); len(open) == 0 || open[0].Target != "a.test:25" || open[0].Status != 200 {
+				t.Errorf("in progress: %+v", open)
+			}
 			_ = w.Close()
+			if open := w.InProgress(); open != nil {
+				t.Errorf("in progress after Close: %+v", open)
+			}
 			if x := w.ended(3); !x.Unfinished || x.Received != 10 {
 				t.Errorf("a tunnel open at Close: %+v", x)
 			}

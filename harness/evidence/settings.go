@@ -109,7 +109,7 @@ type Service struct {
 	Invocation string `json:"invocation"`
 	// Opaque marks a main process whose environment could not be read, or that has overwritten it.
 	Opaque bool `json:"opaque,omitempty"`
-	// Unwrapped marks a main process that is the program of ExecStart= itself, so that all its variables are from systemd.
+	// Unwrapped marks a main process that has all its variables from systemd: no wrapper can have added one.
 	Unwrapped bool `json:"unwrapped,omitempty"`
 }
 

@@ -130,7 +130,7 @@ func (g *gateway) route() {
 		return wire.None{}, g.world.begin(phase)
 	})
 	wire.Flush.Handle(g.mux, func(context.Context, wire.None) (wire.None, error) {
-		g.recorder.flush()
+		g.recorder.flush(g.world.proxies)
 		return wire.None{}, nil
 	})
 	wire.Recall.Handle(g.mux, func(ctx context.Context, _ wire.None) (wire.Memo, error) {

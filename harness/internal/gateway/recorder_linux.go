@@ -69,11 +69,13 @@ func (r *recorder) take(inbox *[]func()) (entries []func()) {
 }
 
 func (r *recorder) exchange(proxy scenario.ProxyChoice, exchange fakeproxy.Exchange) {
-	r.post(&r.arrived, func() {
-		flow := capture.Flow(exchange)
-		flow.Proxy = string(proxy)
-		r.ledger.Exchange(ledger.Exchange{ID: exchange.ID, Client: exchange.Client, Accepted: exchange.Accepted, Flow: flow})
-	})
+	r.post(&r.arrived, func() { r.ledger.Exchange(entryOf(proxy, exchange)) })
+}
+
+func entryOf(proxy scenario.ProxyChoice, exchange fakeproxy.Exchange) ledger.Exchange {
+	flow := capture.Flow(exchange)
+	flow.Proxy = string(proxy)
+	return ledger.Exchange{ID: exchange.ID, Client: exchange.Client, Accepted: exchange.Accepted, Flow: flow}
 }
 
 func (r *recorder) miss(client netip.AddrPort, url string) {
@@ -91,7 +93,21 @@ func (r *recorder) gap(format string, args ...any) {
 
 func (r *recorder) begin(step string) { r.collect(func() { r.ledger.Begin(step) }) }
 
-func (r *recorder) flush() { r.collect(r.ledger.Flush) }
+// flush writes down what is still open at the proxies, which are in the order of wire.Proxies.
+func (r *recorder) flush(proxies []*fakeproxy.Proxy) {
+	var open []ledger.Exchange
+	for i, proxy := range proxies {
+		for _, exchange := range proxy.InProgress() {
+			open = append(open, entryOf(wire.Proxies[i].Choice, exchange))
+		}
+	}
+	r.collect(func() {
+		for _, exchange := range open {
+			r.ledger.Progress(exchange)
+		}
+		r.ledger.Flush()
+	})
+}
 
 func (r *recorder) proof(name string) (proof ledger.Proof) {
 	r.collect(func() { proof = r.ledger.Proof(name) })

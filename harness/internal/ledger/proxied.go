@@ -34,6 +34,8 @@ type openFlow struct {
 	evidence.Flow
 	client          netip.AddrPort
 	canary, written bool
+	// reported is the problem that the flow had when it was written.
+	reported evidence.Problem
 }
 
 // connection is an attempt at a proxy, and the accepted connection that it has been tied to.
@@ -57,9 +59,16 @@ func (l *Ledger) Exchange(exchange Exchange) {
 		return
 	}
 	delete(l.open, key)
-	// An end is news after the flow was written down only if it went wrong.
-	if !begun.canary && (!begun.written || flow.Problem != "") {
+	// An end is news after the flow was written down only if it has gone wrong since.
+	if !begun.canary && (!begun.written || flow.Problem != begun.reported) {
 		l.config.Emit(wire.Event{Flow: &flow})
+	}
+}
+
+// Progress updates an exchange that has begun and not ended, so that Flush knows its status and sizes.
+func (l *Ledger) Progress(exchange Exchange) {
+	if l.open[exchangeKey{exchange.Flow.Proxy, exchange.ID}] != nil {
+		l.Exchange(exchange)
 	}
 }
 
@@ -108,7 +117,7 @@ func (l *Ledger) Flush() {
 	byTime := func(a, b *openFlow) int { return a.Time.Compare(b.Time) }
 	for _, begun := range slices.SortedFunc(maps.Values(l.open), byTime) {
 		if !begun.written && !begun.canary {
-			begun.written = true
+			begun.written, begun.reported = true, begun.Problem
 			flow := begun.Flow
 			l.config.Emit(wire.Event{Flow: &flow})
 		}

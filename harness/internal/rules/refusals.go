@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
@@ -35,6 +36,9 @@ func (t *traffic) judgeJunk(s sighting) {
 	}
 	if scheme != "" {
 		hint = schemeHint(scheme)
+		if set := t.holderOf(s).last(func(set *evidence.Setting) bool { return isProxyURL(set.Meaning) }); cause == causePlainToTLS && set != nil && strings.HasPrefix(set.Value, scheme) {
+			hint = "Its URL does start with https://, but some clients, Python's urllib among them, cannot speak TLS to a proxy. Use another client, or a plain proxy."
+		}
 		if !t.blamesSetting(s) {
 			t.add(rulebook.ProxyURLInvalid, cause, s, func() evidence.Finding {
 				return evidence.Finding{Message: fmt.Sprintf("%s has a proxy URL with the wrong scheme: it %s", s.who(), junk[s.Problem]), Hint: hint}

@@ -37,3 +37,12 @@ func TestSilentConnections(t *testing.T) {
 		}, want: []string{"proxy-unused /", "proxy-bad-request? deploy/n1 curl"}},
 	})
 }
+
+func TestAClientThatCannotSpeakTLSToAProxy(t *testing.T) {
+	tell(t, []tale{{name: "urllib", change: func(s *story) {
+		s.Run.Proxies[0].URL = "https://proxy.lab.test:3128"
+		flow := s.flow(evidence.Proxied, getURL, outside)
+		flow.Problem = evidence.PlainOnTLSPort
+		s.with(flow, "urllib", "https_proxy=https://proxy.lab.test:3128")
+	}, want: []string{"proxy-url-invalid deploy/n1 python3.11 " + outside, "proxy-bad-request? deploy/n1 python3.11 " + outside}, says: "cannot speak TLS"}})
+}

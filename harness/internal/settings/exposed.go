@@ -20,13 +20,19 @@ import (
 const (
 	maxSearchedFiles = 20_000
 	maxSearchedSize  = 256 << 10
+	// maxFurtherFiles is for each of furtherDirs.
+	maxFurtherFiles = 2_000
 )
 
 // unsearched folders are large, and hold only what packages ship.
 var unsearched = []string{"/etc/ssl/certs", "/etc/pki/ca-trust", "/etc/selinux", "/etc/alternatives", "/etc/fonts", "/etc/.git"}
 
+// furtherDirs are where else a deployment leaves scripts and logs. They are
+// searched only for a known password: they also hold documentation, with examples.
+var furtherDirs = []string{"/home", "/opt", "/srv", "/tmp", "/usr/local/bin", "/usr/local/etc", "/usr/local/sbin", "/var/log", "/var/tmp"}
+
 // findExposed lists the world-readable files that hold the proxy's password:
-// those that were read for settings, and any small one under /etc. It quotes none of them.
+// those that were read for settings, and any small one under /etc or furtherDirs. It quotes none of them.
 func (r *reader) findExposed() {
 	exposes := anyProxyPassword
 	if r.Password != "" {
@@ -54,12 +60,18 @@ func (r *reader) findExposed() {
 		}
 	}
 	searched := 0
-	r.searchPublic("/etc", &searched, func(name string) {
+	search := func(name string) {
 		if _, read := r.files[name]; !read {
 			data, _ := r.tree.Read(name, maxSearchedSize)
 			note(name, exposes(data))
 		}
-	})
+	}
+	r.searchPublic("/etc", &searched, search)
+	for _, dir := range furtherDirs {
+		if spent := maxSearchedFiles - maxFurtherFiles; r.Password != "" {
+			r.searchPublic(dir, &spent, search)
+		}
+	}
 	if searched > maxSearchedFiles {
 		r.fault("/etc", fmt.Errorf("only %d of its files were searched for the proxy's password", maxSearchedFiles))
 	}

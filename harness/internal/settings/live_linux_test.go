@@ -131,7 +131,7 @@ func TestWrappers(t *testing.T) {
 }
 
 func TestUnwrapped(t *testing.T) {
-	r := &reader{files: map[string]*file{}, tree: tree.New(files{"opt/script": "#!/bin/sh\n", "opt/link": "-> daemon", "opt/daemon": "x"}.write(t))}
+	r := &reader{files: map[string]*file{}, tree: tree.New(files{"opt/script": "#!/bin/sh\n", "opt/link": "-> daemon", "opt/daemon": "x", "opt/plain": "#!/bin/sh\ncd /\nexec /opt/daemon -v\n"}.write(t))}
 	daemon, sh := evidence.Actor{Exe: "/opt/daemon"}, evidence.Actor{Exe: "/bin/sh"}
 	for _, row := range []struct {
 		command string
@@ -140,6 +140,8 @@ func TestUnwrapped(t *testing.T) {
 	}{
 		{"/opt/daemon|-v", daemon, true}, {"/opt/link", daemon, true}, {"/usr/bin/env|A=b|/opt/daemon", daemon, true},
 		{"/opt/script", evidence.Actor{Exe: "/bin/sh", Script: "/opt/script"}, true}, {"/bin/sh|-c|while :; do :; done", sh, true},
+		{"/opt/plain", daemon, true}, {"/bin/sh|-c|exec /opt/daemon", daemon, true}, {"/bin/sh|-c|eval $(vars); exec /opt/daemon", daemon, false},
+		{"/bin/sh|-c|exec env $(vars) /opt/daemon", daemon, false}, {"/bin/sh|-c|exec envdir /d /opt/daemon", daemon, false},
 		{"/opt/script", daemon, false}, {"/opt/script", evidence.Actor{Exe: "/bin/sh", Script: "/opt/other"}, false},
 		{"/bin/sh|-c|. /etc/vars; exec sh -c loop", sh, false}, {"/usr/bin/envdir|/etc/vars|/opt/daemon", daemon, false},
 	} {

@@ -168,3 +168,12 @@ func TestFilesThatComponentsName(t *testing.T) {
 		{"programs and prose", files{"opt/app/daemon": "\x7fELF\x00HTTP_PROXY=p", "opt/app/README": "Don't set a proxy.\n", "opt/app/a.json": "{", "opt/app/a.bak": "no_proxy=a"}, nil},
 	})
 }
+
+func TestPasswordOutsideEtc(t *testing.T) {
+	const line = "curl -x http://ci:p%40ss@proxy:3128\n"
+	root := files{"usr/local/bin/fetch": line, "var/log/install.log": line, "opt/private/a": line, "opt/clean": "p ss\n"}.write(t)
+	must(t, os.Chmod(root+"/opt/private", 0o700))
+	if got := fmt.Sprint(read(t, Options{Root: root, User: "ci", Password: "p@ss"}).Exposed); got != "[{/usr/local/bin/fetch 1 } {/var/log/install.log 1 }]" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -8,11 +9,11 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/settings/process"
 )
 
-// unwrapped reports whether the service's main process is what ExecStart= names, with no program in between.
+// unwrapped reports whether the service's main process is what ExecStart= names, or what a plain shell wrapper executes.
 func (r *reader) unwrapped(u *unit, main evidence.Actor) bool {
 	named, _ := r.programOf(u)
 	if named.Exe == "" || named.Exe != main.Exe || named.Script != main.Script {
-		return false
+		return process.LanguageOf(named.Exe) == process.Shell && r.onlyExecutes(u, named.Script, main)
 	}
 	if process.LanguageOf(named.Exe) == "" || named.Script != "" {
 		return true
@@ -21,6 +22,27 @@ func (r *reader) unwrapped(u *unit, main evidence.Actor) bool {
 	return !slices.ContainsFunc(u.command, func(arg string) bool {
 		return strings.Contains(arg, "exec") || strings.Contains(arg, " -c")
 	})
+}
+
+var (
+	// maySetVariables errs towards yes: a wrapper that it matches is merely trusted less.
+	maySetVariables = regexp.MustCompile(`(?im)proxy|\b(eval|source|export|declare|typeset|read|set\s+-\w*a|allexport)\b|(^|[\s;&|({])\.\s`)
+	execLine        = regexp.MustCompile(`(?m)(?:^|[\s;])exec +([\w/.+-][^;&|<>\n]*)`)
+)
+
+// onlyExecutes reports whether a shell wrapper hands its environment to main as it got it.
+func (r *reader) onlyExecutes(u *unit, script string, main evidence.Actor) bool {
+	text := u.command[len(u.command)-1]
+	if script != "" {
+		data, _ := r.tree.Read(script, maxSearchedSize)
+		text = string(data)
+	}
+	execs := execLine.FindAllStringSubmatch(text, -1)
+	if len(execs) != 1 || maySetVariables.MatchString(text) {
+		return false
+	}
+	next, _ := r.programOf(&unit{command: strings.Fields(execs[0][1])})
+	return !strings.Contains(execs[0][1], "env ") && next.Exe == main.Exe && next.Script == main.Script && process.LanguageOf(next.Exe) != process.Shell
 }
 
 // wrapperSetsProxy reports whether the service's main process came from a shell that
