@@ -200,3 +200,17 @@ func TestTaskAtATime(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOpenFlowIsWrittenOnceAsItStands(t *testing.T) {
+	b := newBook()
+	b.request(1, 4000, 1, evidence.Flow{Open: true})
+	b.request(2, 4001, 2, evidence.Flow{Status: 502})
+	for _, id := range []uint64{1, 2} {
+		b.Progress(Exchange{ID: id, Flow: evidence.Flow{Open: true, Status: 200, Problem: evidence.Injected}})
+	}
+	b.Flush()
+	b.request(1, 4000, 1, evidence.Flow{Status: 200, Problem: evidence.Injected})
+	if len(b.events) != 2 || b.events[0].Flow.Status != 502 || b.events[1].Flow.Status != 200 || !b.events[1].Flow.Open {
+		t.Errorf("got %+v", b.events)
+	}
+}
