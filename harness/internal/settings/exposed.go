@@ -105,8 +105,11 @@ func firstLine(text []byte, matches func(line []byte) bool) int {
 	return 0
 }
 
-// usedAsPassword is a line that does more than contain a word: it has a URL's userinfo, or it assigns a password.
-var usedAsPassword = regexp.MustCompile(`(?i):\S+@|proxy\S*(pass|user|auth|cred)|^\s*\w*pass\w*\s*[=:]`)
+// usedAsPassword matches a line that does more than contain the word: it has it in a URL's userinfo, or assigns it as a password.
+func usedAsPassword(word string) *regexp.Regexp {
+	word = regexp.QuoteMeta(word)
+	return regexp.MustCompile(`:` + word + `@|(?i:proxy\S*(pass|user|auth|cred)|^\s*\w*pass\w*\s*[=:]).*(\b|\W)` + word + `(\W|$)`)
+}
 
 type search struct {
 	user, password string
@@ -127,6 +130,7 @@ func knownPassword(user, password string) func([]byte) int {
 	const strong = 12
 	only := func(is func(rune) bool) bool { return strings.TrimFunc(password, is) == "" }
 	common := len(password) < 4 || len(password) < strong && (only(unicode.IsLetter) || only(unicode.IsDigit))
+	used := usedAsPassword(strings.ToValidUTF8(password, ""))
 	return func(text []byte) int {
 		key := search{user, password, maphash.Bytes(searchSeed, text)}
 		if _, clean := cleanTexts.Load(key); clean {
@@ -141,7 +145,7 @@ func knownPassword(user, password string) func([]byte) int {
 				return false
 			}
 			encoded := !bytes.Contains(line, []byte(password))
-			return !common || encoded || usedAsPassword.Match(line) && !isComment(line)
+			return !common || encoded || used.Match(line) && !isComment(line)
 		})
 	}
 }

@@ -177,3 +177,14 @@ func TestPasswordOutsideEtc(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAWeakPasswordMustBeUsedAsOne(t *testing.T) {
+	for line, want := range map[string]int{
+		"http_proxy=http://ci:1@proxy": 1, "proxy_password=1": 1, `proxy-user = "ci:1"`: 1, "password: 1": 1,
+		`PS1='${chroot:+x}\u@\h'`: 0, "PASS_MAX_DAYS=100": 0, "port=1": 0,
+	} {
+		if got := knownPassword("ci", "1")([]byte(line)); got != want {
+			t.Errorf("%s: got %d", line, got)
+		}
+	}
+}
