@@ -134,6 +134,7 @@ func (g *gate) setClusterVariables() {
 		// The kernel, its swap and its connection table are the host's.
 		"kube_proxy_conntrack_max_per_core": 0,
 		"kubelet_fail_swap_on":              false,
+		"kubelet_swap_behavior":             "NoSwap",
 		"kubelet_fail_cgroup_v1":            false,
 		"containerd_disable_apparmor":       true,
 		"kubeadm_ignore_preflight_errors":   []any{"SystemVerification", "Swap", "NumCPU"},

@@ -26,7 +26,7 @@ var (
 )
 
 // clusterPackages are real on the nodes, because Kubespray or Kubernetes calls them. The rest are served empty.
-var clusterPackages = []string{"bash-completion", "conntrack", "e2fsprogs", "ethtool", "ipset", "libseccomp2", "openssl", "socat", "unzip"}
+var clusterPackages = []string{"bash-completion", "conntrack", "e2fsprogs", "ethtool", "ipset", "kmod", "libseccomp2", "openssl", "socat", "unzip"}
 
 // guardedDir is where Kubespray is told to install runc. Nothing looks for it there, so no pod starts without the guard.
 const guardedDir = "/opt/proxygate/guarded"
