@@ -58,7 +58,7 @@ var _ = Describe("The corpus's table", Label("corpus"), func() {
 		for _, fault := range corpusFaults {
 			rows = append(rows, fmt.Sprintf("| %s | `%s` | `%s` |", fault.kind, fault.name, strings.Join(fault.rules(), "`, `")))
 		}
-		row := regexp.MustCompile("(?m)^\\| [A-G] \\| `[^|]*\\|[^|]*\\|")
+		row := regexp.MustCompile("(?m)^\\| [A-G] \\| `[a-z0-9-]+` \\|[^|]*\\|")
 		manual, err := os.ReadFile("../docs/corpus.md")
 		Expect(err).NotTo(HaveOccurred())
 		Expect(row.FindAllString(string(manual), -1)).To(ConsistOf(rows))
