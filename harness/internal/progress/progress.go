@@ -57,7 +57,9 @@ type View struct {
 	step, task string
 	since      time.Time
 	flows      int
-	done       chan struct{}
+	// resting is set for a while after a task was printed.
+	resting bool
+	done    chan struct{}
 }
 
 // Scenario adds a view. On a live board the caller must Finish it.
@@ -98,8 +100,8 @@ func (v *View) Tell(news lab.Progress) {
 			v.print(fmt.Sprintf("%s: %s in %.1fs, %d flows so far", news.Ended.Name, news.Ended.Outcome, news.Ended.Seconds, v.flows))
 			v.step, v.task, v.since = "judging", "", time.Now()
 		case news.Task != "":
-			if v.task = news.Task; plain {
-				v.print(fmt.Sprintf("%s: %s", v.step, v.task))
+			if v.task = news.Task; plain && !v.resting {
+				v.printTask()
 			}
 		case news.Step != "":
 			if v.step, v.task, v.since = news.Step, "", time.Now(); plain {
@@ -108,6 +110,23 @@ func (v *View) Tell(news lab.Progress) {
 		default:
 			v.flows = news.Flows
 		}
+	})
+}
+
+// taskEvery keeps a playbook of a thousand quick tasks from burying the verdict.
+const taskEvery = 5 * time.Second
+
+// printTask prints the current task. Of those that follow soon, only the last is printed, so one that hangs always is.
+func (v *View) printTask() {
+	printed := v.task
+	v.print(fmt.Sprintf("%s: %s", v.step, printed))
+	v.resting = true
+	time.AfterFunc(taskEvery, func() {
+		v.board.Above(func() {
+			if v.resting = false; v.task != "" && v.task != printed {
+				v.printTask()
+			}
+		})
 	})
 }
 

@@ -3,6 +3,8 @@ package progress
 import (
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/lab"
@@ -40,4 +42,19 @@ func TestATerminalGetsALineThatIsErased(t *testing.T) {
 	if !strings.Contains(got, `3 flows  Get\x1b[2J`) || !strings.HasSuffix(got, "\x1b[A\r\x1b[J") {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestALogGetsFewTasksButTheOneThatHangs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		view := New(&out, Plain).Scenario("up")
+		for _, task := range []string{"", "first", "quick", "hangs"} {
+			view.Tell(lab.Progress{Step: "deploy", Task: task})
+		}
+		time.Sleep(time.Hour)
+		synctest.Wait()
+		if want := "started\n[up] deploy: first\n[up] deploy: hangs\n"; !strings.HasSuffix(out.String(), want) {
+			t.Errorf("got\n%s", &out)
+		}
+	})
 }
