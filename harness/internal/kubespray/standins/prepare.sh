@@ -5,6 +5,8 @@ cp /usr/bin/containerd /usr/bin/ctr /opt/stand-ins/
 systemctl disable --now --quiet containerd
 dpkg --purge containerd runc >/dev/null
 systemctl daemon-reload
+# In 2020 a node without this was given Python 2.
+ln -sf python3 /usr/bin/python
 cat >/opt/stand-ins/containerd.toml <<'TOML'
 version = 2
 [plugins."io.containerd.grpc.v1.cri".containerd]

@@ -93,9 +93,10 @@ def call_api():
 
 
 def write_certificates():
-    for name in ("ca", "sa", "apiserver", "apiserver-kubelet-client", "front-proxy-client"):
+    for name in ("ca", "sa", "apiserver", "apiserver-kubelet-client", "front-proxy-ca", "front-proxy-client"):
         for kind in (".crt", ".key"):
             write(KUBE + "/ssl/" + name + kind, read(HOME + "/tls" + kind))
+    write(KUBE + "/ssl/sa.pub", read(HOME + "/tls.crt"))
 
 
 def write_manifests():
