@@ -221,6 +221,7 @@ func (g *gate) serveContainerdPackage(vars variables) error {
 		"/usr/bin/containerd":                    containerdScript,
 		"/usr/bin/ctr":                           ctrScript,
 		"/lib/systemd/system/containerd.service": containerdUnit,
+		"/usr/bin/runc":                          program,
 	}})
 	return nil
 }
