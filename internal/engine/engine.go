@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
 	tclog "github.com/testcontainers/testcontainers-go/log"
@@ -138,12 +139,22 @@ func newProvider(e *Engine) (provider *testcontainers.DockerProvider, err error)
 	tclog.SetDefault(tclog.NewNoopLogger())
 
 	// With any other default network, containers would silently join "bridge" or "reaper_default".
-	provider, err = testcontainers.NewDockerProvider(testcontainers.WithDefaultBridgeNetwork("none"))
+	provider, err = testcontainers.NewDockerProvider(testcontainers.WithDefaultBridgeNetwork(noNetwork))
 	if err != nil {
 		return nil, err
 	}
-	provider.SetClient(e.Client)
+	provider.SetClient(networkless{e.Client})
 	return provider, nil
+}
+
+const noNetwork = "none"
+
+// networkless shows testcontainers no network but "none". Podman takes that as a mode yet does not
+// list it, and testcontainers would then create a bridge and attach every container to it.
+type networkless struct{ *client.Client }
+
+func (networkless) NetworkList(context.Context, client.NetworkListOptions) (client.NetworkListResult, error) {
+	return client.NetworkListResult{Items: []network.Summary{{Network: network.Network{Name: noNetwork}}}}, nil
 }
 
 func lend(name, value string) (restore func()) {

@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -32,7 +31,19 @@ func (e *Engine) Create(ctx context.Context, config *container.Config, host *con
 	}, nil
 }
 
-// Run starts a container and waits for its end. If it fails, the error has its last lines.
+// ExitError is the failure of a container's command, as opposed to the engine's.
+type ExitError struct {
+	Status int64
+	// Output is its last lines.
+	Output string
+}
+
+func (e ExitError) Error() string {
+	message := strings.TrimSpace(fmt.Sprintf("exit status %d\n%s", e.Status, e.Output))
+	return strings.ReplaceAll(message, "\n", "\n  ")
+}
+
+// Run starts a container and waits for its end.
 func (e *Engine) Run(ctx context.Context, id string) error {
 	if _, err := e.Client.ContainerStart(ctx, id, client.ContainerStartOptions{}); err != nil {
 		return err
@@ -50,7 +61,6 @@ func (e *Engine) Run(ctx context.Context, id string) error {
 			_, _ = stdcopy.StdCopy(&output, &output, logs)
 			_ = logs.Close()
 		}
-		message := strings.TrimSpace(fmt.Sprintf("exit status %d\n%s", exit.StatusCode, &output))
-		return errors.New(strings.ReplaceAll(message, "\n", "\n  "))
+		return ExitError{exit.StatusCode, output.String()}
 	}
 }

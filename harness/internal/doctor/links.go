@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -26,8 +27,15 @@ func checkLinks(ctx context.Context, e *engine.Engine, images []image.Status) Ch
 		defer remove()
 		err = e.Run(ctx, id)
 	}
-	if err != nil {
+	return linksOutcome(err)
+}
+
+func linksOutcome(err error) Check {
+	if _, ran := errors.AsType[engine.ExitError](err); ran {
 		return Check{"network", Failed, "a container could not make a bridge and a veth pair: " + err.Error(), "on the engine's host: modprobe -a bridge veth"}
+	}
+	if err != nil {
+		return Check{"network", Failed, "the engine could not run a container: " + err.Error(), "look at the engine's log and settings"}
 	}
 	return Check{Name: "network", State: OK, Found: "a container made a bridge and a veth pair"}
 }

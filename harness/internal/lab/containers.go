@@ -67,6 +67,12 @@ func (l *Lab) create(ctx context.Context, name, image string, args []string, con
 }
 
 func (l *Lab) createGateway(ctx context.Context) (testcontainers.Container, error) {
+	// Podman drops a mount's labels, so a volume that it made for the mount would never be removed.
+	creating, cancel := steady(ctx)
+	defer cancel()
+	if _, err := l.engine.Client.VolumeCreate(creating, client.VolumeCreateOptions{Name: containerName(l.id, "helper"), Labels: l.labels("")}); err != nil {
+		return nil, fmt.Errorf("create the helper's volume: %w", err)
+	}
 	return l.create(ctx, wire.Gateway, l.helper.Ref, []string{string(wire.GatewayRole)}, func(config *container.Config) {
 		// Its standard streams are the link to us, and close if we are killed.
 		config.OpenStdin, config.StdinOnce, config.AttachStdin = true, true, true
