@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [bench, browser, cluster, kubespray, privateengine, programs, registry]
+  build-tags: [bench, browser, cluster, install, kubespray, privateengine, programs, registry]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, ginkgolinter, misspell, nolintlint, unconvert, unparam, usestdlibvars]

@@ -75,6 +75,10 @@ test-cluster: ## bring real clusters up and upgrade them; needs KUBESPRAY=PATH a
 test-engine: ## start, kill and stop a throw-away private engine; needs root
 	go test -count=1 -tags=privateengine ./fixtures
 
+.PHONY: test-install
+test-install: engine dist ## run a scenario in each set-up of docs/install.md; needs root and the packages named there
+	$(GINKGO) --timeout=2h --tags=install ./scenarios/install
+
 .PHONY: test-registry
 test-registry: ## record and replay a real registry server; needs Debian's docker-registry
 	go test -count=1 -tags=registry -run=TestRealRegistry ./harness/internal/mirror

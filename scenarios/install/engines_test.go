@@ -1,0 +1,54 @@
+//go:build install && linux
+
+package install_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+var _ = Describe("A lab", func() {
+	var dir string
+	BeforeEach(func(ctx context.Context) { dir = workspace(ctx, binary, "debian12") })
+
+	It("runs on an engine over TCP that shares no files", Label("tcp"), func(ctx context.Context) {
+		transcript := bash(ctx, dir, `"$TESTDATA/remote.sh" ./session.sh`)
+		expectSound(transcript)
+		Expect(transcript).To(ContainSubstring("at tcp://"))
+	})
+
+	const asNobody = `chown -R nobody .; HOME=/nonexistent setpriv --reuid=nobody --regid=nogroup `
+
+	It("runs for an ordinary user in the docker group, who has no home", Label("user"), func(ctx context.Context) {
+		expectSound(bash(ctx, dir, asNobody+`--groups=docker ./session.sh`))
+	})
+
+	It("tells any other user to join that group", Label("user"), func(ctx context.Context) {
+		Expect(bash(ctx, dir, asNobody+`--clear-groups ./proxygate run ./*.yaml || echo "status $?"`)).To(And(
+			ContainSubstring("join the docker group"), ContainSubstring("status 125")))
+	})
+
+	It("runs on rootful Podman, whose proxy variables stay out", Label("podman"), func(ctx context.Context) {
+		saveImage(ctx, dir)
+		expectSound(bash(ctx, dir, `"$TESTDATA/podman.sh" "$1" bash -ec 'docker load --input image.tar; ./session.sh'`, folder()))
+	})
+
+	It("runs on cgroup v2 with systemd, AppArmor and Debian's Docker", Label("machine"), func(ctx context.Context) {
+		cache, err := os.UserCacheDir()
+		Expect(err).NotTo(HaveOccurred())
+		saveImage(ctx, dir)
+		told := expectSound(bash(ctx, dir, `
+			cp "$TESTDATA/guest.sh" main
+			tar -cf "$2/payload.tar" .
+			"$TESTDATA/machine.sh" build "$1"
+			"$TESTDATA/machine.sh" run "$1" "$2/payload.tar"`, filepath.Join(cache, "proxygate", "machine"), folder()))
+		Expect(told).To(HaveKeyWithValue("engine", And(ContainSubstring("systemd"), ContainSubstring("apparmor"))))
+		Expect(told).To(HaveKeyWithValue("cgroups", "cgroup2fs"))
+		Expect(told).To(HaveKeyWithValue("quota", "50000 100000"))
+	}, SpecTimeout(time.Hour))
+})
