@@ -90,7 +90,7 @@ class CallbackModule(CallbackBase):
         outcome = result._result
         items = [item for item in outcome.get("results", ()) if hasattr(item, "get") and item.get("failed")]
         outcome = items[0] if items else outcome
-        message = "\n".join(str(outcome[key]).strip() for key in ("msg", "stderr", "censored") if outcome.get(key))
+        message = "\n".join(str(outcome[key]).strip() for key in ("msg", "stderr", "stdout", "censored") if outcome.get(key))
         self.failed.add(result._host.get_name())
         self.finish(result, "failed", ran=False, message=message[:4000])
 
