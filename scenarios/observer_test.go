@@ -50,7 +50,7 @@ steps:
 			got[strings.TrimSpace(fmt.Sprint(flow.Route, " ", flow.Target, " ", flow.URL))] = fmt.Sprint(flow.Step, " ", flow.Node, " ", flow.Exe)
 		}
 		Expect(got).To(Equal(want))
-		Expect(len(flows)).To(Equal(1000))
+		Expect(flows).To(HaveLen(1000))
 	})
 
 	It("records every kind of attempt, also after the firewall is flushed or closed", func() {

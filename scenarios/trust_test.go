@@ -25,9 +25,9 @@ steps:
   - {name: wait, run: "echo waiting; cat /tmp/go"}
 `
 
-func startWaiting(w *workspace, flags ...string) *gexec.Session {
+func startWaiting(w *workspace) *gexec.Session {
 	GinkgoHelper()
-	session := w.start(append([]string{"run", "-v", "it.yaml"}, flags...)...)
+	session := w.start("run", "-v", "it.yaml")
 	Eventually(session.Err, patience).Should(gbytes.Say("waiting"))
 	return session
 }

@@ -202,7 +202,7 @@ func TestEveryMatcherRefusesWhatTheEvidenceCannotAnswer(t *testing.T) {
 		{of: told(t, func(s *story) { delete(s.after, "upgrade/n2") }), want: "were not read"},
 		{of: cut("flows.jsonl"), want: "has lost flows"},
 		{of: cut("settings.jsonl"), want: "has lost snapshots"},
-		{of: run.IfAny().Step("upgarde"), want: `no step "upgarde" ran`},
+		{of: run.IfAny().Step("upgrad"), want: `no step "upgrad" ran`},
 		{of: run.IfAny().Node("n3"), want: `no node "n3" was up`},
 		{of: late.Step("deploy").Node("n2"), want: `no node "n2" was up`},
 		{of: run.IfAny().Component("rutime"), want: `no component "rutime"`},
@@ -251,7 +251,7 @@ func TestMessages(t *testing.T) {
 		{of: bad, matcher: Pass()},
 		{of: bad, matcher: HaveFinding("proxy-leak")},
 		{of: run.Component("misspelt"), matcher: UseProxy()},
-		{of: run.Step("upgarde"), matcher: Bypass()},
+		{of: run.Step("upgrad"), matcher: Bypass()},
 		{of: In(told(t, failing)), matcher: Bypass()},
 		{of: told(t, func(s *story) { s.run.Gaps = []string{"the observer on n1 died"} }), matcher: Pass()},
 	} {

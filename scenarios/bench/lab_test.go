@@ -65,11 +65,11 @@ func TestBusyNode(t *testing.T) {
 	nanos := func(text string) time.Duration { return must(time.ParseDuration(strings.TrimSpace(text) + "ns")) }
 
 	var reading, observed, unobserved []time.Duration
-	for range *rounds {
-		reading = append(reading, timed(func() { l.run(scenario.Step{Name: "nothing", Run: ":"}) }))
+	for i := range *rounds {
+		reading = append(reading, timed(func() { l.run(scenario.Step{Name: fmt.Sprint("nothing", i), Run: ":"}) }))
 	}
-	for range *rounds {
-		result := l.run(scenario.Step{Name: "connect", Run: connects})
+	for i := range *rounds {
+		result := l.run(scenario.Step{Name: fmt.Sprint("connect", i), Run: connects})
 		logs := must(filepath.Glob(filepath.Join(result.Dir, "logs", "*connect*")))
 		observed = append(observed, nanos(string(must(os.ReadFile(logs[len(logs)-1])))))
 		// What the engine starts itself is outside the observer's filter.
@@ -98,11 +98,8 @@ func TestTenTimesTheFlows(t *testing.T) {
 		l := start(t, sc)
 		defer l.close()
 		script := fmt.Sprintf(`curl -fsS -x "$LAB_PROXY_URL" 'http://dl.example.test/[1-%d]' >/dev/null`, count)
-		took := timed(func() { l.run(scenario.Step{Name: "fetch", Run: script}) })
-		flows := 0
-		for range l.run().Flows() {
-			flows++
-		}
+		var flows int
+		took := timed(func() { flows = l.run(scenario.Step{Name: "fetch", Run: script}).Run.Flows })
 		if flows != count {
 			t.Errorf("%d of %d flows were recorded", flows, count)
 		}

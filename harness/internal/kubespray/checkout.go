@@ -78,7 +78,7 @@ func (c *checkout) decode(name string, into any) error {
 		err = decodeYAML(data, into)
 	}
 	if err != nil {
-		return fmt.Errorf("Kubespray's %s: %w", name, err)
+		return fmt.Errorf("the checkout's %s: %w", name, err)
 	}
 	return nil
 }
@@ -86,7 +86,7 @@ func (c *checkout) decode(name string, into any) error {
 // plays lists a playbook's plays, with those that it imports in their place.
 func (c *checkout) plays(playbook string, importers []string) ([]play, error) {
 	if slices.Contains(importers, playbook) {
-		return nil, fmt.Errorf("Kubespray's %s imports itself", playbook)
+		return nil, fmt.Errorf("the checkout's %s imports itself", playbook)
 	}
 	var own, all []play
 	if err := c.decode(playbook, &own); err != nil {
@@ -177,7 +177,7 @@ func (c *checkout) readGroups(plays []play) error {
 		reflectors:   "calico_rr",
 	}
 	if c.groups.controlPlane == "" || c.groups.cluster == "" {
-		return fmt.Errorf("Kubespray's %s has no plays for the control plane's group and the cluster's", Deploy.playbook())
+		return fmt.Errorf("the checkout's %s has no plays for the control plane's group and the cluster's", Deploy.playbook())
 	}
 	// cluster.yml need not name these two, which were renamed together with the cluster's group.
 	if strings.Contains(c.groups.cluster, "-") {
