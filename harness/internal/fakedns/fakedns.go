@@ -16,11 +16,11 @@ import (
 // Outside names get addresses from ranges that no real network routes:
 // benchmarking (RFC 2544) and documentation (RFC 3849).
 var (
-	Range4 = netip.MustParsePrefix("198.18.0.0/15")
-	Range6 = netip.MustParsePrefix("2001:db8::/32")
+	range4 = netip.MustParsePrefix("198.18.0.0/15")
+	range6 = netip.MustParsePrefix("2001:db8::/32")
 )
 
-// capacity is the size of Range4 without its first and last address.
+// capacity is the size of range4 without its first and last address.
 const capacity = 1<<17 - 2
 
 // Config describes a Server. Its functions may be nil. They get names in lower
@@ -117,10 +117,10 @@ func (s *Server) assign(name string) *assignment {
 	n := uint32(len(s.byName) + 1)
 	a := &assignment{}
 	if s.config.IPv4 {
-		a.addrs = append(a.addrs, nth(Range4, n))
+		a.addrs = append(a.addrs, nth(range4, n))
 	}
 	if s.config.IPv6 {
-		a.addrs = append(a.addrs, nth(Range6, n))
+		a.addrs = append(a.addrs, nth(range6, n))
 	}
 	s.byName[name] = a
 	for _, addr := range a.addrs {

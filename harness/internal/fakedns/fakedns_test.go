@@ -98,7 +98,7 @@ func TestNoAddressIsEverShared(t *testing.T) {
 	for i := range capacity {
 		name := "h" + strconv.Itoa(i)
 		addr := s.Resolve(name)[0]
-		if back, _ := s.Name(addr); back != name || !Range4.Contains(addr) {
+		if back, _ := s.Name(addr); back != name || !range4.Contains(addr) {
 			t.Fatalf("%s got %s, which maps back to %s", name, addr, back)
 		}
 	}

@@ -40,12 +40,6 @@ func Missing(value, target string) []Client {
 	return slices.DeleteFunc(Clients(), func(c Client) bool { return Covers(c, value, target) })
 }
 
-// Agreed reports whether all clients agree about a target and, if so, whether value covers it.
-func Agreed(value, target string) (covered, agreed bool) {
-	missing := len(Missing(value, target))
-	return missing == 0, missing == 0 || missing == len(models)
-}
-
 // CanExpress reports whether c has a way to write target as one entry. It is false only for ranges:
 // wget, urllib and apt have none, and only Go has them for IPv6.
 func CanExpress(c Client, target string) bool {

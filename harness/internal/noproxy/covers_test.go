@@ -71,7 +71,8 @@ func TestUnknownClientsAreJudgedByAgreement(t *testing.T) {
 		{"10.0.0.0/8", false, false, true},
 		{"10.0.0.2", false, true, false},
 	} {
-		covered, agreed := Agreed(tt.value, "10.0.0.1")
+		missing := len(Missing(tt.value, "10.0.0.1"))
+		covered, agreed := missing == 0, missing == 0 || missing == len(Clients())
 		if unknown := Covers("", tt.value, "10.0.0.1"); covered != tt.covered || agreed != tt.agreed || unknown != tt.unknown {
 			t.Errorf("got %t, %t, %t; want %+v", covered, agreed, unknown, tt)
 		}

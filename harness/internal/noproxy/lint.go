@@ -193,9 +193,9 @@ func show(text string) string {
 	return fmt.Sprintf("%q", text)
 }
 
-// HidePasswords puts mask in place of whatever may be a password in a no_proxy value.
+// hidePasswords puts mask in place of whatever may be a password in a no_proxy value.
 // A proxy's URL gets there when two variables are mixed up.
-func HidePasswords(value, mask string) string {
+func hidePasswords(value, mask string) string {
 	return hidePasswords(value, func(int) string { return mask })
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -50,9 +51,9 @@ func describe(f evidence.Finding, space room) finding {
 	}
 	for _, candidate := range []fact{
 		{"accepted", f.Reason},
-		{"who", join(", ", labelled("component", f.Component), f.Unit, labelled("pod", f.Pod), join(" ", f.Exe, f.Script))},
+		{"who", phrase.Join(", ", labelled("component", f.Component), f.Unit, labelled("pod", f.Pod), phrase.Join(" ", f.Exe, f.Script))},
 		{"task", taskOf(f.Actor)},
-		{"where", join("; ", names("step", f.Step, f.Steps, space.names), names("node", f.Node, f.Nodes, space.names))},
+		{"where", phrase.Join("; ", names("step", f.Step, f.Steps, space.names), names("node", f.Node, f.Nodes, space.names))},
 		{"flow", flowOf(f)},
 		{"file", placeOf(f.Place)},
 	} {
@@ -66,7 +67,7 @@ func describe(f evidence.Finding, space room) finding {
 func taskOf(a evidence.Actor) string {
 	task := a.Task
 	if !strings.HasPrefix(task, a.Role+" : ") {
-		task = join(" : ", a.Role, task)
+		task = phrase.Join(" : ", a.Role, task)
 	}
 	if task != "" && (a.Unit != "" || a.Pod != "") {
 		task += " (ran meanwhile)"
@@ -90,9 +91,9 @@ func flowOf(f evidence.Finding) string {
 		return f.Target
 	}
 	if flow.Route == evidence.Direct {
-		return join(", ", "direct to "+flow.Target, labelled("dialled as", flow.Address), flow.Protocol)
+		return phrase.Join(", ", "direct to "+flow.Target, labelled("dialled as", flow.Address), flow.Protocol)
 	}
-	return join(", ", join(" ", flow.Method, cmp.Or(flow.URL, flow.Target), "through the", flow.Proxy, "proxy"), resultOf(*flow))
+	return phrase.Join(", ", phrase.Join(" ", flow.Method, cmp.Or(flow.URL, flow.Target), "through the", flow.Proxy, "proxy"), resultOf(*flow))
 }
 
 func resultOf(flow evidence.Flow) string {
@@ -100,7 +101,7 @@ func resultOf(flow evidence.Flow) string {
 	if flow.Status != 0 {
 		status = strconv.Itoa(flow.Status)
 	}
-	return join(" ", status, string(flow.Problem))
+	return phrase.Join(" ", status, string(flow.Problem))
 }
 
 func placeOf(p evidence.Place) string {
@@ -180,7 +181,7 @@ func tally(r evidence.Report) string {
 		}
 		return count(n, noun)
 	}
-	return cmp.Or(join(", ", some(errors, "error"), some(len(r.Findings)-errors, "warning"),
+	return cmp.Or(phrase.Join(", ", some(errors, "error"), some(len(r.Findings)-errors, "warning"),
 		some(len(r.Accepted), "accepted finding"), some(len(r.Gaps), "gap")), "no findings")
 }
 

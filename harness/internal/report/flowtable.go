@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 )
 
 const (
@@ -47,9 +48,9 @@ func (t *flowTable) add(f evidence.Flow, r route) {
 	}
 	t.Cells = append(t.Cells, max(0, f.Time.Sub(t.start).Milliseconds()), f.Sent, f.Received)
 	for _, text := range []string{
-		f.Step, f.Node, r.who, join(" ", f.Exe, f.Script, bracketed(cmp.Or(f.Pod, f.Unit))), taskOf(f.Actor), string(f.Route),
-		f.Target, r.host, zoneWord(r.internal), join(" ", f.Method, f.URL, f.Protocol), resultOf(f), r.wrong,
-		join(", ", r.lane, labelled("dialled as", f.Address), f.Detail),
+		f.Step, f.Node, r.who, phrase.Join(" ", f.Exe, f.Script, bracketed(cmp.Or(f.Pod, f.Unit))), taskOf(f.Actor), string(f.Route),
+		f.Target, r.host, zoneWord(r.internal), phrase.Join(" ", f.Method, f.URL, f.Protocol), resultOf(f), r.wrong,
+		phrase.Join(", ", r.lane, labelled("dialled as", f.Address), f.Detail),
 	} {
 		i, ok := t.index[text]
 		if !ok {

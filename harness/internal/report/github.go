@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -26,7 +27,7 @@ func Annotations(w io.Writer, r evidence.Report) error {
 	annotate := func(level, title string, body []string) {
 		if used[level]++; used[level] <= maxAnnotations {
 			fmt.Fprintf(&out, "::%s title=%s::%s\n", level,
-				commandProperty.Replace(Plain(join(": ", r.Scenario, title))), commandData.Replace(strings.Join(body, "\n")))
+				commandProperty.Replace(Plain(phrase.Join(": ", r.Scenario, title))), commandData.Replace(strings.Join(body, "\n")))
 		}
 	}
 	if r.Verdict == evidence.Inconclusive || len(r.Gaps) > 0 {
@@ -54,7 +55,7 @@ func Summary(w io.Writer, r evidence.Report) error {
 	fmt.Fprintf(&out, "## %s %s: %s\n\n", markdown(verdictWord(r.Verdict)), markdown(r.Scenario), tally(r))
 	for _, f := range r.Findings[:min(len(r.Findings), maxShown)] {
 		d := describe(f, brief)
-		fmt.Fprintf(&out, "**%s**: %s\n\n", markdown(join(" ", d.Severity, d.Rule, bracketed(d.Times))), markdown(d.Message))
+		fmt.Fprintf(&out, "**%s**: %s\n\n", markdown(phrase.Join(" ", d.Severity, d.Rule, bracketed(d.Times))), markdown(d.Message))
 		preformatted(&out, d.body(palette{}))
 	}
 	if more := omitted(r.Findings); more != "" {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/internal/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -91,7 +92,7 @@ func evidenceCase(r evidence.Report) junitCase {
 	c := junitCase{Name: "the evidence is complete", Time: seconds(0)}
 	if r.Verdict == evidence.Inconclusive || len(r.Gaps) > 0 {
 		text := append(shown(r.Gaps), labelled("reproduce:", visible(r.Reproduce)))
-		c.Error = &junitResult{Message: "evidence is missing", Type: string(evidence.Inconclusive), Text: join("\n", text...)}
+		c.Error = &junitResult{Message: "evidence is missing", Type: string(evidence.Inconclusive), Text: phrase.Join("\n", text...)}
 	}
 	return c
 }
@@ -101,12 +102,12 @@ func findingCases(r evidence.Report) []junitCase {
 	for i, f := range slices.Concat(r.Findings, r.Accepted) {
 		d := describe(f, ample)
 		c := junitCase{Name: d.Rule + ": " + head(d.Message, 200), Time: seconds(0)}
-		text := join("\n", d.Message, strings.Join(d.body(palette{}), "\n"))
+		text := phrase.Join("\n", d.Message, strings.Join(d.body(palette{}), "\n"))
 		switch {
 		case i >= len(r.Findings):
-			c.Skipped, c.Output = &junitResult{Message: join(": ", "accepted by the baseline", visible(f.Reason))}, text
+			c.Skipped, c.Output = &junitResult{Message: phrase.Join(": ", "accepted by the baseline", visible(f.Reason))}, text
 		case f.Severity == scenario.Error:
-			c.Failure = &junitResult{Message: d.Message, Type: d.Rule, Text: join("\n", text, labelled("reproduce:", visible(r.Reproduce)))}
+			c.Failure = &junitResult{Message: d.Message, Type: d.Rule, Text: phrase.Join("\n", text, labelled("reproduce:", visible(r.Reproduce)))}
 		default:
 			c.Name, c.Output = d.Severity+" "+c.Name, text
 		}

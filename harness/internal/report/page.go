@@ -15,6 +15,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/component"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/internal/rules"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/internal/zone"
@@ -174,7 +175,7 @@ func versions(run evidence.Run) string {
 	if !run.Started.IsZero() {
 		started = run.Started.UTC().Format("2006-01-02 15:04:05 UTC")
 	}
-	return label(join(" · ", started, labelled("proxygate", run.Proxygate), labelled("engine", run.Engine)))
+	return label(phrase.Join(" · ", started, labelled("proxygate", run.Proxygate), labelled("engine", run.Engine)))
 }
 
 // digest lets the page's own style and script run, and no other. A browser hashes them with LF line ends.

@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 )
 
 // The picture's measures, in SVG units.
@@ -199,7 +201,7 @@ func zoneWord(internal bool) string {
 func (p *party) line(title string, from, to int) line {
 	const left, middle, right = boxWidth + 1, pictureWidth / 2, pictureWidth - boxWidth - 1
 	l := line{
-		Title: join(", ", title+": "+count(p.flows, "flow"), strings.Join(p.rules, ", ")),
+		Title: phrase.Join(", ", title+": "+count(p.flows, "flow"), strings.Join(p.rules, ", ")),
 		Width: math.Round(15+8*math.Log10(float64(p.flows))) / 10,
 		Wrong: len(p.rules) > 0,
 	}

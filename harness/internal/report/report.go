@@ -4,7 +4,6 @@
 package report
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,18 +49,7 @@ func JSON(w io.Writer, r evidence.Report) error {
 // writeFile leaves the whole new file or none: an older verdict must not pass for this one.
 func writeFile(dir, name string, write func(io.Writer) error) error {
 	path := filepath.Join(dir, name)
-	file, err := os.Create(path + ".tmp")
-	if err == nil {
-		buffered := bufio.NewWriterSize(file, 64<<10)
-		if err = write(buffered); err == nil {
-			err = buffered.Flush()
-		}
-		if err = errors.Join(err, file.Close()); err == nil {
-			err = os.Rename(file.Name(), path)
-		}
-	}
-	if err != nil {
-		_ = os.Remove(path + ".tmp")
+	if err := rundir.ReplaceFile(path, write); err != nil {
 		_ = os.Remove(path)
 		return fmt.Errorf("writing %s: %w", name, err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
@@ -127,9 +128,9 @@ func TestGridShowsALeakAtTheUpgrade(t *testing.T) {
 	var got []string
 	for _, row := range seen.grid(saved, r).Rows {
 		for _, c := range row.Cells {
-			text := join(" ", row.Name, c.Step+":", c.Settings)
+			text := phrase.Join(" ", row.Name, c.Step+":", c.Settings)
 			for _, chip := range c.Chips {
-				text += " [" + join(" ", chip.Text, chip.Count) + "]"
+				text += " [" + phrase.Join(" ", chip.Text, chip.Count) + "]"
 			}
 			got = append(got, text)
 		}

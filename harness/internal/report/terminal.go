@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
@@ -61,7 +62,7 @@ func Terminal(w io.Writer, r evidence.Report, o TerminalOptions) {
 			tone = red
 		}
 		d := describe(f, brief)
-		fmt.Fprintf(&out, "%s: %s\n", join(" ", p.paint(tone, Plain(d.Severity)), p.paint(bold, Plain(d.Rule)), bracketed(d.Times)), Plain(d.Message))
+		fmt.Fprintf(&out, "%s: %s\n", phrase.Join(" ", p.paint(tone, Plain(d.Severity)), p.paint(bold, Plain(d.Rule)), bracketed(d.Times)), Plain(d.Message))
 		for _, line := range d.body(p) {
 			fmt.Fprintf(&out, "  %s\n", line)
 		}
@@ -77,7 +78,7 @@ func Terminal(w io.Writer, r evidence.Report, o TerminalOptions) {
 		fmt.Fprintf(&out, "%s %s\n", p.paint(dim, "note:"), Plain(note))
 	}
 	tone := cmp.Or(map[evidence.Verdict]style{evidence.Pass: green, evidence.Fail: red}[r.Verdict], yellow)
-	fmt.Fprintf(&out, "%s %s\n", p.paint(tone, verdictWord(r.Verdict)), Plain(join(": ", r.Scenario, tally(r))))
+	fmt.Fprintf(&out, "%s %s\n", p.paint(tone, verdictWord(r.Verdict)), Plain(phrase.Join(": ", r.Scenario, tally(r))))
 	if o.Dir != "" {
 		fmt.Fprintf(&out, "  report:    %s\n", Plain(filepath.Join(o.Dir, rundir.HTMLFile)))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/noproxy"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/internal/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/zone"
 )
@@ -52,16 +53,16 @@ func (j *judge) judgeCoverage(h *holder, once sightings) {
 		f.Hint = "Add " + strings.Join(missing, ",") + " to no_proxy, in both lower and upper case."
 		switch {
 		case set != nil:
-			f.Message = fmt.Sprintf("%s has the proxy, and its %s misses %s", h.who(), set.Name, list(missing))
+			f.Message = fmt.Sprintf("%s has the proxy, and its %s misses %s", h.who(), set.Name, phrase.List(missing))
 			f.Detail = fmt.Sprintf("They would go to the proxy, %s.", h.reading())
 		case shown.Meaning == evidence.NoProxy:
-			f.Message = fmt.Sprintf("%s has the proxy but does not read %s, so it misses %s", h.who(), shown.Name, list(missing))
+			f.Message = fmt.Sprintf("%s has the proxy but does not read %s, so it misses %s", h.who(), shown.Name, phrase.List(missing))
 			f.Hint = "Set no_proxy in both lower and upper case, to the same value."
 		default:
-			f.Message = fmt.Sprintf("%s has the proxy and no no_proxy, so it misses %s", h.who(), list(missing))
+			f.Message = fmt.Sprintf("%s has the proxy and no no_proxy, so it misses %s", h.who(), phrase.List(missing))
 		}
 		if set != nil && h.client().Known() && slices.ContainsFunc(missing, func(target string) bool { return noproxy.Covers("", value, target) }) {
-			f.Detail = lines(f.Detail, "Other clients accept some of the entries that this one ignores: proxygate noproxy explain shows which.")
+			f.Detail = phrase.Join("\n", f.Detail, "Other clients accept some of the entries that this one ignores: proxygate noproxy explain shows which.")
 		}
 		if slices.ContainsFunc(missing, func(target string) bool { return h.client().Known() && !noproxy.CanExpress(h.client(), target) }) {
 			f.Hint = "This client cannot match that range. List the addresses that it needs in no_proxy and under internal, or keep the proxy from it."
@@ -194,7 +195,7 @@ func (j *judge) judgeConsistency(states []*state) {
 				own, others := entrySet(set.Value), entrySet(usual.noProxy().Value)
 				f := h.point(set, 0, len(set.Value))
 				f.Message = fmt.Sprintf("the %s of %s on %s differs from that of %s on %s", set.Name, h.who(), s.Node, usual.who(), usual.state.Node)
-				f.Detail = lines(surplus("It lacks", others, own), surplus("It adds", own, others))
+				f.Detail = phrase.Join("\n", surplus("It lacks", others, own), surplus("It adds", own, others))
 				f.Hint = "Build the list once, and give the same value to every node and service."
 				return f
 			})
@@ -218,5 +219,5 @@ func surplus(verb string, a, b []string) string {
 	if len(only) == 0 {
 		return ""
 	}
-	return verb + " " + list(only) + "."
+	return verb + " " + phrase.List(only) + "."
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/internal/rulebook"
 	"github.com/proxygate/proxygate/internal/glob"
 )
@@ -87,12 +88,12 @@ func (u *unit) judge(service evidence.Service, once sightings) {
 	id := identity{rule: rulebook.SettingIneffective, actor: evidence.Actor{Unit: service.Unit}, cause: cause}
 	once.add(id, func() evidence.Finding {
 		f := h.point(set, 0, len(set.Value))
-		f.Message = fmt.Sprintf("%s runs without the %s that its files give it: %s", service.Unit, list(names), why)
+		f.Message = fmt.Sprintf("%s runs without the %s that its files give it: %s", service.Unit, phrase.List(names), why)
 		if h == u.main {
-			f.Message = fmt.Sprintf("%s still runs with %s, which its files no longer give it: %s", service.Unit, list(names), why)
+			f.Message = fmt.Sprintf("%s still runs with %s, which its files no longer give it: %s", service.Unit, phrase.List(names), why)
 		}
 		for _, name := range names {
-			f.Detail = lines(f.Detail, fmt.Sprintf("%s\n  files:   %s\n  process: %s", name, cmp.Or(u.files.value(name), "(not set)"), cmp.Or(u.main.value(name), "(not set)")))
+			f.Detail = phrase.Join("\n", f.Detail, fmt.Sprintf("%s\n  files:   %s\n  process: %s", name, cmp.Or(u.files.value(name), "(not set)"), cmp.Or(u.main.value(name), "(not set)")))
 		}
 		f.Hint = hint
 		return f

@@ -9,6 +9,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/component"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/internal/rulebook"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
@@ -140,7 +141,7 @@ func (j *judge) judgeUnchanged(before, after *state) {
 		}
 		j.addDrift(after, scenario.Unchanged, all[0], func(f *evidence.Finding) {
 			f.Message = fmt.Sprintf("step %q changed the proxy settings of %s, but expects them unchanged", after.Step, owner)
-			f.Detail = lines(prefixed("- ", removed), prefixed("+ ", added), entryChange(removed, added))
+			f.Detail = phrase.Join("\n", prefixed("- ", removed), prefixed("+ ", added), entryChange(removed, added))
 			f.Hint = "Make the step write what is already there: the same entries, in the same order, once."
 		})
 	}
@@ -187,7 +188,7 @@ func prefixed(prefix string, entries []held) string {
 	for _, entry := range entries {
 		texts = append(texts, prefix+entry.text)
 	}
-	return lines(texts...)
+	return phrase.Join("\n", texts...)
 }
 
 // entryChange spells out how a no_proxy changed, since two long lists are hard to compare by eye.
@@ -196,7 +197,7 @@ func entryChange(removed, added []held) string {
 		for _, was := range removed {
 			if is.set.Meaning == evidence.NoProxy && is.set.Name == was.set.Name && is.set.Value != was.set.Value {
 				old, current := entrySet(was.set.Value), entrySet(is.set.Value)
-				return cmp.Or(lines(surplus(is.set.Name+" lost", old, current), surplus(is.set.Name+" gained", current, old)),
+				return cmp.Or(phrase.Join("\n", surplus(is.set.Name+" lost", old, current), surplus(is.set.Name+" gained", current, old)),
 					is.set.Name+" has the same entries, in another order or spelling.")
 			}
 		}
@@ -222,7 +223,7 @@ func (j *judge) judgeRestarts(before, after *state) {
 			}
 			old, current := before.units[service.Unit].main.asHeld(), after.units[service.Unit].main.asHeld()
 			if removed, added := without(old, current), without(current, old); len(removed)+len(added) > 0 {
-				f.Detail = lines("Its proxy variables changed:", prefixed("- ", removed), prefixed("+ ", added), entryChange(removed, added))
+				f.Detail = phrase.Join("\n", "Its proxy variables changed:", prefixed("- ", removed), prefixed("+ ", added), entryChange(removed, added))
 			}
 			return f
 		})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/noproxy"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/internal/zone"
 )
 
@@ -101,7 +102,7 @@ func (t *traffic) explainBypass(s sighting) evidence.Finding {
 		return f
 	case decision.Route == noproxy.Direct || decision.Route == noproxy.Failed:
 		return evidence.Finding{
-			Detail: fmt.Sprintf("It had %s, but %s.", list(h.names()), strings.TrimSuffix(decision.Why, ".")),
+			Detail: fmt.Sprintf("It had %s, but %s.", phrase.List(h.names()), strings.TrimSuffix(decision.Why, ".")),
 			Hint:   "Set http_proxy and https_proxy in both lower and upper case. proxygate noproxy explain shows what each client reads.",
 		}
 	case decision.Route == noproxy.Proxied:
@@ -111,7 +112,7 @@ func (t *traffic) explainBypass(s sighting) evidence.Finding {
 		}
 	}
 	return evidence.Finding{
-		Detail: fmt.Sprintf("It had %s. How this program reads them is not known, and the known clients disagree here.", list(h.names())),
+		Detail: fmt.Sprintf("It had %s. How this program reads them is not known, and the known clients disagree here.", phrase.List(h.names())),
 		Hint:   "proxygate noproxy explain shows what each client makes of the same variables.",
 	}
 }

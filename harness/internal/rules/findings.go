@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -109,29 +108,4 @@ func (fs *findings) sorted(overrides map[string]scenario.Severity) []*evidence.F
 			[]string{b.File, b.Unit, b.Pod, b.Exe, b.Script, b.Task, b.Role, b.Target, b.Cause, b.Component, b.Message, b.Text, b.Detail})
 	})
 	return all
-}
-
-// list joins items for a sentence, and counts those beyond the first few.
-func list(items []string) string {
-	const most = 6
-	switch n := len(items); {
-	case n <= 1:
-		return strings.Join(items, "")
-	case n > most:
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most-1], ", "), n-most+1)
-	default:
-		return strings.Join(items[:n-1], ", ") + " and " + items[n-1]
-	}
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// lines joins those of its arguments that are not empty.
-func lines(texts ...string) string {
-	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/baseline"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/internal/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/zone"
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -148,7 +149,7 @@ func (j *judge) report() evidence.Report {
 	report.Notes = slices.Concat(j.Scenario.Notes, j.notes)
 	if len(j.Only) > 0 {
 		report.Notes = append(report.Notes, fmt.Sprintf("judged by %s only; other rules have %s",
-			list(j.Only), plural(others, "finding")))
+			phrase.List(j.Only), phrase.Count(others, "finding")))
 	}
 	// In a run that was cut short, a known finding may only not have been reached.
 	if len(j.gaps)+len(j.unreached) == 0 && !j.Run.Paused {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/component"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/internal/rulebook"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
@@ -91,7 +92,7 @@ func (j *judge) checkCompleteness() {
 			}
 		}
 		if len(unread) > 0 && s.Outcome != evidence.Interrupted {
-			j.gap("the settings of %s were not read after step %q", list(unread), s.Name)
+			j.gap("the settings of %s were not read after step %q", phrase.List(unread), s.Name)
 		}
 	}
 
@@ -104,13 +105,13 @@ func (j *judge) checkCompleteness() {
 	failed := slices.IndexFunc(j.steps, (*step).failed)
 	switch {
 	case failed >= 0 && len(skipped) > 0:
-		j.unreached = append(j.unreached, fmt.Sprintf("step %q failed, so %s never ran", j.steps[failed].Name, list(skipped)))
+		j.unreached = append(j.unreached, fmt.Sprintf("step %q failed, so %s never ran", j.steps[failed].Name, phrase.List(skipped)))
 	case failed >= 0 && len(j.Only) > 0 && !j.counts(rulebook.StepFailed):
-		j.unreached = append(j.unreached, fmt.Sprintf("step %q failed, perhaps before there was evidence for %s", j.steps[failed].Name, list(j.Only)))
+		j.unreached = append(j.unreached, fmt.Sprintf("step %q failed, perhaps before there was evidence for %s", j.steps[failed].Name, phrase.List(j.Only)))
 	case len(skipped) > 0 && j.Run.Paused:
-		j.notes = append(j.notes, fmt.Sprintf("the run is paused before %s", list(skipped)))
+		j.notes = append(j.notes, fmt.Sprintf("the run is paused before %s", phrase.List(skipped)))
 	case len(skipped) > 0 && len(j.gaps) == 0:
-		j.gap("%s never ran", list(skipped))
+		j.gap("%s never ran", phrase.List(skipped))
 	}
 }
 
@@ -163,11 +164,11 @@ func read[T any](j *judge, noun string, seq iter.Seq2[T, error], recorded int, v
 	}
 	switch {
 	case bad > 0:
-		j.gap("%s could not be read: %v", plural(bad, noun), first)
+		j.gap("%s could not be read: %v", phrase.Count(bad, noun), first)
 	case total < recorded:
-		j.gap("the run recorded %s, but its folder holds %d", plural(recorded, noun), total)
+		j.gap("the run recorded %s, but its folder holds %d", phrase.Count(recorded, noun), total)
 	case total > recorded && j.Run.Complete:
 		// Nothing is missing: a lab that is still up goes on recording after its run was saved.
-		j.notes = append(j.notes, fmt.Sprintf("also judged: %s added after the run was saved", plural(total-recorded, noun)))
+		j.notes = append(j.notes, fmt.Sprintf("also judged: %s added after the run was saved", phrase.Count(total-recorded, noun)))
 	}
 }

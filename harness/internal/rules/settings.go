@@ -6,6 +6,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/noproxy"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/internal/rulebook"
 	"github.com/proxygate/proxygate/internal/redact"
 )
@@ -94,7 +95,7 @@ func judgeLeak(h *holder, once sightings) {
 		}
 		found := once.add(id, func() evidence.Finding {
 			f := h.point(set, 0, len(set.Value))
-			f.Message = fmt.Sprintf("%s has %s, but the component %q must have no proxy setting", h.who(), list(h.names()), h.component.Name)
+			f.Message = fmt.Sprintf("%s has %s, but the component %q must have no proxy setting", h.who(), phrase.List(h.names()), h.component.Name)
 			f.Hint = "Remove the setting, and restart what read it."
 			switch {
 			case h.Kind == evidence.Manifest:
@@ -161,7 +162,7 @@ func otherProblems(result noproxy.Result) string {
 			others = include(others, "Also: "+problem.Message+".")
 		}
 	}
-	return lines(others...)
+	return phrase.Join("\n", others...)
 }
 
 func repairHint(advice string, result noproxy.Result) string {

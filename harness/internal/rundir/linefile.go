@@ -1,7 +1,6 @@
 package rundir
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -65,7 +64,7 @@ func (l *lineFile) forget(step string) error {
 		return err
 	}
 	dropped := 0
-	err := replaceFile(l.path, func(w io.Writer) error {
+	err := ReplaceFile(l.path, func(w io.Writer) error {
 		return l.scan(func(line []byte) error {
 			var head struct {
 				Step string `json:"step"`
@@ -100,24 +99,4 @@ func (l *lineFile) scan(visit func(line []byte) error) error {
 		}
 	}
 	return batches.Err()
-}
-
-// replaceFile gives path new contents, or leaves it as it was.
-func replaceFile(path string, write func(io.Writer) error) error {
-	temp := path + ".tmp"
-	file, err := os.Create(temp)
-	if err != nil {
-		return err
-	}
-	buffered := bufio.NewWriter(file)
-	if err = write(buffered); err == nil {
-		err = buffered.Flush()
-	}
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(temp, path)
-	}
-	if err != nil {
-		_ = os.Remove(temp)
-	}
-	return err
 }

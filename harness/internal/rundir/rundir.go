@@ -139,11 +139,6 @@ func (s *Saved) Flows() iter.Seq2[evidence.Flow, error] {
 	return readLines[evidence.Flow](filepath.Join(s.Dir, FlowsFile))
 }
 
-// Lookups yields the DNS queries, as Flows does the flows.
-func (s *Saved) Lookups() iter.Seq2[evidence.Lookup, error] {
-	return readLines[evidence.Lookup](filepath.Join(s.Dir, LookupsFile))
-}
-
 // Snapshots yields the nodes' settings, as Flows does the flows.
 func (s *Saved) Snapshots() iter.Seq2[evidence.Snapshot, error] {
 	return readLines[evidence.Snapshot](filepath.Join(s.Dir, SettingsFile))

@@ -82,7 +82,7 @@ func SaveScenario(dir string, sc *scenario.Scenario) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(filepath.Join(dir, ScenarioFile), func(file io.Writer) error {
+	return ReplaceFile(filepath.Join(dir, ScenarioFile), func(file io.Writer) error {
 		_, err := io.WriteString(file, scenarioHeader+string(text))
 		return err
 	})
@@ -208,7 +208,7 @@ func (w *Writer) save(run evidence.Run) error {
 		run.Complete = false
 		run.Gaps = append(run.Gaps, "evidence could not be written: "+w.scrub.text(w.err.Error()))
 	}
-	err := replaceFile(filepath.Join(w.dir, RunFile), func(file io.Writer) error {
+	err := ReplaceFile(filepath.Join(w.dir, RunFile), func(file io.Writer) error {
 		encoder := json.NewEncoder(file)
 		encoder.SetEscapeHTML(false)
 		encoder.SetIndent("", "  ")

@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/proxygate/proxygate/fakeproxy"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 )
 
 // maxRows is how many targets a summary lists.
@@ -70,7 +71,7 @@ func (t *tally) writeTable(out *strings.Builder) {
 	for _, r := range rows {
 		requests, tunnels = requests+r.requests, tunnels+r.tunnels
 	}
-	fmt.Fprintf(out, "proxygate: %s and %s went to the proxy.\n", plural(requests, "request"), plural(tunnels, "tunnel"))
+	fmt.Fprintf(out, "proxygate: %s and %s went to the proxy.\n", phrase.Count(requests, "request"), phrase.Count(tunnels, "tunnel"))
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "  TARGET\tREQUESTS\tTUNNELS\tSENT\tRECEIVED\tPROBLEMS")
 	for _, r := range rows[:min(len(rows), maxRows)] {
@@ -83,13 +84,6 @@ func (t *tally) writeTable(out *strings.Builder) {
 	}
 	_ = table.Flush()
 	if more := len(rows) - maxRows; more > 0 {
-		fmt.Fprintf(out, "  and %s; --out keeps them all\n", plural(more, "more target"))
+		fmt.Fprintf(out, "  and %s; --out keeps them all\n", phrase.Count(more, "more target"))
 	}
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

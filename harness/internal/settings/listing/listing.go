@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/internal/report"
 )
 
@@ -41,7 +41,7 @@ func heading(h evidence.Holder) string {
 	if h.Client != "" {
 		about = append(about, "read as "+h.Client)
 	}
-	title := string(h.Kind) + " " + cmp.Or(join(" ", cmp.Or(h.Unit, h.Pod), h.Name, cmp.Or(h.Script, h.Exe)), h.File)
+	title := string(h.Kind) + " " + cmp.Or(phrase.Join(" ", cmp.Or(h.Unit, h.Pod), h.Name, cmp.Or(h.Script, h.Exe)), h.File)
 	if about != nil {
 		title += " (" + strings.Join(about, ", ") + ")"
 	}
@@ -61,9 +61,5 @@ func line(s evidence.Setting) string {
 	} else if s.Rejected != "" {
 		note = "(ignored)"
 	}
-	return join("  ", s.Name+"="+value, place, note)
-}
-
-func join(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+	return phrase.Join("  ", s.Name+"="+value, place, note)
 }

@@ -20,7 +20,7 @@ func PAMEnvironment(text string) []Entry {
 			}
 		}
 		entry := Entry{Name: name, Value: value, Line: number, Unset: !assigns}
-		if name == "" || !IsName("_"+name) {
+		if name == "" || !isName("_"+name) {
 			if !assigns {
 				continue
 			}

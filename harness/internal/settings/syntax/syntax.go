@@ -47,8 +47,8 @@ func lines(text string) iter.Seq2[int, string] {
 	}
 }
 
-// IsName reports whether name can be a variable's name.
-func IsName(name string) bool {
+// isName reports whether name can be a variable's name.
+func isName(name string) bool {
 	for i := range len(name) {
 		if c := name[i]; c != '_' && !isLetter(c) && (i == 0 || !isDigit(c)) {
 			return false

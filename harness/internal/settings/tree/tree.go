@@ -23,8 +23,8 @@ const (
 	maxLinks = 40 // as in Linux
 )
 
-// ErrNotRegular is the error of reading a folder, a FIFO, a socket or a device.
-var ErrNotRegular = errors.New("not a regular file")
+// errNotRegular is the error of reading a folder, a FIFO, a socket or a device.
+var errNotRegular = errors.New("not a regular file")
 
 // Tree is a file tree at one moment: it remembers what it has looked up.
 // Names are absolute paths inside it. It is not safe for concurrent use.
@@ -128,7 +128,7 @@ func (t *Tree) Open(name string) (*os.File, error) {
 		return nil, err
 	}
 	if mode, err := t.Mode(resolved); err != nil || !mode.IsRegular() {
-		return nil, fail(name, ErrNotRegular)
+		return nil, fail(name, errNotRegular)
 	}
 	file, err := os.OpenFile(t.root+resolved, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
 	if err != nil {
