@@ -21,8 +21,6 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-func init() { register(auditCommand) }
-
 type auditFlags struct {
 	root, policy, node string
 	internal, watch    []string

@@ -12,8 +12,6 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/gate"
 )
 
-func init() { register(baselineCommand) }
-
 func baselineCommand() *cobra.Command {
 	var reason, out string
 	cmd := &cobra.Command{

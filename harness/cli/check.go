@@ -12,8 +12,6 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-func init() { register(checkCommand) }
-
 func checkCommand() *cobra.Command {
 	var judging judgeFlags
 	var policyPath, out string

@@ -27,9 +27,7 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
+	addCommands(root)
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -49,6 +47,19 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return exit.code
 }
 
-var commands []func() *cobra.Command
-
-func register(command func() *cobra.Command) { commands = append(commands, command) }
+// addCommands lists every command, under its heading in --help.
+func addCommands(root *cobra.Command) {
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Run a gate:", runCommand(), kubesprayCommand())
+	group("Write a scenario:", initCommand(), validateCommand(), schemaCommand())
+	group("Work with saved runs:", checkCommand(), diffCommand(), learnCommand(), baselineCommand())
+	group("Debug in a kept lab:", lsCommand(), shellCommand(), flowsCommand(), rerunCommand(), downCommand())
+	group("Without a lab:", auditCommand(), noproxyCommand(), proxyCommand(), execCommand())
+	group("Prepare the engine:", doctorCommand(), imagesCommand())
+}

@@ -11,8 +11,6 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 )
 
-func init() { register(diffCommand) }
-
 func diffCommand() *cobra.Command {
 	var exitCode bool
 	cmd := &cobra.Command{

@@ -9,8 +9,6 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/doctor"
 )
 
-func init() { register(doctorCommand) }
-
 func doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",

@@ -10,8 +10,6 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/standalone"
 )
 
-func init() { register(execCommand) }
-
 func execCommand() *cobra.Command {
 	var options standalone.Options
 	var command standalone.Command

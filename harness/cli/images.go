@@ -11,8 +11,6 @@ import (
 	"github.com/proxygate/proxygate/internal/engine"
 )
 
-func init() { register(imagesCommand) }
-
 func imagesCommand() *cobra.Command {
 	var spec image.Spec
 	cmd := &cobra.Command{

@@ -9,8 +9,6 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/starter"
 )
 
-func init() { register(initCommand) }
-
 func initCommand() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{

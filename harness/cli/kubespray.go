@@ -11,8 +11,6 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-func init() { register(kubesprayCommand) }
-
 type kubesprayFlags struct {
 	kubespray.Options
 	depth          depthFlags

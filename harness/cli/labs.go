@@ -121,11 +121,3 @@ func shellCommand() *cobra.Command {
 	which.addTo(cmd)
 	return cmd
 }
-
-func init() {
-	register(lsCommand)
-	register(downCommand)
-	register(shellCommand)
-	register(rerunCommand)
-	register(flowsCommand)
-}

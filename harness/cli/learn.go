@@ -10,8 +10,6 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 )
 
-func init() { register(learnCommand) }
-
 func learnCommand() *cobra.Command {
 	var hostsOnly bool
 	cmd := &cobra.Command{

@@ -18,8 +18,6 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/noproxy"
 )
 
-func init() { register(noproxyCommand) }
-
 func noproxyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "noproxy",

@@ -11,8 +11,6 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/standalone"
 )
 
-func init() { register(proxyCommand) }
-
 func proxyCommand() *cobra.Command {
 	var options standalone.Options
 	var quiet bool

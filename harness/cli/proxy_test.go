@@ -26,7 +26,6 @@ const childArgs = "PROXYGATE_TEST_ARGS"
 
 func init() {
 	if args, ok := os.LookupEnv(childArgs); ok {
-		// The commands register in init functions of the package under test, which have all run by now.
 		os.Exit(cli.Run(strings.Split(args, "\n"), os.Stdin, os.Stdout, os.Stderr))
 	}
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-func init() { register(runCommand) }
-
 func runCommand() *cobra.Command {
 	var flags runFlags
 	var shard string

@@ -6,8 +6,6 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-func init() { register(schemaCommand) }
-
 func schemaCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "schema",

@@ -9,8 +9,6 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-func init() { register(validateCommand) }
-
 func validateCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "validate SCENARIO.yaml...",
