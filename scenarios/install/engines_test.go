@@ -33,6 +33,19 @@ var _ = Describe("A lab", func() {
 			ContainSubstring("join the docker group"), ContainSubstring("status 125")))
 	})
 
+	It("runs on an engine that sees only cgroup v2", Label("cgroup2"), func(ctx context.Context) {
+		saveImage(ctx, dir)
+		told := expectSound(bash(ctx, dir, `
+			export PROXYGATE_ENGINE_DIR=$1 DOCKER_HOST=unix://$1/docker.sock
+			trap '"$CHECKOUT/fixtures/engine.sh" stop' EXIT
+			unshare --mount bash -ec '
+				[[ -e /sys/fs/cgroup/cgroup.controllers ]] || mount --bind /sys/fs/cgroup/unified /sys/fs/cgroup
+				"$CHECKOUT/fixtures/engine.sh" start'
+			docker load --input image.tar
+			./session.sh`, folder()))
+		Expect(told).To(HaveKeyWithValue("cgroups", "cgroup2fs"))
+	})
+
 	It("runs on rootful Podman, whose proxy variables stay out", Label("podman"), func(ctx context.Context) {
 		saveImage(ctx, dir)
 		expectSound(bash(ctx, dir, `"$TESTDATA/podman.sh" "$1" bash -ec 'docker load --input image.tar; ./session.sh'`, folder()))
