@@ -58,7 +58,7 @@ test-slow: engine ## run the slow specs that are not part of the corpus
 test-kubespray: ## run the specs on real Kubespray; needs KUBESPRAY=PATH
 	@[ -d '$(KUBESPRAY)' ] || { echo 'test-kubespray: set KUBESPRAY=PATH to a clone of kubernetes-sigs/kubespray' >&2; exit 2; }
 	@fixtures/engine.sh start
-	KUBESPRAY="$$(cd '$(KUBESPRAY)' && pwd)" $(GINKGO) -p --tags=kubespray --label-filter=kubespray ./scenarios
+	KUBESPRAY="$$(cd '$(KUBESPRAY)' && pwd)" $(GINKGO) -p --timeout=4h --tags=kubespray ./scenarios/kubespray
 
 .PHONY: kubespray-mirror
 kubespray-mirror: ## assemble a mirror for the cluster depth; needs KUBESPRAY=PATH, takes MIRROR=DIR and REV=REV

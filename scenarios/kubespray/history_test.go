@@ -1,0 +1,88 @@
+//go:build kubespray
+
+package kubespray_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+)
+
+// fix is an entry of fixes.yaml.
+type fix struct {
+	Commit, Kind, Fault string
+	Flags               []string
+	Finding             finding
+	Passes              bool
+}
+
+// liveFault is an entry of live.yaml.
+type liveFault struct {
+	Fault    string
+	Flags    []string
+	Findings []finding
+}
+
+var _ = Describe("a fix in Kubespray's history", Label("fixes"), func() {
+	for _, f := range load[[]fix]("fixes.yaml") {
+		Context(f.Commit+": "+f.Fault, Label(f.Kind), func() {
+			It("is missed by its parent", func(ctx SpecContext) {
+				report := gate(ctx, f.Commit+"^", f.Flags...)
+				Expect(report.Verdict).To(Equal(evidence.Fail))
+				Expect(f.Finding.in(report)).NotTo(BeEmpty())
+				if f.Finding.Rule != failedStep.Rule {
+					Expect(failedStep.in(report)).To(BeEmpty())
+				}
+			})
+
+			It("clears the finding", func(ctx SpecContext) {
+				report := gate(ctx, f.Commit, f.Flags...)
+				Expect(failedStep.in(report)).To(BeEmpty())
+				Expect(f.Finding.in(report)).To(BeEmpty())
+				if f.Passes {
+					Expect(report.Verdict).To(Equal(evidence.Pass))
+				}
+			})
+		})
+	}
+})
+
+var _ = DescribeTable("a release's no_proxy", Label("releases"),
+	func(ctx SpecContext, release string, malformed bool) {
+		report := gate(ctx, release)
+		Expect(failedStep.in(report)).To(BeEmpty())
+		Expect(len(finding{Rule: "no-proxy-malformed"}.in(report)) > 0).To(Equal(malformed))
+	},
+	Entry("is well formed in v2.29.1", "v2.29.1", false),
+	Entry("is malformed in v2.30.0", "v2.30.0", true),
+	Entry("is well formed in v2.31.0", "v2.31.0", false),
+)
+
+var _ = Describe("Kubespray's newest revision", Label("live"), func() {
+	live := load[struct {
+		Commit string
+		Faults []liveFault
+	}]("live.yaml")
+
+	// This is the green twin of every fault below.
+	It("passes with no flags", func(ctx SpecContext) {
+		report := gate(ctx, live.Commit)
+		Expect(report.Verdict).To(Equal(evidence.Pass))
+		for _, f := range live.Faults {
+			for _, want := range f.Findings {
+				Expect(want.in(report)).To(BeEmpty(), f.Fault)
+			}
+		}
+	})
+
+	for _, f := range live.Faults {
+		It("has the fault: "+f.Fault, func(ctx SpecContext) {
+			report := gate(ctx, live.Commit, f.Flags...)
+			Expect(f.Findings).NotTo(BeEmpty())
+			for _, want := range f.Findings {
+				Expect(want.in(report)).NotTo(BeEmpty(), "%+v", want)
+			}
+		})
+	}
+})

@@ -1,0 +1,97 @@
+//go:build kubespray
+
+// Package kubespray_test runs the gate on revisions of real Kubespray, from the clone that KUBESPRAY names.
+package kubespray_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-yaml"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/internal/glob"
+)
+
+func TestKubespray(t *testing.T) {
+	RegisterFailHandler(Fail)
+	suite, reporter := GinkgoConfiguration()
+	suite.FailOnEmpty = true
+	RunSpecs(t, "Kubespray", Label("kubespray"), suite, reporter)
+}
+
+var proxygate string
+
+var _ = SynchronizedBeforeSuite(func() []byte {
+	Expect(os.Getenv("KUBESPRAY")).To(BeADirectory(), "set KUBESPRAY to a clone of kubernetes-sigs/kubespray")
+	path, err := gexec.BuildWithEnvironment("github.com/proxygate/proxygate/cmd/proxygate", []string{"CGO_ENABLED=0"})
+	Expect(err).NotTo(HaveOccurred())
+	return []byte(path)
+}, func(path []byte) { proxygate = string(path) })
+
+var _ = SynchronizedAfterSuite(func() {}, gexec.CleanupBuildArtifacts)
+
+// load reads a data file while the tree of specs is built, where a failure can only be a panic.
+func load[T any](name string) T {
+	var value T
+	data, err := os.ReadFile(name)
+	if err == nil {
+		err = yaml.UnmarshalWithOptions(data, &value, yaml.Strict())
+	}
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// gate runs proxygate kubespray as a user would. A run with no verdict fails the spec.
+func gate(ctx SpecContext, rev string, flags ...string) evidence.Report {
+	GinkgoHelper()
+	out := GinkgoT().TempDir()
+	cmd := exec.CommandContext(ctx, proxygate, slices.Concat([]string{"kubespray", "--out", out, "--rev", rev}, flags, []string{os.Getenv("KUBESPRAY")})...)
+	// An interrupt, unlike a kill, lets it remove its lab.
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	var output bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &output, &output
+	_ = cmd.Run() // the exit status is checked below
+	GinkgoWriter.Println(output.String())
+	Expect(cmd.ProcessState.ExitCode()).To(BeElementOf(0, 1))
+
+	data, err := os.ReadFile(filepath.Join(out, "kubespray", "report.json"))
+	Expect(err).NotTo(HaveOccurred())
+	var report evidence.Report
+	Expect(json.Unmarshal(data, &report)).To(Succeed())
+	Expect(report.Gaps).To(BeEmpty())
+	Expect(cmd.ProcessState.ExitCode() == 0).To(Equal(report.Verdict == evidence.Pass))
+	return report
+}
+
+// finding picks findings out of a report. Its fields are globs; Text is part of the message or the detail.
+type finding struct {
+	Rule, Step, Node, Component, Unit, Task, Target, File, Text string
+}
+
+func (want finding) in(report evidence.Report) []evidence.Finding {
+	return slices.DeleteFunc(slices.Clone(report.Findings), func(f evidence.Finding) bool {
+		for _, pair := range [][2]string{
+			{want.Rule, f.Rule}, {want.Step, f.Step}, {want.Node, f.Node}, {want.Component, f.Component},
+			{want.Unit, f.Unit}, {want.Task, f.Task}, {want.Target, f.Target}, {want.File, f.File},
+		} {
+			if pair[0] != "" && !glob.Match(pair[0], pair[1]) {
+				return true
+			}
+		}
+		return !strings.Contains(f.Message+f.Detail, want.Text)
+	})
+}
+
+var failedStep = finding{Rule: "step-failed"}
