@@ -19,16 +19,16 @@ type fix struct {
 
 // liveFault is an entry of live.yaml.
 type liveFault struct {
-	Fault    string
-	Flags    []string
-	Findings []finding
+	Name, Fault string
+	Flags       []string
+	Findings    []finding
 }
 
 var _ = Describe("a fix in Kubespray's history", Label("fixes"), func() {
 	for _, f := range load[[]fix]("fixes.yaml") {
 		Context(f.Commit+": "+f.Fault, Label(f.Kind), func() {
 			It("is missed by its parent", func(ctx SpecContext) {
-				report := gate(ctx, f.Commit+"^", f.Flags...)
+				report := gate(ctx, f.Commit+"-parent", f.Commit+"^", f.Flags...)
 				Expect(report.Verdict).To(Equal(evidence.Fail))
 				Expect(f.Finding.in(report)).NotTo(BeEmpty())
 				if f.Finding.Rule != failedStep.Rule {
@@ -37,7 +37,7 @@ var _ = Describe("a fix in Kubespray's history", Label("fixes"), func() {
 			})
 
 			It("clears the finding", func(ctx SpecContext) {
-				report := gate(ctx, f.Commit, f.Flags...)
+				report := gate(ctx, f.Commit, f.Commit, f.Flags...)
 				Expect(failedStep.in(report)).To(BeEmpty())
 				Expect(f.Finding.in(report)).To(BeEmpty())
 				if f.Passes {
@@ -50,7 +50,7 @@ var _ = Describe("a fix in Kubespray's history", Label("fixes"), func() {
 
 var _ = DescribeTable("a release's no_proxy", Label("releases"),
 	func(ctx SpecContext, release string, malformed bool) {
-		report := gate(ctx, release)
+		report := gate(ctx, release, release)
 		Expect(failedStep.in(report)).To(BeEmpty())
 		Expect(len(finding{Rule: "no-proxy-malformed"}.in(report)) > 0).To(Equal(malformed))
 	},
@@ -67,7 +67,7 @@ var _ = Describe("Kubespray's newest revision", Label("live"), func() {
 
 	// This is the green twin of every fault below.
 	It("passes with no flags", func(ctx SpecContext) {
-		report := gate(ctx, live.Commit)
+		report := gate(ctx, "newest", live.Commit)
 		Expect(report.Verdict).To(Equal(evidence.Pass))
 		for _, f := range live.Faults {
 			for _, want := range f.Findings {
@@ -77,8 +77,8 @@ var _ = Describe("Kubespray's newest revision", Label("live"), func() {
 	})
 
 	for _, f := range live.Faults {
-		It("has the fault: "+f.Fault, func(ctx SpecContext) {
-			report := gate(ctx, live.Commit, f.Flags...)
+		It("has the fault "+f.Name+": "+f.Fault, func(ctx SpecContext) {
+			report := gate(ctx, f.Name, live.Commit, f.Flags...)
 			Expect(f.Findings).NotTo(BeEmpty())
 			for _, want := range f.Findings {
 				Expect(want.in(report)).NotTo(BeEmpty(), "%+v", want)

@@ -54,9 +54,10 @@ func load[T any](name string) T {
 }
 
 // gate runs proxygate kubespray as a user would. A run with no verdict fails the spec.
-func gate(ctx SpecContext, rev string, flags ...string) evidence.Report {
+// The output, which takes long to make again, stays under proxygate-out/kubespray.
+func gate(ctx SpecContext, name, rev string, flags ...string) evidence.Report {
 	GinkgoHelper()
-	out := GinkgoT().TempDir()
+	out := filepath.Join("..", "..", "proxygate-out", "kubespray", name)
 	cmd := exec.CommandContext(ctx, proxygate, slices.Concat([]string{"kubespray", "--out", out, "--rev", rev}, flags, []string{os.Getenv("KUBESPRAY")})...)
 	// An interrupt, unlike a kill, lets it remove its lab.
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
