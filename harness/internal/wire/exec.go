@@ -20,10 +20,12 @@ func (l *Link) Run(ctx context.Context, node string, command Command, output io.
 		return 0, err
 	}
 	defer response.Body.Close()
-	if _, err := io.Copy(output, response.Body); err != nil {
-		if ctx.Err() != nil {
-			return 0, context.Cause(ctx)
-		}
+	_, err = io.Copy(output, response.Body)
+	// The node may still report the kill as an exit status, which is not the command's own.
+	if ctx.Err() != nil {
+		return 0, context.Cause(ctx)
+	}
+	if err != nil {
 		return 0, fmt.Errorf("the output from %s broke off: %w", node, err)
 	}
 	return strconv.Atoi(response.Trailer.Get(ExitTrailer))
