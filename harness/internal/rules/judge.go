@@ -119,9 +119,13 @@ func (j *judge) report() evidence.Report {
 	}
 	applied := make([]bool, len(entries))
 	others := 0
+	var unread []evidence.Finding
 	for _, f := range j.found.sorted(j.Scenario.Rules) {
 		if !j.counts(f.Rule) {
 			others++
+			if j.stillUnread(f, entries) {
+				unread = append(unread, *f)
+			}
 			continue
 		}
 		for i, entry := range entries {
@@ -138,7 +142,7 @@ func (j *judge) report() evidence.Report {
 			report.Verdict = evidence.Fail
 		}
 	}
-	j.checkUnread(report.Findings)
+	j.checkUnread(slices.Concat(report.Findings, unread))
 
 	report.Gaps = j.gaps
 	if report.Verdict != evidence.Fail {

@@ -2,9 +2,11 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/baseline"
 	"github.com/proxygate/proxygate/harness/internal/component"
 	"github.com/proxygate/proxygate/harness/internal/rulebook"
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -45,6 +47,19 @@ func unreadHint(unread evidence.Unread) string {
 		return "Check that systemctl works. Services were not compared with their files."
 	}
 	return "Repair or remove it. Proxy settings that it holds were not judged."
+}
+
+// stillUnread reports whether a finding that does not count is about missing evidence all the same.
+// Turning the rule off or accepting the finding lifts that; asking for another rule does not.
+func (j *judge) stillUnread(f *evidence.Finding, accepted []baseline.Entry) bool {
+	if f.Rule != rulebook.SettingsUnreadable || j.Scenario.Rules[f.Rule] == scenario.Off {
+		return false
+	}
+	// A forbidden component's file can hide only a leak.
+	if f.Component != "" && !j.counts(rulebook.ProxyLeak) {
+		return false
+	}
+	return !slices.ContainsFunc(accepted, func(entry baseline.Entry) bool { return entry.Accepts(j.Scenario.Name, *f) })
 }
 
 // checkUnread leaves a gap where an unread source is more than a stray broken file: it belongs to a forbidden

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/baseline"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -38,4 +39,29 @@ func TestALabMustReadEveryProcess(t *testing.T) {
 		name: "shielded", change: func(s *story) { s.at("deploy")[0].Unread = []evidence.Unread{shielded} },
 		want: []string{"settings-unreadable? deploy/n1 environ"}, verdict: evidence.Inconclusive,
 	}})
+}
+
+func TestOnlyDoesNotHideWhatCouldNotBeRead(t *testing.T) {
+	broken := func(only string, change func(*story)) func(*story) {
+		return func(s *story) {
+			s.component("control-plane", scenario.Match{File: manifest}, scenario.Forbidden)
+			s.at("deploy")[0].Unread = []evidence.Unread{{File: manifest, Cause: "it is not valid YAML"}}
+			s.Only = []string{only}
+			change(s)
+		}
+	}
+	asIs := func(*story) {}
+	tell(t, []tale{
+		{name: "a file that may hold the leak", change: broken("proxy-leak", asIs), verdict: unsure, says: "cannot be ruled out"},
+		{name: "a file that the rule does not need", change: broken("bypass", asIs)},
+		{name: "turned off", change: broken("proxy-leak", func(s *story) {
+			s.Scenario.Rules = map[string]scenario.Severity{"settings-unreadable": scenario.Off}
+		})},
+		{name: "accepted", change: broken("proxy-leak", func(s *story) {
+			s.Baseline = &baseline.Baseline{Accept: []baseline.Entry{{Rule: "settings-unreadable", Reason: "known"}}}
+		})},
+		{name: "systemd", change: broken("setting-ineffective", func(s *story) {
+			s.at("deploy")[0].Unread = []evidence.Unread{{File: "systemd", Cause: "timed out"}}
+		}), verdict: unsure, says: "systemd could not be read"},
+	})
 }
