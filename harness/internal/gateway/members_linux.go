@@ -30,8 +30,8 @@ type member struct {
 	joined chan struct{}
 	link   *wire.Link
 	err    error
-	// blind is set, by the recorder, once the member's observer has been given up.
-	blind bool
+	// blind says why the recorder has given the member's observer up, once it has.
+	blind string
 }
 
 func newMembers(list []wire.Member, bridge netlink.Link) *members {

@@ -91,7 +91,17 @@ func (r *recorder) gap(format string, args ...any) {
 	r.log.add(wire.Event{Gap: fmt.Sprintf(format, args...)})
 }
 
-func (r *recorder) begin(step string) { r.collect(func() { r.ledger.Begin(step) }) }
+// begin also repeats which observers are lost: a command that resumes a kept lab has not read the earlier gaps.
+func (r *recorder) begin(step string) {
+	r.collect(func() {
+		r.ledger.Begin(step)
+		for _, m := range r.members.all {
+			if m.blind != "" {
+				r.gap("%s", m.blind)
+			}
+		}
+	})
+}
 
 // flush writes down what is still open at the proxies, which are in the order of wire.Proxies.
 func (r *recorder) flush(proxies []*fakeproxy.Proxy) {
@@ -156,7 +166,7 @@ func (r *recorder) collect(then func()) {
 }
 
 func (r *recorder) drain(m *member) wire.Sightings {
-	if !m.present() || m.blind {
+	if !m.present() || m.blind != "" {
 		return wire.Sightings{}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), drainPatience)
@@ -164,12 +174,14 @@ func (r *recorder) drain(m *member) wire.Sightings {
 	sightings, err := wire.Drain.Call(ctx, m.link, m.Name, wire.None{})
 	switch {
 	case err != nil && ctx.Err() != nil:
-		r.gap("the observer on %s has not answered for %v", m.Name, drainPatience)
+		m.blind = fmt.Sprintf("the observer on %s has not answered for %v", m.Name, drainPatience)
 	case err != nil:
-		r.gap("the observer on %s is gone: it was killed, or the node stopped (%v)", m.Name, err)
+		m.blind = fmt.Sprintf("the observer on %s is gone: it was killed, or the node stopped (%v)", m.Name, err)
 	case sightings.Lost != "":
 		r.gap("the observer on %s missed something: %s", m.Name, sightings.Lost)
 	}
-	m.blind = err != nil
+	if err != nil {
+		r.gap("%s", m.blind)
+	}
 	return sightings
 }
