@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -56,6 +57,8 @@ func pullOnce(ctx context.Context, socket, image string) (settled bool, err erro
 		if status == ok {
 			return true, nil
 		}
+		// An empty complaint would read as a success.
+		message = cmp.Or(message, fmt.Sprintf("the runtime answered with gRPC status %q and no message", status))
 		if err = errors.New(message); status != unimplemented {
 			return !strings.Contains(message, "not initialized"), err
 		}
