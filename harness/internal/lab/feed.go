@@ -139,6 +139,8 @@ func (l *Lab) enter(offset int64, page wire.Page) (more bool, err error) {
 			if news := event.Task; news.State == wire.TaskStarted && news.Task != f.playbook.Last.Task {
 				l.options.Progress(Progress{Step: f.step, Task: l.redactor.String(news.Task)})
 			}
+			// The message is about to be shortened, and half a password is no longer recognised.
+			event.Task.Message = l.redactor.String(event.Task.Message)
 			f.playbook.Add(*event.Task)
 		case event.Gap != "":
 			l.gap(l.redactor.String(event.Gap))

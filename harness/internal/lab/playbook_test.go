@@ -1,0 +1,42 @@
+package lab
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/proxygate/proxygate/harness/internal/wire"
+	"github.com/proxygate/proxygate/harness/scenario"
+	"github.com/proxygate/proxygate/internal/redact"
+)
+
+const password = "s3cret-of-the-proxy"
+
+// explained gives the ending of a playbook step whose command ended as e, after this news.
+func explained(t *testing.T, e ending, news ...wire.TaskNews) ending {
+	t.Helper()
+	l := &Lab{redactor: redact.New("ci", password), options: Options{Progress: func(Progress) {}}}
+	page := wire.Page{Events: []wire.Event{{Task: &wire.TaskNews{State: wire.Loaded}}}}
+	for i := range news {
+		page.Events = append(page.Events, wire.Event{Task: &news[i]})
+	}
+	if _, err := l.enter(0, page); err != nil {
+		t.Fatal(err)
+	}
+	e, err := action{Lab: l, step: scenario.Step{Playbook: "site.yml"}}.explain(e, l.feed.playbook)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
+func TestAFailedTaskLeavesNoPartOfThePassword(t *testing.T) {
+	// The reason is the message's start, so some of these cut it inside the password.
+	for padding := 150; padding < 200; padding++ {
+		message := strings.Repeat(".", padding) + " http://ci:" + password + "@proxy.lab.test:3128"
+		e := explained(t, failed(wire.Controller, "exit status 2", ""),
+			wire.TaskNews{State: wire.TaskFailed, Host: "n1", Task: "Fetch", Message: message}, wire.TaskNews{State: wire.HostFailed, Host: "n1"})
+		if f := e.failures[0]; f.Task != "Fetch" || strings.Contains(f.Reason+f.Output, password[:3]) {
+			t.Fatalf("got %+v", f)
+		}
+	}
+}
