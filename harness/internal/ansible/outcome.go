@@ -8,9 +8,12 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/wire"
 )
 
+// gathering is the task that Ansible adds to a play by itself, and runs whatever the tags say.
+const gathering = "Gathering Facts"
+
 // Outcome follows one playbook's news. Its zero value is ready.
 type Outcome struct {
-	// Loaded says that the callback ran, Ran that some task did, and Reached that the step's last task did.
+	// Loaded says that the callback ran, Ran that some task of the playbook's own did, and Reached that the step's last task did.
 	Loaded, Ran, Reached bool
 	// Last is the task that started last.
 	Last wire.TaskNews
@@ -28,7 +31,7 @@ func (o *Outcome) Add(news wire.TaskNews) {
 	case wire.Reached:
 		o.Reached = true
 	case wire.TaskStarted:
-		o.Ran, o.Last = true, news
+		o.Ran, o.Last = o.Ran || news.Task != gathering, news
 	case wire.TaskFailed:
 		if o.lastFailure == nil {
 			o.lastFailure = map[string]wire.TaskNews{}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
 	"github.com/proxygate/proxygate/internal/redact"
@@ -37,6 +38,26 @@ func TestAFailedTaskLeavesNoPartOfThePassword(t *testing.T) {
 			wire.TaskNews{State: wire.TaskFailed, Host: "n1", Task: "Fetch", Message: message}, wire.TaskNews{State: wire.HostFailed, Host: "n1"})
 		if f := e.failures[0]; f.Task != "Fetch" || strings.Contains(f.Reason+f.Output, password[:3]) {
 			t.Fatalf("got %+v", f)
+		}
+	}
+}
+
+func TestGatheringFactsAloneIsNoDeploy(t *testing.T) {
+	facts := wire.TaskNews{State: wire.TaskStarted, Host: "n1", Task: "Gathering Facts"}
+	succeeded, late := ending{outcome: evidence.Succeeded}, action{}.timedOut(wire.Controller, "")
+	for name, c := range map[string]struct {
+		command ending
+		news    []wire.TaskNews
+		want    evidence.Outcome
+		task    string
+	}{
+		"tags that match nothing": {succeeded, []wire.TaskNews{facts}, evidence.Failed, ""},
+		"a task follows":          {succeeded, []wire.TaskNews{facts, {State: wire.TaskStarted, Task: "Fetch"}, facts}, evidence.Succeeded, ""},
+		"it is the awaited task":  {succeeded, []wire.TaskNews{facts, {State: wire.Reached}}, evidence.Stopped, ""},
+		"it hangs":                {late, []wire.TaskNews{facts}, evidence.TimedOut, facts.Task},
+	} {
+		if e := explained(t, c.command, c.news...); e.outcome != c.want || len(e.failures) > 0 && e.failures[0].Task != c.task {
+			t.Errorf("%s: got %+v, want %s in task %q", name, e, c.want, c.task)
 		}
 	}
 }
