@@ -178,13 +178,13 @@ func (l *Lab) bootOne(ctx context.Context, m *member, gatewayReady <-chan struct
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, bootPatience, fmt.Errorf("it has not booted after %v", bootPatience))
+	booting, cancel := context.WithTimeoutCause(ctx, bootPatience, fmt.Errorf("it has not booted after %v", bootPatience))
 	defer cancel()
-	if _, err := wire.Prove.Call(ctx, l.link, wire.Gateway, m.Name); err != nil {
+	if _, err := wire.Prove.Call(booting, l.link, wire.Gateway, m.Name); err != nil {
 		// If the container is ending, its last words say more.
 		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		case <-booting.Done():
+			return context.Cause(booting)
 		case <-time.After(time.Second):
 			return err
 		}
@@ -192,7 +192,7 @@ func (l *Lab) bootOne(ctx context.Context, m *member, gatewayReady <-chan struct
 	if m.controller() {
 		return nil
 	}
-	snapshot, err := l.readSettings(ctx, m)
+	snapshot, err := l.readSettings(booting, m)
 	if err != nil {
 		return err
 	}
