@@ -13,7 +13,7 @@ import (
 // Describe lints a value and words the result for a terminal, under the name of the value's source.
 func Describe(source, value string) (text string, malformed bool) {
 	// Masking comes first, so that the places are those of the text that is shown.
-	value = hidePasswords(value, redact.Mask)
+	value = hidePasswords(value, func(int) string { return redact.Mask })
 	result := Lint(value)
 
 	var out strings.Builder

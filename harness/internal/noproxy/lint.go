@@ -193,16 +193,11 @@ func show(text string) string {
 	return fmt.Sprintf("%q", text)
 }
 
-// hidePasswords puts mask in place of whatever may be a password in a no_proxy value.
-// A proxy's URL gets there when two variables are mixed up.
-func hidePasswords(value, mask string) string {
-	return hidePasswords(value, func(int) string { return mask })
-}
-
 // schemeEnd is ://, also in a URL that was taken apart into characters.
 var schemeEnd = regexp.MustCompile(`:[,'" ]*/[,'" ]*/`)
 
-// hidePasswords errs towards hiding: a password may hold any character, and a value with an @ is malformed anyway.
+// hidePasswords masks whatever may be a password in a no_proxy value, where a proxy's URL gets when two variables
+// are mixed up. It errs towards hiding: a password may hold any character, and a value with an @ is malformed anyway.
 func hidePasswords(value string, mask func(length int) string) string {
 	var out strings.Builder
 	for {
