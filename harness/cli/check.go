@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -9,7 +8,6 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/report"
 	"github.com/proxygate/proxygate/harness/internal/rules"
-	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 func checkCommand() *cobra.Command {
@@ -58,16 +56,4 @@ func checkCommand() *cobra.Command {
 	cmd.Flags().StringVar(&policyPath, "policy", "", "take components, internal, rules and each step's expect from this `SCENARIO.yaml`")
 	cmd.Flags().StringVar(&out, "out", "", "write new reports to `DIR`/<scenario name>")
 	return cmd
-}
-
-// loadPolicy reads a scenario for its policy alone, so the files that it names need not exist. No path gives nil.
-func loadPolicy(path string) (*scenario.Scenario, error) {
-	if path == "" {
-		return nil, nil
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return scenario.Parse(data, path)
 }

@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -10,7 +10,7 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/gate"
 	"github.com/proxygate/proxygate/harness/internal/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/rules"
-	"github.com/proxygate/proxygate/harness/internal/rundir"
+	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 // judgeFlags are the flags of every command that gives a verdict.
@@ -38,31 +38,16 @@ func (f *judgeFlags) load() (err error) {
 	return err
 }
 
-// openRuns opens folders that each hold a run, or several.
-func openRuns(dirs ...string) ([]*rundir.Saved, error) {
-	var all []*rundir.Saved
-	for _, dir := range dirs {
-		runs, err := rundir.OpenAll(dir)
-		if errors.Is(err, rundir.ErrDamaged) {
-			return nil, noVerdict(err)
-		} else if err != nil {
-			return nil, err
-		}
-		all = append(all, runs...)
-	}
-	return all, nil
-}
-
 func (f *judgeFlags) policy() gate.Policy { return gate.Policy{Only: f.only, Baseline: f.baseline} }
 
-var completeFolders = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
-
-// folderArgs wants between least and most folders; most is 0 for no limit.
-func folderArgs(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || most > 0 && len(args) > most {
-			return fmt.Errorf("usage: proxygate %s, with the folders that proxygate run wrote", cmd.Use)
-		}
-		return nil
+// loadPolicy reads a scenario for its policy alone, so the files that it names need not exist. No path gives nil.
+func loadPolicy(path string) (*scenario.Scenario, error) {
+	if path == "" {
+		return nil, nil
 	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return scenario.Parse(data, path)
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/proxygate/proxygate/harness/internal/learn"
 	"github.com/proxygate/proxygate/harness/internal/report"
-	"github.com/proxygate/proxygate/harness/internal/rundir"
 )
 
 func learnCommand() *cobra.Command {
@@ -39,12 +38,4 @@ func learnCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&hostsOnly, "hosts", false, "print only the outside hosts, as host:port, one a line")
 	return cmd
-}
-
-func warnOfShortRuns(cmd *cobra.Command, runs []*rundir.Saved) {
-	for _, saved := range runs {
-		if saved.CutShort() {
-			_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "proxygate: the run in %s did not get through all its steps, so this may be incomplete\n", saved.Dir)
-		}
-	}
 }
