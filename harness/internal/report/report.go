@@ -28,15 +28,14 @@ func WriteTo(dir string, saved *rundir.Saved, r evidence.Report) error {
 		return err
 	}
 	return errors.Join(
-		writeFile(dir, rundir.ReportFile, func(w io.Writer) error { return JSON(w, r) }),
+		writeFile(dir, rundir.ReportFile, func(w io.Writer) error { return writeJSON(w, r) }),
 		writeFile(dir, rundir.JUnitFile, func(w io.Writer) error { return writeJUnit(w, saved, r) }),
 		writeFile(dir, rundir.HTMLFile, func(w io.Writer) error { return writePage(w, saved, r, dir == saved.Dir) }),
 		writeFile(dir, rundir.HARFile, func(w io.Writer) error { return capture.WriteHAR(w, readable(saved.Flows())) }),
 	)
 }
 
-// JSON writes a report as report.json holds it.
-func JSON(w io.Writer, r evidence.Report) error {
+func writeJSON(w io.Writer, r evidence.Report) error {
 	if r.Findings == nil {
 		r.Findings = []evidence.Finding{}
 	}
