@@ -113,21 +113,16 @@ func (f auditFlags) checkTarget(live bool) error {
 // loadPolicy leaves out a scenario's nodes: they are the lab's, and this machine need not know their names.
 func (f auditFlags) loadPolicy() (*scenario.Scenario, error) {
 	policy := &scenario.Scenario{Name: "audit"}
-	if f.policy != "" {
-		from, err := scenario.Load(f.policy)
-		if err != nil {
-			return nil, err
-		}
+	if from, err := loadPolicy(f.policy); err != nil {
+		return nil, err
+	} else if from != nil {
 		policy.Components, policy.Internal, policy.Watch, policy.Rules = from.Components, from.Internal, from.Watch, from.Rules
 	}
-	for _, entry := range f.internal {
-		if result := noproxy.Lint(entry); result.Malformed() {
-			return nil, fmt.Errorf("--internal: %s", result.Problems[0].Message)
-		}
-		if entry = strings.TrimSpace(entry); entry != "" {
-			policy.Internal = append(policy.Internal, entry)
-		}
+	internal, err := internalEntries(f.internal)
+	if err != nil {
+		return nil, err
 	}
+	policy.Internal = append(policy.Internal, internal...)
 	for _, pattern := range f.watch {
 		if _, err := path.Match(pattern, ""); err != nil || !path.IsAbs(pattern) {
 			return nil, fmt.Errorf("--watch: %q is not an absolute glob", pattern)
@@ -135,4 +130,22 @@ func (f auditFlags) loadPolicy() (*scenario.Scenario, error) {
 	}
 	policy.Watch = append(policy.Watch, f.watch...)
 	return policy, nil
+}
+
+// internalEntries holds --internal to what a scenario's internal may be.
+func internalEntries(given []string) ([]string, error) {
+	sc := scenario.Scenario{Nodes: []scenario.Node{{Name: "node"}}}
+	for _, entry := range given {
+		// Lint goes first since it hides the password of a proxy's URL that is given by mistake.
+		if result := noproxy.Lint(entry); result.Malformed() {
+			return nil, fmt.Errorf("--internal: %s", result.Problems[0].Message)
+		}
+		if entry = strings.TrimSpace(entry); entry != "" {
+			sc.Internal = append(sc.Internal, entry)
+		}
+	}
+	if err := sc.Validate(); err != nil {
+		return nil, fmt.Errorf("--internal: %w", err)
+	}
+	return sc.Internal, nil
 }

@@ -43,7 +43,7 @@ func TestAuditJudges(t *testing.T) {
 	const pod = "kind: Pod\nspec: {containers: [{name: c, env: [{name: HTTPS_PROXY, value: '%'}]}]}\n"
 	policy := auditTree(t, map[string]string{"s.yaml": `version: 1
 nodes: [{name: cp1}]
-steps: [{name: s, run: "true"}]
+steps: [{name: s, playbook: not-on-this-machine.yml}]
 components: [{name: control-plane, match: {file: /etc/kubernetes/manifests/*}, proxy: forbidden}]
 `}) + "/s.yaml"
 
@@ -97,6 +97,8 @@ func TestAuditRefusesBadUsage(t *testing.T) {
 		"not a directory":  {"--root", root + "/etc/environment"},
 		"has no etc":       {"--root", root + "/etc"},
 		"--internal":       {"--root", root, "--internal", "10.0.0.0/33"},
+		"has a port":       {"--root", root, "--internal", "corp.test:443"},
+		"is a glob":        {"--root", root, "--internal", "10.*"},
 		"an absolute glob": {"--root", root, "--watch", "app.env"},
 		"absent.yaml":      {"--root", root, "--policy", "absent.yaml"},
 	} {

@@ -62,7 +62,7 @@ func baselineCommand() *cobra.Command {
 
 // existingBaseline reads the file that is to be added to, if there is one.
 func existingBaseline(path string) (*baseline.Baseline, []byte, error) {
-	text, err := os.ReadFile(path)
+	text, err := readCapped(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
 		return &baseline.Baseline{}, nil, nil
 	}
