@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -8,6 +10,7 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/report"
 	"github.com/proxygate/proxygate/harness/internal/rules"
+	"github.com/proxygate/proxygate/harness/internal/rundir"
 )
 
 func checkCommand() *cobra.Command {
@@ -30,6 +33,9 @@ func checkCommand() *cobra.Command {
 			}
 			runs, err := openRuns(args[0])
 			if err != nil {
+				return err
+			}
+			if err := prepareReports(out, runs); err != nil {
 				return err
 			}
 			var verdicts []evidence.Verdict
@@ -56,4 +62,23 @@ func checkCommand() *cobra.Command {
 	cmd.Flags().StringVar(&policyPath, "policy", "", "take components, internal, rules and each step's expect from this `SCENARIO.yaml`")
 	cmd.Flags().StringVar(&out, "out", "", "write new reports to `DIR`/<scenario name>")
 	return cmd
+}
+
+// prepareReports makes the folder of --out, if one is given, and sees that no run's reports would replace another's.
+func prepareReports(out string, runs []*rundir.Saved) error {
+	if out == "" {
+		return nil
+	}
+	named := map[string]string{}
+	for _, saved := range runs {
+		name := saved.Scenario.Name
+		if other, taken := named[name]; taken {
+			return fmt.Errorf("--out: the runs in %s and %s are both named %q and would share a folder: check them one at a time", other, saved.Dir, name)
+		}
+		named[name] = saved.Dir
+	}
+	if err := os.MkdirAll(out, 0o755); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	return nil
 }

@@ -106,6 +106,8 @@ func TestCheckStatus(t *testing.T) {
 		{exitUsage, "newer proxygate", []string{editedRun(t, goodRun, "run.json", `"version": 1`, `"version": 2`)}},
 		{exitUsage, "no saved run", []string{t.TempDir()}},
 		{exitUsage, `no rule "bypas"`, []string{"--only", "bypas", goodRun}},
+		{exitUsage, `both named "cluster"`, []string{"--out", t.TempDir(), "testdata/v1"}},
+		{exitUsage, "not a directory", []string{"--out", savedBaseline, goodRun}},
 		{exitUsage, "gone.yaml", []string{"--baseline", "gone.yaml", goodRun}},
 		{exitUsage, "usage: proxygate check DIR", nil},
 	} {
