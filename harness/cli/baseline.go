@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/proxygate/proxygate/harness/internal/baseline"
 	"github.com/proxygate/proxygate/harness/internal/gate"
+	"github.com/proxygate/proxygate/harness/internal/report"
 )
 
 func baselineCommand() *cobra.Command {
@@ -32,7 +34,11 @@ func baselineCommand() *cobra.Command {
 			}
 			old := len(known.Accept)
 			for _, saved := range runs {
-				for _, finding := range (gate.Policy{}).Judge(saved).Findings {
+				judged := gate.Policy{}.Judge(saved)
+				if len(judged.Gaps) > 0 && !saved.CutShort() {
+					cmd.PrintErrf("proxygate: the run in %s lacks evidence, so this may be incomplete: %s\n", saved.Dir, report.Plain(judged.Gaps[0]))
+				}
+				for _, finding := range judged.Findings {
 					known.Add(saved.Scenario.Name, finding, reason)
 				}
 			}
@@ -47,6 +53,9 @@ func baselineCommand() *cobra.Command {
 			if out == "" {
 				_, err = cmd.OutOrStdout().Write(text)
 				return err
+			}
+			if err := os.MkdirAll(filepath.Dir(out), 0o755); err != nil {
+				return fmt.Errorf("--out: %w", err)
 			}
 			if err := os.WriteFile(out, text, 0o644); err != nil {
 				return noVerdict(err)

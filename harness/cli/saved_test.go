@@ -152,7 +152,7 @@ func TestLearntComponentsPassTheirRun(t *testing.T) {
 }
 
 func TestBaselineCommand(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "known.yaml")
+	file := filepath.Join(t.TempDir(), "ci", "known.yaml")
 	write := []string{"baseline", "--reason", "known; see the tracker", "--out", file, badRun}
 	expectExit(t, exitPass, write, "3 added")
 	expectExit(t, exitPass, write, "0 added, 3 in all")
@@ -160,6 +160,8 @@ func TestBaselineCommand(t *testing.T) {
 		t.Error(diff)
 	}
 	expectExit(t, exitFindings, []string{"check", "--baseline", file, editedRun(t, badRun, "flows.jsonl", "dl.example", "new.example")}, "1 error")
+
+	expectExit(t, exitPass, []string{"baseline", editedRun(t, badRun, "run.json", `"flows": 2`, `"flows": 3`)}, "lacks evidence")
 
 	blank := filepath.Join(t.TempDir(), "blank.yaml")
 	expectExit(t, exitPass, []string{"baseline", "--out", blank, badRun}, "fill in")

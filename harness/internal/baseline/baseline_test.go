@@ -20,6 +20,7 @@ func TestParseSaysWhatIsWrong(t *testing.T) {
 		"version: 1\naccept:\n- rule: bypas": "b.yaml:3: there is no rule \"bypas\"\nb.yaml:3: the entry needs a reason",
 		"version: 1\naccept:\n-":             "an empty entry",
 		sample + "    host: x\n":             "b.yaml:7: field host is not a key of an entry",
+		sample + "---\n" + sample:            "b.yaml:7: a second YAML document",
 		strings.Repeat("#", maxBytes+1):      "larger than",
 	} {
 		if _, err := Parse([]byte(text), "b.yaml"); err == nil || !strings.Contains(err.Error(), want) {
@@ -32,7 +33,7 @@ func TestAppendKeepsWhatIsThere(t *testing.T) {
 	entry := Entry{Rule: "proxy-leak", File: "/a: #b", Reason: "off"}
 	for text, before := range map[string]int{
 		"": 0, "version: 1\n": 0, "version: 1\naccept:\n": 0, "{version: 1, accept: []}": 0,
-		sample: 1, "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"): 1,
+		sample: 1, sample + "---\n": 1, "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"): 1,
 	} {
 		out, err := Append([]byte(text), []Entry{entry})
 		if err != nil {

@@ -63,6 +63,17 @@ func Parse(data []byte, filename string) (*Baseline, error) {
 			"is not a key of a baseline", "yaml: unmarshal errors:\n  line ", "", "\n  line ", "\n"+filename+":")
 		return nil, fmt.Errorf("%s:%s", filename, plain.Replace(err.Error()))
 	}
+	// Entries after a --- would accept nothing, and Append would drop them.
+	for {
+		var rest yaml.Node
+		if err := decoder.Decode(&rest); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", filename, err)
+		} else if len(rest.Content) > 0 && rest.Content[0].Tag != "!!null" {
+			return nil, fmt.Errorf("%s:%d: a second YAML document starts here: put all entries in one list under \"accept\"", filename, rest.Line)
+		}
+	}
 	if len(b.Accept) != len(head.Accept) {
 		return nil, fmt.Errorf("%s: accept has an empty entry", filename)
 	}
