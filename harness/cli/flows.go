@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,6 +13,7 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/flowview"
 	"github.com/proxygate/proxygate/harness/internal/lab"
+	"github.com/proxygate/proxygate/harness/internal/rundir"
 )
 
 func flowsCommand() *cobra.Command {
@@ -20,7 +23,7 @@ func flowsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "flows [DIR]",
 		Short:             "Show the traffic of a lab, or of a saved run",
-		Long:              "Show the flows of a running or kept lab or, with DIR, of a saved run. Filters are globs.",
+		Long:              "Show the flows of a running or kept lab or, with DIR, of a saved run or of what proxy or exec recorded.\nFilters are globs.",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeFolders,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -63,7 +66,10 @@ func flowsCommand() *cobra.Command {
 
 func showSaved(dir string, show func(evidence.Flow) error) error {
 	runs, err := openRuns(dir)
-	if err != nil {
+	if _, missing := os.Stat(filepath.Join(dir, rundir.FlowsFile)); errors.Is(err, rundir.ErrNoRun) && missing == nil {
+		// What proxy and exec record has flows, and nothing else of a run.
+		runs = []*rundir.Saved{{Dir: dir}}
+	} else if err != nil {
 		return err
 	}
 	for _, saved := range runs {

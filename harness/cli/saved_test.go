@@ -167,3 +167,12 @@ func TestBaselineCommand(t *testing.T) {
 	expectExit(t, exitPass, []string{"baseline", "--out", blank, badRun}, "fill in")
 	expectExit(t, exitUsage, []string{"check", "--baseline", blank, badRun}, "blank.yaml:4: the entry needs a reason")
 }
+
+func TestFlowsShowsARecording(t *testing.T) {
+	dir := t.TempDir()
+	expectExit(t, exitUsage, []string{"flows", dir}, "no saved run")
+	if err := os.WriteFile(filepath.Join(dir, "flows.jsonl"), []byte(savedText(t, goodRun, "flows.jsonl")), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	expectExit(t, exitPass, []string{"flows", dir}, "dl.example.test:443")
+}
