@@ -35,7 +35,7 @@ func auditCommand() *cobra.Command {
 		Long: "List every proxy setting of this machine, and apply the rules about settings. It changes nothing and\n" +
 			"needs no containers. Run it as root to see every process. With --root it only reads files.",
 		Example: "  sudo proxygate audit --internal cluster.local,10.233.0.0/18\n  proxygate audit --root ./node1 --policy upgrade.yaml --json",
-		Args:    cobra.NoArgs,
+		Args:    flagsOnly("--root DIR"),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return flags.audit(cmd) },
 	}
 	cmd.Flags().StringVar(&flags.root, "root", "", "read the file tree under `DIR` instead of this machine")

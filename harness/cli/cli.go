@@ -32,6 +32,7 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	refuseUnknownTopics(root)
 
 	err := root.ExecuteContext(ctx)
 	if err == nil {
@@ -62,4 +63,31 @@ func addCommands(root *cobra.Command) {
 	group("Debug in a kept lab:", lsCommand(), shellCommand(), flowsCommand(), rerunCommand(), downCommand())
 	group("Without a lab:", auditCommand(), noproxyCommand(), proxyCommand(), execCommand())
 	group("Prepare the engine:", doctorCommand(), imagesCommand())
+}
+
+// refuseUnknownTopics makes a misspelt shell or help topic bad usage. Cobra would print its help and succeed.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "completion":
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		case "help":
+			cmd.Args = func(_ *cobra.Command, topic []string) error {
+				_, _, err := root.Find(topic)
+				return err
+			}
+		}
+	}
+}
+
+// flagsOnly refuses arguments, and names the flag that a stray one was probably meant for.
+func flagsOnly(flag string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return fmt.Errorf("%s takes no arguments: perhaps you meant %s", cmd.Name(), flag)
+		}
+		return nil
+	}
 }

@@ -23,7 +23,7 @@ It prints a line for each request. It dials no real host unless --forward is
 given, and it ignores the proxy variables of its own environment.`,
 		Example: `  proxygate proxy --listen 3128 --forward --out recording
   proxygate proxy --forward --auth 'ci:p@ss' --fault 'host=*.example.test,status=503,count=2'`,
-		Args: cobra.NoArgs,
+		Args: flagsOnly("--listen ADDR"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// A reader that leaves, as head(1) does, must not take the recording with it.
 			brokenPipe := make(chan os.Signal, 1)

@@ -25,6 +25,13 @@ func TestInitValidateAndSchema(t *testing.T) {
 		{"validate bad.yaml proxygate.yaml", exitUsage, "proxygate.yaml: ok", "bad.yaml:1:1: steps: is missing or empty\nbad.yaml:2:1: unknown key"},
 		{"validate gone.yaml", exitUsage, "", "gone.yaml: no such file"},
 		{"validate", exitUsage, "", "at least one"},
+		{"validate .", exitUsage, "", ". is a folder"},
+		{"audit node1", exitUsage, "", "--root DIR"},
+		{"proxy 3128", exitUsage, "", "--listen ADDR"},
+		{"help valdate", exitUsage, "", "validate"},
+		{"help noproxy lint", exitPass, "repair it", ""},
+		{"completion bsh", exitUsage, "", `"bsh"`},
+		{"completion bash", exitPass, "bash completion", ""},
 		{"schema", exitPass, `"$schema"`, ""},
 	} {
 		var stdout, stderr strings.Builder

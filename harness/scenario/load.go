@@ -17,6 +17,9 @@ func Load(path string) (*Scenario, error) {
 		return nil, err
 	}
 	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder: name its scenario files, as in %s", path, filepath.Join(path, "*.yaml"))
+	}
 	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 	if err != nil {
 		return nil, err
