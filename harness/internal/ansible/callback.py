@@ -1,5 +1,6 @@
 """Tells proxygate which task runs on which host, and stops a playbook early."""
 
+import gc
 import json
 import os
 import re
@@ -15,6 +16,12 @@ short_description: reports tasks to proxygate
 description: Appends a line of JSON for every task's start and end.
 """
 
+# Ansible forks a worker for each task. One that collects garbage would walk, and so copy, all of its parent's
+# objects, which with a large playbook takes longer than the task.
+if hasattr(gc, "freeze"):
+    os.register_at_fork(after_in_child=gc.freeze)
+gc.set_threshold(50000)
+
 
 def describe(task):
     """Gives a task's own name, without the role that Ansible puts in front, and that role."""
@@ -23,6 +30,11 @@ def describe(task):
     if role and name.startswith(role + " : "):
         name = name[len(role) + 3:]
     return name, role
+
+
+def shorten(text, limit=4000):
+    """Cuts between words: half a password would escape the redactor."""
+    return text if len(text) <= limit else re.sub(r"\S*\Z", "", text[:limit + 1])
 
 
 class CallbackModule(CallbackBase):
@@ -92,7 +104,7 @@ class CallbackModule(CallbackBase):
         outcome = items[0] if items else outcome
         message = "\n".join(str(outcome[key]).strip() for key in ("msg", "stderr", "stdout", "censored") if outcome.get(key))
         self.failed.add(result._host.get_name())
-        self.finish(result, "failed", ran=False, message=message[:4000])
+        self.finish(result, "failed", ran=False, message=shorten(message))
 
     def v2_runner_on_unreachable(self, result):
         self.v2_runner_on_failed(result, ignore_errors=result._task.ignore_unreachable)
