@@ -7,6 +7,7 @@ import re
 import sys
 import time
 
+from ansible import constants
 from ansible.plugins.callback import CallbackBase
 
 DOCUMENTATION = """
@@ -21,6 +22,8 @@ description: Appends a line of JSON for every task's start and end.
 if hasattr(gc, "freeze"):
     os.register_at_fork(after_in_child=gc.freeze)
 gc.set_threshold(50000)
+# By default it looks for results a thousand times a second, on the cores that the nodes need. No variable sets this.
+constants.DEFAULT_INTERNAL_POLL_INTERVAL = max(constants.DEFAULT_INTERNAL_POLL_INTERVAL, 0.005)
 
 
 def describe(task):

@@ -63,6 +63,11 @@ func (g *gate) offline() error {
 		return fmt.Errorf("the apt mirror %q is no http or https URL", mirror)
 	}
 	g.prepare.Run = fmt.Sprintf("mirror='%s' mirror_host='%s'\n%s", mirror, u.Hostname(), prepareScript)
+	path, _, err := g.store("compiled", map[string]string{"": compileOnce})
+	if err != nil {
+		return err
+	}
+	g.prepare.Copy = append(g.prepare.Copy, scenario.Copy{From: path, To: "/usr/lib/python3/dist-packages/compiled.py"})
 	if err := g.servePackages(mirror); err != nil {
 		return err
 	}

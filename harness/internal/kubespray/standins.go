@@ -26,6 +26,8 @@ var (
 	program string
 	//go:embed standins/prepare.sh
 	prepareScript string
+	//go:embed standins/compiled.py
+	compileOnce string
 )
 
 // These start the real programs that prepare.sh put aside. Kubespray's configuration

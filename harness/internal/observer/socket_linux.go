@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/proxygate/proxygate/harness/internal/wire"
 )
 
 // destinations reads the IP addresses that a held call names out of its process's memory.
@@ -99,9 +101,9 @@ func (s socket) protocol() (name string, matters bool) {
 	case number == unix.IPPROTO_UDP:
 		// What a DNS server sends is an answer to a lookup.
 		_, port := s.local()
-		return "udp", port == nil || *port != 53
+		return wire.UDP, port == nil || *port != 53
 	case number == unix.IPPROTO_ICMP, number == unix.IPPROTO_ICMPV6:
-		return "icmp", true
+		return wire.ICMP, true
 	}
 	// Some programs call connect again to learn how the first call went.
 	info, err := unix.GetsockoptTCPInfo(int(s), unix.IPPROTO_TCP, unix.TCP_INFO)

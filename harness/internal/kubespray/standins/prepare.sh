@@ -1,10 +1,11 @@
 # Kubespray must find a node with no runtime. Debian's containerd is put aside,
 # to be started by the stand-in that Kubespray downloads.
-mkdir -p /opt/stand-ins /etc/kubernetes/manifests /etc/kubernetes/ssl /root/.kube
+mkdir -p /opt/stand-ins/compiled /etc/kubernetes/manifests /etc/kubernetes/ssl /root/.kube
 cp /usr/bin/containerd /usr/bin/ctr /opt/stand-ins/
 systemctl disable --now --quiet containerd
 dpkg --purge containerd runc >/dev/null
 systemctl daemon-reload
+echo 'import compiled' >/usr/lib/python3/dist-packages/compiled.pth
 # In 2020 a node without this was given Python 2.
 ln -sf python3 /usr/bin/python
 cat >/opt/stand-ins/containerd.toml <<'TOML'
