@@ -28,7 +28,7 @@
 - commit: 067db686f
   kind: leak
   fault: tasks inherit the proxy of the node's login
-  flags: [--steps, deploy, --login-proxy, --until, "*Initialize first master"]
+  flags: [--steps, deploy, --login-proxy, --skip-tags, "container-engine,kubelet", --until, "*Initialize first master"]
   finding: {rule: proxy-leak, file: /etc/kubernetes/manifests/kube-apiserver.yaml}
 
 - commit: ab2bfd7f8
