@@ -121,6 +121,9 @@ func (j *judge) judgeUnused(used map[string]bool) {
 		return
 	}
 	if j.Run.Paused && slices.ContainsFunc(j.Scenario.Steps, func(s scenario.Step) bool { return j.byName[s.Name] == nil }) {
+		if slices.Contains(j.Only, rulebook.ProxyUnused) {
+			j.unreached = append(j.unreached, "the run paused before "+rulebook.ProxyUnused+" could be judged")
+		}
 		return
 	}
 	for _, c := range j.Scenario.Components {

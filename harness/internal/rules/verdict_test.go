@@ -36,6 +36,9 @@ func TestMissingEvidenceIsNeverAPass(t *testing.T) {
 			s.component("later", scenario.Match{Exe: "curl"}, scenario.Required)
 			s.Run.Steps, s.Run.Paused = s.Run.Steps[:1], true
 		}, says: "paused"},
+		{name: "paused before the only rule could be judged", change: func(s *story) {
+			s.Run.Steps, s.Run.Paused, s.Only = s.Run.Steps[:1], true, []string{"proxy-unused"}
+		}, verdict: unsure},
 		{name: "an error outweighs a gap", change: func(s *story) { s.Run.Complete = false; s.flow(direct, curl, outside) }, want: []string{"bypass deploy/n1 curl " + outside}},
 	})
 }
