@@ -49,14 +49,14 @@ var _ = Describe("a fix in Kubespray's history", Label("fixes"), func() {
 })
 
 var _ = DescribeTable("a release's no_proxy", Label("releases"),
-	func(ctx SpecContext, release string, malformed bool) {
+	func(ctx SpecContext, release string, malformed OmegaMatcher) {
 		report := gate(ctx, release, release)
 		Expect(failedStep.in(report)).To(BeEmpty())
-		Expect(len(finding{Rule: "no-proxy-malformed"}.in(report)) > 0).To(Equal(malformed))
+		Expect(finding{Rule: "no-proxy-malformed"}.in(report)).To(malformed)
 	},
-	Entry("is well formed in v2.29.1", "v2.29.1", false),
-	Entry("is malformed in v2.30.0", "v2.30.0", true),
-	Entry("is well formed in v2.31.0", "v2.31.0", false),
+	Entry("is well formed in v2.29.1", "v2.29.1", BeEmpty()),
+	Entry("is malformed in v2.30.0", "v2.30.0", Not(BeEmpty())),
+	Entry("is well formed in v2.31.0", "v2.31.0", BeEmpty()),
 )
 
 var _ = Describe("Kubespray's newest revision", Label("live"), func() {

@@ -72,7 +72,7 @@ func gate(ctx SpecContext, name, rev string, flags ...string) evidence.Report {
 	var report evidence.Report
 	Expect(json.Unmarshal(data, &report)).To(Succeed())
 	Expect(report.Gaps).To(BeEmpty())
-	Expect(cmd.ProcessState.ExitCode() == 0).To(Equal(report.Verdict == evidence.Pass))
+	Expect(report.Verdict).To(Equal([]evidence.Verdict{evidence.Pass, evidence.Fail}[cmd.ProcessState.ExitCode()]))
 	return report
 }
 

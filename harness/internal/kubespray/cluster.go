@@ -205,7 +205,7 @@ func (g *gate) chooseVersions(first, last *installer, assembly *Assembly) (err e
 			continue
 		}
 		if candidates[i] = Common(candidates[i], assembly.versions()); len(candidates[i]) == 0 {
-			return fmt.Errorf("Kubespray (%s) installs Kubernetes %s, but the mirror holds %v: assemble one for it",
+			return fmt.Errorf("this Kubespray (%s) installs Kubernetes %s, but the mirror holds %v: assemble one for it",
 				with.tree.label, span(with.support.versions), assembly.versions())
 		}
 	}

@@ -109,7 +109,7 @@ func (g *gate) selectTags(name Step, step *scenario.Step) error {
 		}
 		if len(tags) == before {
 			// Going on would skip the role, and pass for want of evidence.
-			return fmt.Errorf("Kubespray's %s lists no tagged role %s, so the %s depth cannot select it", name.playbook(), names[0], Offline)
+			return fmt.Errorf("this Kubespray's %s lists no tagged role %s, so the %s depth cannot select it", name.playbook(), names[0], Offline)
 		}
 	}
 	if name == Scale || g.Nodes > 1 {
