@@ -49,7 +49,7 @@ steps:
 		for _, flow := range flows {
 			got[strings.TrimSpace(fmt.Sprint(flow.Route, " ", flow.Target, " ", flow.URL))] = fmt.Sprint(flow.Step, " ", flow.Node, " ", flow.Exe)
 		}
-		Expect(got).To(Equal(want))
+		Expect(got).To(BeComparableTo(want))
 		Expect(flows).To(HaveLen(1000))
 	})
 

@@ -18,7 +18,7 @@ const synPatience = 3 * time.Minute
 func (l *Ledger) Attempt(name string, attempt wire.Attempt) {
 	n := l.nodes[name]
 	if attempt.Protocol == "" && slices.Contains(l.config.Proxies, attempt.To) {
-		n.toProxy[attempt.Port] = &connection{Attempt: attempt}
+		n.remember(attempt.Port, &connection{Attempt: attempt})
 		return
 	}
 	dest := destination{attempt.Protocol, attempt.To}

@@ -45,8 +45,8 @@ type Ledger struct {
 
 type node struct {
 	name string
-	// toProxy holds the last connection to a proxy from each source port.
-	toProxy map[uint16]*connection
+	// toProxy holds the last connections to a proxy from each source port, oldest first.
+	toProxy map[uint16][]*connection
 	// dialled holds the last attempt at each destination.
 	dialled map[destination]*wire.Attempt
 	// noted holds what has been written down in this step and is not worth a second flow.
@@ -78,7 +78,7 @@ func New(config Config) *Ledger {
 	l := &Ledger{config: config, nodes: map[string]*node{}, byAddr: map[netip.Addr]*node{}, open: map[exchangeKey]*openFlow{}}
 	for _, member := range config.Members {
 		n := &node{
-			name: member.Name, toProxy: map[uint16]*connection{}, dialled: map[destination]*wire.Attempt{}, lookedUp: map[netip.Addr]string{},
+			name: member.Name, toProxy: map[uint16][]*connection{}, dialled: map[destination]*wire.Attempt{}, lookedUp: map[netip.Addr]string{},
 		}
 		l.nodes[member.Name] = n
 		for _, prefix := range member.Prefixes {

@@ -78,6 +78,15 @@ func TestFlowsAreNamed(t *testing.T) {
 			b.request(1, 1, 2, evidence.Flow{})
 			b.request(2, 1, 9, evidence.Flow{})
 		}, []string{"one proxy curl", "one proxy "}},
+		"when a port is used again before the proxy's records come": {func(b *book) {
+			b.dial("idle", 1, proxy, from(1))
+			b.dial("curl", 2, proxy, from(1))
+			b.dial("wget", 5, proxy, from(1))
+			b.dial("apt", 5000, proxy, from(1))
+			b.request(1, 1, 6, evidence.Flow{})
+			b.request(2, 1, 3, evidence.Flow{})
+			b.request(3, 1, 5001, evidence.Flow{})
+		}, []string{"one proxy wget", "one proxy curl", "one proxy apt"}},
 		"through a pod's translated port": {func(b *book) {
 			b.dial("idle", 1, proxy, from(1))
 			b.dial("pod", 2, proxy, func(a *wire.Attempt) { a.Port, a.Nested = 2, true })

@@ -13,8 +13,14 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/zone"
 )
 
-// maxAskers bounds the memory spent on naming who wanted a missing URL.
-const maxAskers = 10_000
+const (
+	// maxAskers bounds the memory spent on naming who wanted a missing URL.
+	maxAskers = 10_000
+	// maxPerPort bounds that spent on attempts which no proxy accepted.
+	maxPerPort = 64
+	// acceptPatience is how long before a connection was accepted its attempt may lie, where no port ties the two.
+	acceptPatience = time.Second
+)
 
 // Exchange is a proxy's record of a request or a tunnel: once when it begins, with Flow.Open set, and once when it ends.
 type Exchange struct {
@@ -87,29 +93,49 @@ func (l *Ledger) begin(exchange Exchange) *openFlow {
 	return begun
 }
 
+// remember adds to a port's connections. The port can be used again before the proxy's record of the last use is entered.
+func (n *node) remember(port uint16, c *connection) {
+	known := n.toProxy[port]
+	if len(known) == maxPerPort {
+		known = slices.Delete(known, 0, 1)
+	}
+	n.toProxy[port] = append(known, c)
+}
+
 // claim finds the attempt that became an exchange's connection.
 func (n *node) claim(exchange Exchange) *wire.Attempt {
-	free := func(c *connection) bool { return c.accepted.IsZero() && !c.Time.After(exchange.Accepted) }
 	port := exchange.Client.Port()
-	found := n.toProxy[port]
-	if found != nil && found.accepted.Equal(exchange.Accepted) {
-		return &found.Attempt
-	}
-	if found == nil || !free(found) {
-		// A pod's port may have been translated on its way out: take the oldest of its recent, unclaimed attempts.
-		found = nil
-		for _, c := range n.toProxy {
-			if (c.Nested || c.Port == 0) && free(c) && exchange.Accepted.Sub(c.Time) < time.Second && (found == nil || c.Time.Before(found.Time)) {
-				found = c
-			}
+	var found *connection
+	for _, c := range n.toProxy[port] {
+		if c.accepted.Equal(exchange.Accepted) {
+			return &c.Attempt
 		}
-		if found == nil {
+		if !c.Time.After(exchange.Accepted) {
+			found = c
+		}
+	}
+	if found == nil || !found.accepted.IsZero() {
+		if found = n.translated(exchange.Accepted); found == nil {
 			return nil
 		}
-		n.toProxy[port] = found
+		n.remember(port, found)
 	}
 	found.accepted = exchange.Accepted
+	n.toProxy[port] = slices.DeleteFunc(n.toProxy[port], func(c *connection) bool { return found.Time.Sub(c.Time) > acceptPatience })
 	return &found.Attempt
+}
+
+// translated is the oldest recent, unclaimed attempt whose port may have changed on its way out, as a pod's does.
+func (n *node) translated(accepted time.Time) (oldest *connection) {
+	for _, known := range n.toProxy {
+		for _, c := range known {
+			recent := !c.Time.After(accepted) && accepted.Sub(c.Time) < acceptPatience
+			if (c.Nested || c.Port == 0) && c.accepted.IsZero() && recent && (oldest == nil || c.Time.Before(oldest.Time)) {
+				oldest = c
+			}
+		}
+	}
+	return oldest
 }
 
 // Flush writes down the exchanges that are still open.
