@@ -28,8 +28,8 @@
 - commit: 067db686f
   kind: leak
   fault: tasks inherit the proxy of the node's login
-  flags: [--steps, deploy, --login-proxy, --skip-tags, "container-engine,kubelet", --until, "*Initialize first master"]
-  finding: {rule: proxy-leak, file: /etc/kubernetes/manifests/kube-apiserver.yaml}
+  flags: [--steps, deploy, --login-proxy, --skip-tags, "container-engine,kubelet", --until, "*Remove taint*"]
+  finding: {rule: internal-via-proxy, task: "*Remove taint*"}
 
 - commit: ab2bfd7f8
   kind: incomplete
