@@ -183,7 +183,9 @@ func (s *side) WriteTo(w io.Writer) (int64, error) {
 			continue
 		}
 		if to, ok := w.(*side); ok && to.shaper == nil && isTCP(s.Conn) && isTCP(to.Conn) {
-			spliced, err := to.Conn.(*net.TCPConn).ReadFrom(s.Conn)
+			out := to.Conn.(*net.TCPConn)
+			unpace(out)
+			spliced, err := out.ReadFrom(s.Conn)
 			add(s.got, spliced)
 			add(to.put, spliced)
 			return total + spliced, err

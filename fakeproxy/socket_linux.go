@@ -1,0 +1,23 @@
+package fakeproxy
+
+import (
+	"net"
+
+	"golang.org/x/sys/unix"
+)
+
+// unsent is the number of written bytes that the kernel has not yet put on the wire.
+func unsent(conn *net.TCPConn) (n int) {
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { n, _ = unix.IoctlGetInt(int(fd), unix.SIOCOUTQNSD) })
+	}
+	return n
+}
+
+// unpace turns pacing off towards a peer on this machine. A host that defaults to BBR
+// spends a timer on every segment, though loopback has no queue to spare.
+func unpace(conn *net.TCPConn) {
+	if raw, err := conn.SyscallConn(); err == nil && addrPort(conn.RemoteAddr()).Addr().IsLoopback() {
+		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptString(int(fd), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno") })
+	}
+}
