@@ -113,18 +113,19 @@ func (l lab) commit(node string) string {
 
 // boot is the least that lets systemd start without --privileged.
 const boot = `umount /etc/hosts /etc/resolv.conf
+printenv HOSTS >/etc/hosts || :; printenv RESOLVER >/etc/resolv.conf || :
 for point in $(awk '$2 ~ "^/sys/fs/cgroup" {print $2}' /proc/mounts); do mount -o remount,bind,rw $point; done
 exec /sbin/init`
 
 const booted = `until [ -e /run/systemd/private ] && systemctl is-system-running --wait; do sleep 0.02; done`
 
 // plainRun is the arguments of a plain docker run of a node.
-func plainRun(name, image, network string) []string {
-	return []string{
+func plainRun(name, image, network string, flags ...string) []string {
+	return slices.Concat([]string{
 		"run", "--detach", "--name", name, "--network", network, "--cap-add", "SYS_ADMIN", "--cap-add", "NET_ADMIN", "--cgroupns", "private",
 		"--security-opt", "seccomp=unconfined", "--security-opt", "apparmor=unconfined", "--tmpfs", "/run:exec", "--tmpfs", "/run/lock",
-		"--volume", "/var/lib/containerd", "--env", "container=docker", "--entrypoint", "sh", image, "-ec", boot,
-	}
+		"--volume", "/var/lib/containerd", "--env", "container=docker", "--entrypoint", "sh",
+	}, flags, []string{image, "-ec", boot})
 }
 
 func TestMain(m *testing.M) {

@@ -30,7 +30,10 @@ func fixture() (sc *scenario.Scenario, names []string, project string) {
 func (l lab) twins(names []string) map[string][]string {
 	runs := map[string][]string{}
 	for _, name := range names {
-		runs[name] = plainRun(l.container(name)+"-plain", l.commit(name), "container:"+l.container(name))
+		// The engine blanks these two files in a new container.
+		read := func(file string) string { return docker(l.t, "exec", l.container(name), "cat", file) }
+		runs[name] = plainRun(l.container(name)+"-plain", l.commit(name), "container:"+l.container(name),
+			"--env", "HOSTS="+read("/etc/hosts"), "--env", "RESOLVER="+read("/etc/resolv.conf"))
 	}
 	return runs
 }
@@ -88,7 +91,7 @@ func TestBesideMolecule(t *testing.T) {
 			hosts := map[string]map[string]string{}
 			for i, name := range names {
 				hosts[name] = map[string]string{
-					"ansible_docker_host": l.container(name) + "-plain", "lab_address": fmt.Sprintf("10.77.0.%d", 11+i),
+					"ansible_docker_host": l.container(name) + "-plain", "ansible_host": fmt.Sprintf("10.77.0.%d", 11+i),
 					"run": string(must(json.Marshal(append([]string{"docker"}, twins[name]...)))), "booted": booted,
 				}
 			}
