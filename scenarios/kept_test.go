@@ -28,7 +28,7 @@ steps:
 		lab := w.saved().Lab
 		DeferCleanup(func() { w.launch("down", lab).Wait(patience) })
 		Expect(session).To(gexec.Exit(1))
-		Expect(session.Out).To(gbytes.Say("reproduce: proxygate run --pause-after deploy it.yaml"))
+		Expect(session.Out).To(gbytes.Say("reproduce: proxygate run it.yaml"))
 		Expect(w.command("ls").Out).To(gbytes.Say(lab + ` +it +kept +\S+ +controller,n1`))
 
 		By("following what is done in a shell")

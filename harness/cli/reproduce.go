@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// incidentalFlags change where and how a run is shown, not what it finds.
-var incidentalFlags = []string{"out", "jobs", "shard", "verbose", "keep"}
+// incidentalFlags change where and how a run is shown. A pause is among them, as rerun can find a fault beyond it.
+var incidentalFlags = []string{"out", "jobs", "shard", "verbose", "keep", "pause-after"}
 
 // commandLine is the shell command that runs cmd again on args.
 func commandLine(cmd *cobra.Command, args ...string) string {
