@@ -28,7 +28,7 @@
 - commit: 067db686f
   kind: leak
   fault: tasks inherit the proxy of the node's login
-  flags: [--steps, deploy, --login-proxy, --skip-tags, "container-engine,kubelet", --until, "*Remove taint*"]
+  flags: [--steps, deploy, --login-proxy, --skip-tags, container-engine, --until, "*Remove taint*"]
   finding: {rule: internal-via-proxy, task: "*Remove taint*"}
 
 - commit: ab2bfd7f8
