@@ -59,5 +59,13 @@ func aptAmend(m *model, env map[string]string, t target, d Decision) Decision {
 	if scheme != "http" && scheme != "https" && scheme != "socks5h" {
 		return failed(d.Variable, errScheme)
 	}
+	if rest != "" && rest != "//" {
+		// Having a path, it also looks for a port again, in a host that has lost its own and its brackets.
+		kept, err := aptProxy("http:"+inherited, t.scheme)
+		if err != nil {
+			return failed(d.Variable, err)
+		}
+		inherited = "//" + kept.Hostname()
+	}
 	return m.route(map[string]string{"https_proxy": scheme + ":" + inherited}, t)
 }

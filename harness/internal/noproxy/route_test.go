@@ -32,6 +32,21 @@ func TestRouteSaysWhatDecided(t *testing.T) {
 	}
 }
 
+func TestAptCompletesOneVariableFromTheOther(t *testing.T) {
+	for _, tt := range []struct{ http, https, want string }{
+		{"http://proxy:3128", "http:", "http://proxy:3128"},
+		{"http://proxy:3128", "http://", "http://proxy:3128"},
+		{"http://proxy:3128", "http:/other:8080", "http://proxy:443"},
+		{"http://proxy:3128", "https:///other", "https://proxy:443"},
+		{"http://[::1]:3128", "http://", "http://[::1]:3128"},
+		{"http://[::1]:3128", "http:/other", ""},
+	} {
+		if got := Route(Apt, map[string]string{"http_proxy": tt.http, "https_proxy": tt.https}, "https://one"); got.Proxy != tt.want {
+			t.Errorf("%s, then %s: %+v, want %q", tt.http, tt.https, got, tt.want)
+		}
+	}
+}
+
 func TestVariable(t *testing.T) {
 	env := map[string]string{"http_proxy": "p", "no_proxy": "", "NO_PROXY": "upper"}
 	for _, tt := range []struct {
