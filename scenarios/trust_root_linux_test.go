@@ -32,7 +32,7 @@ var _ = Describe("A run", Label("trust", "slow"), func() {
 		Expect(w.command("check", w.output(""))).To(gexec.Exit(125))
 	},
 		Entry("with a log", "seq 200000"),
-		Entry("with flows", "for i in {1..3000}; do : 2>&- </dev/tcp/203.0.113.1/$i || true; done"),
+		Entry("with flows", "for i in {1..3000}; do : 2>/dev/null </dev/tcp/203.0.113.1/$i || true; done"),
 	)
 
 	It("has no verdict when the engine is killed, and the next run sweeps up", func(ctx context.Context) {
