@@ -3,7 +3,8 @@ export CGO_ENABLED = 0
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
-FUZZTIME ?= 10s
+# A count of inputs: at the end of a duration, go test can fail with "context deadline exceeded" and no input.
+FUZZTIME ?= 10000x
 # Further flags for the suites, such as GINKGO_FLAGS='--focus upgrade -v'.
 GINKGO_FLAGS ?=
 
