@@ -125,12 +125,13 @@ func (c *checkout) roleTags(playbook string) (map[string][]string, error) {
 	return tags, nil
 }
 
-// otherRuntimeTags lists the tags that select runtimes other than containerd, where the container-engine
-// role depends on them all. Ansible 2.10 stumbles over some of their tasks even when it skips them.
+// otherRuntimeTags lists the tags of the container-engine role's tasks for runtimes other than containerd.
+// Where the role depends on them all, Ansible 2.10 stumbles over some of those even when it skips them.
+// There, the search for installed runtimes has to run, as handlers inherit conditions on what it finds.
 func (c *checkout) otherRuntimeTags() ([]string, error) {
-	const name = "roles/container-engine/meta/main.yml"
+	const name, search = "roles/container-engine/meta/main.yml", "validate-container-engine"
 	if !c.has(name) {
-		return nil, nil
+		return []string{search}, nil
 	}
 	var meta struct {
 		Dependencies []map[string]any `json:"dependencies"`
@@ -149,7 +150,7 @@ func (c *checkout) otherRuntimeTags() ([]string, error) {
 	if own == nil {
 		return nil, nil
 	}
-	return slices.DeleteFunc(others, func(tag string) bool { return slices.Contains(own, tag) }), nil
+	return slices.DeleteFunc(others, func(tag string) bool { return tag == search || slices.Contains(own, tag) }), nil
 }
 
 var groupWord = regexp.MustCompile(`[\w-]+`)

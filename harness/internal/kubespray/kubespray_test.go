@@ -82,6 +82,7 @@ func oldLayout() files {
 		"upgrade-cluster.yml": plays,
 		"roles/container-engine/meta/main.yml": `
 dependencies:
+  - {role: container-engine/validate-container-engine, tags: [container-engine, validate-container-engine]}
   - {role: container-engine/containerd, tags: [container-engine, containerd]}
   - {role: container-engine/docker, tags: [container-engine, docker]}
 `,
@@ -181,7 +182,7 @@ func TestLearnsANewLayout(t *testing.T) {
 	})
 	same(t, "deploy's tags", stepNamed(t, sc, "deploy").Tags, []string{"boot", "engine", "facts", "fetch", "kubelet", "plane", "untagged"})
 	same(t, "upgrade's tags", stepNamed(t, sc, "upgrade").Tags, []string{"engine", "facts", "fetch", "kubelet", "old-plane", "untagged"})
-	same(t, "skipped tags", stepNamed(t, sc, "deploy").SkipTags, []string{"check", "etcd", "preinstall", "resolvconf", "validate-container-engine", "win_nodes"})
+	same(t, "skipped tags", stepNamed(t, sc, "deploy").SkipTags, []string{"check", "etcd", "preinstall", "resolvconf", "win_nodes", "validate-container-engine"})
 	same(t, "internal", sc.Internal, []string{"intranet.test", "10.1.0.0/18", "10.2.0.0/18", "svc", "svc.cluster.local"})
 	same(t, "packages", packageNames(sc), []string{"socat", "unzip", "ipset", "ipvsadm"})
 
@@ -200,7 +201,7 @@ func TestLearnsAnOldLayout(t *testing.T) {
 	sc := generate(t, oldLayout(), Options{})
 	same(t, "images", []string{sc.Ansible.Image, sc.Nodes[0].Image}, []string{"ansible-debian11", "debian11"})
 	same(t, "groups", sc.Ansible.Groups, []string{"kube-master", "kube-node", "etcd", "k8s-cluster", "calico-rr"})
-	same(t, "skipped tags", stepNamed(t, sc, "deploy").SkipTags, []string{"etcd", "preinstall", "resolvconf", "validate-container-engine", "win_nodes", "docker"})
+	same(t, "skipped tags", stepNamed(t, sc, "deploy").SkipTags, []string{"etcd", "preinstall", "resolvconf", "win_nodes", "docker"})
 	same(t, "packages", packageNames(sc), []string{"curl", "ipset", "ipvsadm", "containerd.io"})
 	same(t, "downloads", sc.Ansible.Vars["downloads"], map[string]any{"kubeadm": map[string]any{
 		"url": "https://old.example.test/kubeadm", "sha256": servedSum(t, sc, "https://old.example.test/kubeadm"),
@@ -265,7 +266,7 @@ func TestFurtherSteps(t *testing.T) {
 func TestOwnTags(t *testing.T) {
 	deploy := stepNamed(t, generate(t, newLayout(), Options{Tags: []string{"etcd"}, SkipTags: []string{"plane"}}), "deploy")
 	same(t, "etcd selected", slices.Contains(deploy.Tags, "etcd"), true)
-	same(t, "skipped tags", deploy.SkipTags, []string{"check", "preinstall", "resolvconf", "validate-container-engine", "win_nodes", "plane"})
+	same(t, "skipped tags", deploy.SkipTags, []string{"check", "preinstall", "resolvconf", "win_nodes", "validate-container-engine", "plane"})
 }
 
 func TestUntilEndsTheRunAndRequiresNothing(t *testing.T) {

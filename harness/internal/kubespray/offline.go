@@ -135,7 +135,7 @@ func (g *gate) selectTags(name Step, step *scenario.Step) error {
 	if err != nil {
 		return err
 	}
-	for _, tag := range append([]string{"etcd", "preinstall", "resolvconf", "validate-container-engine", "win_nodes"}, unwanted...) {
+	for _, tag := range append([]string{"etcd", "preinstall", "resolvconf", "win_nodes"}, unwanted...) {
 		if !slices.Contains(g.Tags, tag) && !slices.Contains(step.SkipTags, tag) {
 			step.SkipTags = append(step.SkipTags, tag)
 		}
