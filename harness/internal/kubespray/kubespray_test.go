@@ -212,6 +212,18 @@ func TestLearnsAnOldLayout(t *testing.T) {
 	}
 }
 
+func TestNamesFromFactsAreEmptyUnderNewTemplating(t *testing.T) {
+	layout := newLayout()
+	layout["roles/kubernetes/control-plane/tasks/kubeadm-setup.yml"] = `
+- set_fact: {apiserver_sans: "{{ sans_base + sans_v6 }}"}
+  vars:
+    sans_base: [localhost]
+    sans_v6: "{{ groups.all | map('extract', hostvars, ['ansible_default_ipv6', 'address']) | select('defined') }}"
+`
+	vars := stepNamed(t, generate(t, layout, Options{}), "deploy").Vars
+	same(t, "names", []any{vars["sans_v6"], vars["sans_base"]}, []any{[]any{}, nil})
+}
+
 func TestFittingRelease(t *testing.T) {
 	for minimum, want := range map[coreVersion]int{0: 11, 9: 11, 10: 11, 11: 12, 14: 12, 17: 13, 25: 13} {
 		same(t, fmt.Sprint("release for core 2.", minimum), fittingRelease(minimum).number, want)

@@ -3,8 +3,10 @@ package kubespray
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +15,9 @@ import (
 
 // offlinePackages are real on the nodes: the runtime, and what Ansible's modules call.
 var offlinePackages = []string{"containerd", "gnupg", "openssl", "python3-yaml"}
+
+// extractedNames finds the variables that collect the API server's alternative names from the hosts' facts.
+var extractedNames = regexp.MustCompile(`(?m)^ +(sans_\w+): .*map\('extract'`)
 
 // offline sets the gate up to run the parts of a playbook that write settings,
 // download and call kubeadm, with stand-ins for everything that they fetch.
@@ -43,6 +48,13 @@ func (g *gate) offline() error {
 		// No real secret is here, and a failed download should say why.
 		"unsafe_show_logs": true,
 	})
+	// From core 2.19 these are undefined if one host lacks the fact. The stand-in for kubeadm makes no certificate of them.
+	if fittingRelease(g.tree.minimum).core >= newTemplating {
+		tasks, _ := fs.ReadFile(g.tree.files, "roles/kubernetes/control-plane/tasks/kubeadm-setup.yml")
+		for _, match := range extractedNames.FindAllSubmatch(tasks, -1) {
+			g.vars[string(match[1])] = []any{}
+		}
+	}
 	leftOut := []string{"etcd", "preinstall", "most of node", "the upgrade's bootstrap", "draining", "network plugins other than Cilium", "add-ons other than cert-manager and Helm charts"}
 	for _, name := range []string{"crun", "gvisor", "kata_containers", "youki"} {
 		if g.variables().on(name + "_enabled") {
