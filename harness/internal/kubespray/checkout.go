@@ -153,6 +153,27 @@ func (c *checkout) otherRuntimeTags() ([]string, error) {
 	return slices.DeleteFunc(others, func(tag string) bool { return tag == search || slices.Contains(own, tag) }), nil
 }
 
+var refusal = regexp.MustCompile(`'([\w-]+)' not in ansible_run_tags`)
+
+// refusedTags lists the tags that a task forbids on the command line.
+func (c *checkout) refusedTags() ([]string, error) {
+	names, err := c.roleFiles("tasks")
+	if err != nil {
+		return nil, err
+	}
+	var tags []string
+	for _, name := range names {
+		text, err := fs.ReadFile(c.files, name)
+		if err != nil {
+			return nil, err
+		}
+		for _, match := range refusal.FindAllSubmatch(text, -1) {
+			tags = append(tags, string(match[1]))
+		}
+	}
+	return tags, nil
+}
+
 var groupWord = regexp.MustCompile(`[\w-]+`)
 
 // readGroups finds the spellings that cluster.yml uses. Where it also accepts
@@ -259,7 +280,11 @@ func (c *checkout) packages() ([]string, error) {
 	return slices.Compact(names), nil
 }
 
-var fetchModule = regexp.MustCompile(`(?m)^[ -]*(ansible\.builtin\.)?(get_url|apt_key|rpm_key):|^[ -]*action: .*pkg_key`)
+var (
+	fetchModule = regexp.MustCompile(`(?m)^[ -]*(ansible\.builtin\.)?(get_url|apt_key|rpm_key):|^[ -]*action: .*pkg_key`)
+	// In the download role, uri tries the mirrors. Other roles include its files, and Ansible then reports their name.
+	downloadModule = regexp.MustCompile(fetchModule.String() + `|^[ -]*(ansible\.builtin\.)?uri:`)
+)
 
 // downloadTasks lists, as globs, the names of the tasks whose module fetches a file or a key.
 // What environment a task is given plays no part: that is what the gate judges.
@@ -269,6 +294,7 @@ func (c *checkout) downloadTasks() ([]string, error) {
 		return nil, err
 	}
 	var names []string
+	var module *regexp.Regexp
 	var visit func(tasks any)
 	visit = func(tasks any) {
 		entries, _ := tasks.([]any)
@@ -279,14 +305,17 @@ func (c *checkout) downloadTasks() ([]string, error) {
 				text, _ := value.(string)
 				if key == "block" || key == "rescue" || key == "always" {
 					visit(value)
-				} else if name != "" && fetchModule.MatchString(key+": "+text) {
+				} else if name != "" && module.MatchString(key+": "+text) {
 					names = append(names, expression.ReplaceAllString(name, "*"))
 				}
 			}
 		}
 	}
 	for _, name := range files {
-		if data, err := fs.ReadFile(c.files, name); err != nil || !fetchModule.Match(data) {
+		if module = fetchModule; strings.HasPrefix(name, "roles/download/") {
+			module = downloadModule
+		}
+		if data, err := fs.ReadFile(c.files, name); err != nil || !module.Match(data) {
 			continue
 		}
 		var tasks any

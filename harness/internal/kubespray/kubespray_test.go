@@ -57,10 +57,13 @@ downloads:
 - block:
     - name: Fetch {{ what }}
       get_url: {url: x}
+    - name: Try the mirrors
+      uri: {url: x}
     - name: Run a tool
       command: tool
       environment: "{{ proxy_env }}"
 `,
+		"roles/health/tasks/main.yml":         "- name: Check health\n  uri: {url: x}",
 		"roles/system_packages/vars/main.yml": "pkgs: {socat: [], unzip: []}",
 	}
 }
@@ -194,7 +197,7 @@ func TestLearnsANewLayout(t *testing.T) {
 
 	// A task is a downloader by its module, never by having been given the proxy.
 	tasks := slices.DeleteFunc(pluck(sc.Components, func(c scenario.Component) string { return c.Match.Task }), func(s string) bool { return s == "" })
-	same(t, "download tasks", tasks, []string{"Fetch *"})
+	same(t, "download tasks", tasks, []string{"Fetch *", "Try the mirrors"})
 }
 
 func TestLearnsAnOldLayout(t *testing.T) {
@@ -222,6 +225,16 @@ func TestNamesFromFactsAreEmptyUnderNewTemplating(t *testing.T) {
 `
 	vars := stepNamed(t, generate(t, layout, Options{}), "deploy").Vars
 	same(t, "names", []any{vars["sans_v6"], vars["sans_base"]}, []any{[]any{}, nil})
+}
+
+func TestARefusedTagIsNeverNamed(t *testing.T) {
+	layout := newLayout()
+	layout["roles/validate/tasks/main.yml"] = "- assert: {that: [\"('old-plane' not in ansible_run_tags)\"]}"
+	sc := generate(t, layout, Options{})
+	deploy, upgrade := stepNamed(t, sc, "deploy"), stepNamed(t, sc, "upgrade")
+	same(t, "deploy selects", slices.Contains(deploy.Tags, "plane"), true)
+	same(t, "upgrade's tags", upgrade.Tags, []string(nil))
+	same(t, "upgrade skips besides", upgrade.SkipTags[len(deploy.SkipTags):], []string{"boot", "join"})
 }
 
 func TestFittingRelease(t *testing.T) {

@@ -152,5 +152,23 @@ func (g *gate) selectTags(name Step, step *scenario.Step) error {
 			step.SkipTags = append(step.SkipTags, tag)
 		}
 	}
+	return g.avoidRefusedTags(name, step, byRole)
+}
+
+// avoidRefusedTags selects by skipping the other roles, where a wanted role has a tag that Kubespray does not let one ask for.
+func (g *gate) avoidRefusedTags(name Step, step *scenario.Step, byRole map[string][]string) error {
+	refused, err := g.tree.refusedTags()
+	if err != nil || !slices.ContainsFunc(step.Tags, func(tag string) bool { return slices.Contains(refused, tag) }) {
+		return err
+	}
+	others := slices.Concat(slices.Collect(maps.Values(byRole))...)
+	slices.Sort(others)
+	for _, tag := range slices.Compact(others) {
+		if tag != "always" && !slices.Contains(slices.Concat(step.Tags, step.SkipTags, refused), tag) {
+			step.SkipTags = append(step.SkipTags, tag)
+		}
+	}
+	step.Tags = nil
+	g.note("This Kubespray refuses a tag that its %s uses, so there the other roles are skipped whole, the kubelet's included.", name.playbook())
 	return nil
 }

@@ -107,10 +107,12 @@ def write_manifests():
         if name.lower().endswith("_proxy") and value
     )
     for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler"):
+        # Some revisions replace this argument's line, and would otherwise append theirs to the file.
+        command = "    command:\n    - %s\n" % name + ("    - --etcd-servers=\n" if name == "kube-apiserver" else "")
         write(
             "%s/manifests/%s.yaml" % (KUBE, name),
-            "apiVersion: v1\nkind: Pod\nmetadata:\n  name: %s\n  namespace: kube-system\nspec:\n  containers:\n  - name: %s\n%s"
-            % (name, name, env and "    env:\n" + env),
+            "apiVersion: v1\nkind: Pod\nmetadata:\n  name: %s\n  namespace: kube-system\nspec:\n  containers:\n  - name: %s\n%s%s"
+            % (name, name, command, env and "    env:\n" + env),
         )
 
 
