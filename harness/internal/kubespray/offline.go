@@ -48,7 +48,7 @@ func (g *gate) offline() error {
 		// No real secret is here, and a failed download should say why.
 		"unsafe_show_logs": true,
 	})
-	// From core 2.19 these are undefined if one host lacks the fact. The stand-in for kubeadm makes no certificate of them.
+	// From core 2.19 these are undefined if one host lacks the fact. Nothing at this depth checks those names.
 	if fittingRelease(g.tree.minimum).core >= newTemplating {
 		tasks, _ := fs.ReadFile(g.tree.files, "roles/kubernetes/control-plane/tasks/kubeadm-setup.yml")
 		for _, match := range extractedNames.FindAllSubmatch(tasks, -1) {

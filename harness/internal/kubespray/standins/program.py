@@ -97,6 +97,20 @@ def write_certificates():
         for kind in (".crt", ".key"):
             write(KUBE + "/ssl/" + name + kind, read(HOME + "/tls" + kind))
     write(KUBE + "/ssl/sa.pub", read(HOME + "/tls.crt"))
+    if "--config" in " ".join(ARGS):
+        name_api_server(read(config()))
+
+
+def name_api_server(settings):
+    """An upgrade looks for each of the configured names in the API server's certificate."""
+    import subprocess
+
+    lists = re.findall(r"certSANs:\n((?: *- .*\n)+)", settings)
+    names = re.findall(r'- "?([^"\s]+)', "".join(lists))
+    if names:
+        names = ",".join(("IP:" if re.fullmatch(r"[\d.]+|.*:.*", name) else "DNS:") + name for name in names)
+        request = ["openssl", "req", "-x509", "-key", HOME + "/tls.key", "-subj", "/CN=stand-in", "-addext", "subjectAltName=" + names]
+        write(KUBE + "/ssl/apiserver.crt", subprocess.check_output(request, text=True))
 
 
 def write_manifests():
