@@ -49,14 +49,22 @@ var _ = Describe("a fix in Kubespray's history", Label("fixes"), func() {
 })
 
 var _ = DescribeTable("a release's no_proxy", Label("releases"),
-	func(ctx SpecContext, release string, malformed OmegaMatcher) {
+	func(ctx SpecContext, release string, verdict evidence.Verdict) {
 		report := gate(ctx, release, release)
 		Expect(failedStep.in(report)).To(BeEmpty())
-		Expect(finding{Rule: "no-proxy-malformed"}.in(report)).To(malformed)
+		Expect(report.Verdict).To(Equal(verdict))
+		if verdict == evidence.Fail {
+			Expect(finding{Rule: "no-proxy-malformed"}.in(report)).NotTo(BeEmpty())
+		}
 	},
-	Entry("is well formed in v2.29.1", "v2.29.1", BeEmpty()),
-	Entry("is malformed in v2.30.0", "v2.30.0", Not(BeEmpty())),
-	Entry("is well formed in v2.31.0", "v2.31.0", BeEmpty()),
+	Entry("is well formed in v2.18.0", "v2.18.0", evidence.Pass),
+	Entry("is well formed in v2.21.0", "v2.21.0", evidence.Pass),
+	Entry("is well formed in v2.24.1", "v2.24.1", evidence.Pass),
+	Entry("is well formed in v2.25.0", "v2.25.0", evidence.Pass),
+	Entry("is well formed in v2.27.0", "v2.27.0", evidence.Pass),
+	Entry("is well formed in v2.29.1", "v2.29.1", evidence.Pass),
+	Entry("is malformed in v2.30.0", "v2.30.0", evidence.Fail),
+	Entry("is well formed in v2.31.0", "v2.31.0", evidence.Pass),
 )
 
 var _ = Describe("Kubespray's newest revision", Label("live"), func() {
