@@ -139,7 +139,7 @@ MOLECULE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/proxygate/molecule
 LAB_BENCH = go test -tags=bench -count=1 -v -timeout=2h ./scenarios/bench
 
 .PHONY: bench
-bench: bench-proxy bench-lab bench-judge ## measure everything in docs/performance.md
+bench: bench-proxy bench-lab bench-judge bench-large ## measure everything in docs/performance.md
 
 .PHONY: bench-lab
 bench-lab: engine $(MOLECULE) ## measure the lab beside plain containers and Molecule; needs docker and micromamba
@@ -150,7 +150,12 @@ $(MOLECULE):
 
 .PHONY: bench-judge
 bench-judge: ## measure judging a million flows
-	go test -run='^$$' -bench=MillionFlows -benchtime=1x ./harness/internal/...
+	go test -run='^$$' -bench=MillionFlows -benchtime=1x ./harness/internal/rules
+
+.PHONY: bench-large
+bench-large: ## measure the reports of 100,000 flows and a 5 GiB body in the mirror; needs Chromium
+	go test -tags=browser -run='^$$' -bench=100000Flows -benchtime=3x ./harness/internal/report
+	go test -run='^$$' -bench=HugeBody -benchtime=1x ./harness/internal/mirror
 
 .PHONY: test-steady
 test-steady: engine ## run the founding faults 51 times, four at a time, and compare their findings

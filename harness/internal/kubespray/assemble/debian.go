@@ -35,7 +35,7 @@ func (a *assembler) fromDebian(path string) file { return file{from: filepath.Jo
 func (a *assembler) addAll(contents files, pattern, folder string) error {
 	paths, err := fs.Glob(os.DirFS(a.debian), pattern)
 	if err != nil || len(paths) == 0 {
-		return fmt.Errorf("Debian's packages have no %s", pattern)
+		return fmt.Errorf("none of Debian's packages has %s", pattern)
 	}
 	for _, path := range paths {
 		name := path
