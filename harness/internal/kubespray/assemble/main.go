@@ -158,7 +158,7 @@ func assemble(ctx context.Context, work, dir string, versions []kubespray.Versio
 	}
 	for _, version := range versions {
 		if err := a.addKubernetes(ctx, version); err != nil {
-			return fmt.Errorf("Kubernetes %s: %w", version, err)
+			return fmt.Errorf("assemble Kubernetes %s: %w", version, err)
 		}
 	}
 	if err := a.addStandIns(); err != nil {
