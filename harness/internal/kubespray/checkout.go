@@ -294,9 +294,8 @@ func (c *checkout) downloadTasks() ([]string, error) {
 		return nil, err
 	}
 	var names []string
-	var module *regexp.Regexp
-	var visit func(tasks any)
-	visit = func(tasks any) {
+	var visit func(tasks any, module *regexp.Regexp)
+	visit = func(tasks any, module *regexp.Regexp) {
 		entries, _ := tasks.([]any)
 		for _, entry := range entries {
 			task, _ := entry.(map[string]any)
@@ -304,7 +303,7 @@ func (c *checkout) downloadTasks() ([]string, error) {
 			for key, value := range task {
 				text, _ := value.(string)
 				if key == "block" || key == "rescue" || key == "always" {
-					visit(value)
+					visit(value, module)
 				} else if name != "" && module.MatchString(key+": "+text) {
 					names = append(names, expression.ReplaceAllString(name, "*"))
 				}
@@ -312,7 +311,8 @@ func (c *checkout) downloadTasks() ([]string, error) {
 		}
 	}
 	for _, name := range files {
-		if module = fetchModule; strings.HasPrefix(name, "roles/download/") {
+		module := fetchModule
+		if strings.HasPrefix(name, "roles/download/") {
 			module = downloadModule
 		}
 		if data, err := fs.ReadFile(c.files, name); err != nil || !module.Match(data) {
@@ -322,7 +322,7 @@ func (c *checkout) downloadTasks() ([]string, error) {
 		if err := c.decode(name, &tasks); err != nil {
 			return nil, err
 		}
-		visit(tasks)
+		visit(tasks, module)
 	}
 	slices.Sort(names)
 	return slices.Compact(names), nil

@@ -87,12 +87,16 @@ func (g *gate) offline() error {
 		return err
 	}
 	g.note("Left out: %s. No cluster comes up, and the upgrade is to the same version.", list(leftOut))
-	g.adjust = g.selectTags
+	refused, err := g.tree.refusedTags()
+	if err != nil {
+		return err
+	}
+	g.adjust = func(name Step, step *scenario.Step) error { return g.selectTags(name, step, refused) }
 	return nil
 }
 
 // selectTags narrows a playbook to the roles that matter, by the tags that it gives them.
-func (g *gate) selectTags(name Step, step *scenario.Step) error {
+func (g *gate) selectTags(name Step, step *scenario.Step, refused []string) error {
 	byRole, err := g.tree.roleTags(name.playbook())
 	if err != nil {
 		return err
@@ -152,14 +156,14 @@ func (g *gate) selectTags(name Step, step *scenario.Step) error {
 			step.SkipTags = append(step.SkipTags, tag)
 		}
 	}
-	return g.avoidRefusedTags(name, step, byRole)
+	g.avoidRefusedTags(name, step, byRole, refused)
+	return nil
 }
 
 // avoidRefusedTags selects by skipping the other roles, where a wanted role has a tag that Kubespray does not let one ask for.
-func (g *gate) avoidRefusedTags(name Step, step *scenario.Step, byRole map[string][]string) error {
-	refused, err := g.tree.refusedTags()
-	if err != nil || !slices.ContainsFunc(step.Tags, func(tag string) bool { return slices.Contains(refused, tag) }) {
-		return err
+func (g *gate) avoidRefusedTags(name Step, step *scenario.Step, byRole map[string][]string, refused []string) {
+	if !slices.ContainsFunc(step.Tags, func(tag string) bool { return slices.Contains(refused, tag) }) {
+		return
 	}
 	others := slices.Concat(slices.Collect(maps.Values(byRole))...)
 	slices.Sort(others)
@@ -170,5 +174,4 @@ func (g *gate) avoidRefusedTags(name Step, step *scenario.Step, byRole map[strin
 	}
 	step.Tags = nil
 	g.note("This Kubespray refuses a tag that its %s uses, so there the other roles are skipped whole, the kubelet's included.", name.playbook())
-	return nil
 }

@@ -53,7 +53,8 @@ func aptAmend(m *model, env map[string]string, t target, d Decision) Decision {
 		return d
 	}
 	_, inherited, _ := strings.Cut(env["http_proxy"], ":")
-	if _, err := aptProxy("http:"+inherited, t.scheme); errors.Is(err, errIgnored) {
+	kept, err := aptProxy("http:"+inherited, t.scheme)
+	if errors.Is(err, errIgnored) {
 		return d
 	}
 	if scheme != "http" && scheme != "https" && scheme != "socks5h" {
@@ -61,7 +62,6 @@ func aptAmend(m *model, env map[string]string, t target, d Decision) Decision {
 	}
 	if rest != "" && rest != "//" {
 		// Having a path, it also looks for a port again, in a host that has lost its own and its brackets.
-		kept, err := aptProxy("http:"+inherited, t.scheme)
 		if err != nil {
 			return failed(d.Variable, err)
 		}
