@@ -82,6 +82,28 @@ var _ = Describe("A run", Label("trust"), func() {
 		Expect(remains(ctx, e, w.saved().Lab)).To(BeEmpty())
 	})
 
+	It("refuses a second run into its folder", func(ctx context.Context) {
+		session := startWaiting(w)
+		second := w.run()
+		Expect(second).To(gexec.Exit(2))
+		Expect(second.Err).To(gbytes.Say("another run is writing there"))
+		execIn(ctx, e, w.container("n1"), "echo >/tmp/go")
+		Eventually(session, patience).Should(gexec.Exit(0))
+	})
+
+	It("leaves no earlier verdict when its rerun is killed", func() {
+		Expect(w.run("--pause-after", "fetch")).To(gexec.Exit(0))
+		lab := w.saved().Lab
+		DeferCleanup(func() { w.launch("down", lab).Wait(patience) })
+		Expect(w.output("report.json")).To(BeARegularFile())
+		rerun := w.start("rerun", "-v", "--lab", lab, "wait")
+		Eventually(rerun.Err, patience).Should(gbytes.Say("waiting"))
+		Expect(w.command("rerun", "--lab", lab, "fetch")).To(gexec.Exit(2))
+		Eventually(rerun.Kill(), patience).Should(gexec.Exit())
+		Expect(w.output("report.json")).NotTo(BeAnExistingFile())
+		Expect(w.output("junit.xml")).NotTo(BeAnExistingFile())
+	})
+
 	It("has no verdict without an engine", func() {
 		w.env = []string{"DOCKER_HOST=unix://" + w.dir + "/absent.sock"}
 		Expect(w.run()).To(gexec.Exit(125))

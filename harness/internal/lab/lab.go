@@ -99,8 +99,8 @@ func Start(ctx context.Context, sc *scenario.Scenario, options Options) (*Lab, e
 	if err != nil {
 		return nil, err
 	}
-	if l.writer, err = rundir.Create(options.Out, l.scenario); err != nil {
-		return nil, errors.Join(err, l.Close())
+	if err := l.write(rundir.Create); err != nil {
+		return nil, err
 	}
 	l.run = evidence.Run{Proxygate: version.String(), Lab: l.id, Started: time.Now(), Command: options.Command, Proxies: proxiesOf(sc)}
 	if err = l.save(false); err == nil {
@@ -137,6 +137,17 @@ func newLab(id string, sc *scenario.Scenario, options Options) (*Lab, error) {
 		return nil, InputError{err}
 	}
 	return l, nil
+}
+
+// write opens the output folder, or closes the lab.
+func (l *Lab) write(open func(string, *scenario.Scenario) (*rundir.Writer, error)) (err error) {
+	if l.writer, err = open(l.options.Out, l.scenario); err == nil {
+		return nil
+	}
+	if errors.Is(err, rundir.ErrBusy) {
+		err = InputError{err}
+	}
+	return errors.Join(err, l.Close())
 }
 
 // Check finds what is wrong with a scenario without asking the engine.

@@ -35,7 +35,7 @@ func (l *Lab) Run(ctx context.Context, step scenario.Step) (evidence.Step, error
 	guarded, cancel := l.guard(ctx)
 	defer cancel()
 	// What happened since the last step belongs to that one.
-	if err := cmp.Or(l.flush(guarded), l.forget(step.Name)); err != nil {
+	if err := cmp.Or(l.writer.Withdraw(), l.flush(guarded), l.forget(step.Name)); err != nil {
 		return evidence.Step{}, l.giveUp(ctx, unfinished(step.Name), err)
 	}
 	l.inForce = cmp.Or(step.Proxy, l.inForce)

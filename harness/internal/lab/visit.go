@@ -160,9 +160,13 @@ func (v *Visit) Resume(ctx context.Context, options Options) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Keep = true
+	options.Keep, options.Out = true, v.Out
 	l, err := newLab(v.ID, v.Scenario, options)
 	if err != nil {
+		return nil, err
+	}
+	// Before it has the link: closing that would disturb a rerun that is under way.
+	if err := l.write(rundir.Append); err != nil {
 		return nil, err
 	}
 	v.mirror.Store(l.mirror)
@@ -173,9 +177,6 @@ func (v *Visit) Resume(ctx context.Context, options Options) (*Lab, error) {
 	}
 	if len(l.run.Steps) > 0 {
 		l.inForce = l.run.Steps[len(l.run.Steps)-1].Proxy
-	}
-	if l.writer, err = rundir.Append(v.Out, l.scenario); err != nil {
-		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
 }

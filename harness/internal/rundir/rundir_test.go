@@ -189,6 +189,22 @@ func TestCreateReplacesARunAndNothingElse(t *testing.T) {
 	}
 }
 
+func TestAFolderHasOneWriterAtATime(t *testing.T) {
+	dir := t.TempDir()
+	w := create(t, dir, sample(""))
+	must(t, w.Flow(evidence.Flow{Target: "first"}), w.Save(evidence.Run{}))
+	for _, second := range []func(string, *scenario.Scenario) (*Writer, error){Create, Append} {
+		if _, err := second(dir, sample("")); !errors.Is(err, ErrBusy) {
+			t.Errorf("a second writer got %v", err)
+		}
+	}
+	if flows, _ := collect(open(t, dir).Flows()); len(flows) != 1 {
+		t.Errorf("the first writer's flows are %v", flows)
+	}
+	must(t, w.Close())
+	create(t, dir, sample(""))
+}
+
 func TestCreateSparesAUsersScenario(t *testing.T) {
 	path := filepath.Join(t.TempDir(), ScenarioFile)
 	must(t, os.WriteFile(path, []byte("version: 1\n"), 0o644))

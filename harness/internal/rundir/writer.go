@@ -1,11 +1,9 @@
 package rundir
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -30,6 +28,7 @@ type Writer struct {
 	dir      string
 	scrub    *scrubber
 	logLimit int64
+	unlock   func()
 
 	mu                        sync.Mutex
 	flows, lookups, snapshots *lineFile
@@ -45,10 +44,7 @@ func Create(dir string, sc *scenario.Scenario) (*Writer, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	if err := removeRun(dir); err != nil {
-		return nil, err
-	}
-	w, err := newWriter(dir, sc)
+	w, err := newWriter(dir, sc, func() error { return removeRun(dir) })
 	if err != nil {
 		return nil, err
 	}
@@ -61,11 +57,11 @@ func Create(dir string, sc *scenario.Scenario) (*Writer, error) {
 
 // Append continues the run in dir. The scenario, which must hold the real password, replaces the saved one.
 func Append(dir string, sc *scenario.Scenario) (*Writer, error) {
-	run, err := readRun(dir)
-	if err != nil {
-		return nil, err
-	}
-	w, err := newWriter(dir, sc)
+	var run evidence.Run
+	w, err := newWriter(dir, sc, func() (err error) {
+		run, err = readRun(dir)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -88,11 +84,20 @@ func SaveScenario(dir string, sc *scenario.Scenario) error {
 	})
 }
 
-func newWriter(dir string, sc *scenario.Scenario) (*Writer, error) {
-	if err := SaveScenario(dir, sc); err != nil {
+// newWriter takes the folder for itself, calls first, and only then writes.
+func newWriter(dir string, sc *scenario.Scenario, first func() error) (*Writer, error) {
+	unlock, err := lock(dir)
+	if err != nil {
 		return nil, err
 	}
-	w := &Writer{dir: dir, scrub: newScrubber(sc.Proxy.Auth), logLimit: maxLog}
+	if err = first(); err == nil {
+		err = SaveScenario(dir, sc)
+	}
+	if err != nil {
+		unlock()
+		return nil, err
+	}
+	w := &Writer{dir: dir, scrub: newScrubber(sc.Proxy.Auth), logLimit: maxLog, unlock: unlock}
 	var errs [3]error
 	w.flows, errs[0] = openLineFile(filepath.Join(dir, FlowsFile))
 	w.lookups, errs[1] = openLineFile(filepath.Join(dir, LookupsFile))
@@ -102,32 +107,6 @@ func newWriter(dir string, sc *scenario.Scenario) (*Writer, error) {
 		return nil, err
 	}
 	return w, nil
-}
-
-// removeRun deletes the files that a run writes. It refuses a folder in which
-// those names are someone else's, as when --out points at the scenario's own folder.
-func removeRun(dir string) error {
-	for name, mark := range map[string]string{ScenarioFile: scenarioHeader, RunFile: `"proxygate":`} {
-		path := filepath.Join(dir, name)
-		if data, err := os.ReadFile(path); err == nil && len(data) > 0 && !bytes.Contains(data, []byte(mark)) {
-			return fmt.Errorf("%s was not written by proxygate and would be replaced: choose another output folder", path)
-		}
-	}
-	var doomed []string
-	if holdsRun(dir) {
-		for _, pattern := range []string{logPattern, journalPattern} {
-			matches, _ := fs.Glob(os.DirFS(dir), pattern)
-			doomed = append(doomed, matches...)
-		}
-	}
-	// The verdict goes first, so that an old one never stands beside new evidence.
-	names := []string{ReportFile, JUnitFile, HTMLFile, HARFile, RunFile, ScenarioFile, FlowsFile, LookupsFile, SettingsFile}
-	for _, name := range append(names, doomed...) {
-		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return nil
 }
 
 // Flow adds a line to flows.jsonl.
@@ -173,6 +152,9 @@ func (w *Writer) flush() {
 		w.err = cmp.Or(w.err, file.flush())
 	}
 }
+
+// Withdraw removes the reports, before a step that will outdate them.
+func (w *Writer) Withdraw() error { return removeReports(w.dir) }
 
 // Forget drops the flows, lookups and snapshots of a step that is about to run again.
 func (w *Writer) Forget(step string) error {
@@ -225,6 +207,7 @@ func (w *Writer) Close() error {
 		return nil
 	}
 	w.closed = true
+	defer w.unlock()
 	if w.flusher != nil {
 		w.flusher.Stop()
 	}
