@@ -39,6 +39,20 @@ var _ = Describe("A step", Label("steps"), func() {
 		))
 	})
 
+	It("fails when its tags select nothing, although some tasks always run", func() {
+		w := play(`
+  - {name: untagged, playbook: always.yml}
+  - {name: by-its-other-tag, playbook: always.yml, tags: facts}
+  - {name: right, playbook: tagged.yml, tags: runtime}
+  - {name: mistyped, playbook: tagged.yml, tags: runtmie}
+`)
+		w.write("always.yml", "[{hosts: all, gather_facts: false, tasks: [{debug: , tags: [always, facts]}]}]")
+		w.write("tagged.yml", `[{hosts: all, gather_facts: false, handlers: [{name: Restart, debug: }],
+  tasks: [{block: [{debug: , changed_when: true, notify: Restart}], tags: always}, {debug: , tags: runtime}]}]`)
+		Expect(w.run()).To(gexec.Exit(1))
+		Expect(w.report().Findings).To(ConsistOf(having("Rule", "step-failed", "Step", "mistyped", "Message", ContainSubstring("ran no task"))))
+	})
+
 	DescribeTable("fails, and ends the run,", func(step string, finding ...any) {
 		w := play("  - " + step + "\n  - {name: next, run: 'true'}\n")
 		w.write("fails.yml", "[{hosts: all, gather_facts: false, tasks: [{name: Ignored, fail: {}, ignore_errors: true}, {name: Break, fail: {msg: broken}}]}]")

@@ -7,7 +7,8 @@ import re
 import sys
 import time
 
-from ansible import constants
+from ansible import constants, context
+from ansible.playbook.handler import Handler
 from ansible.plugins.callback import CallbackBase
 
 DOCUMENTATION = """
@@ -33,6 +34,14 @@ def describe(task):
     if role and name.startswith(role + " : "):
         name = name[len(role) + 3:]
     return name, role
+
+
+def unasked(task):
+    """Says whether a task would run whatever tags were given, and so cannot show that they are right."""
+    if isinstance(task, Handler):
+        return True
+    asked = set(context.CLIARGS.get("tags") or ["all"])
+    return "always" in task.tags and not any(tag in asked for tag in ["all", "tagged", *task.tags])
 
 
 def shorten(text, limit=4000):
@@ -84,7 +93,7 @@ class CallbackModule(CallbackBase):
         name, role = self.names.get(task._uuid) or describe(task)
         # A host that goes on after a failure was rescued.
         self.failed.discard(host.get_name())
-        self.tell("started", host=host.get_name(), task=name, role=role)
+        self.tell("started", host=host.get_name(), task=name, role=role, unasked=unasked(task))
 
     def finish(self, result, state, ran=True, **fields):
         name, role = self.names.get(result._task._uuid) or describe(result._task)

@@ -13,7 +13,7 @@ const gathering = "Gathering Facts"
 
 // Outcome follows one playbook's news. Its zero value is ready.
 type Outcome struct {
-	// Loaded says that the callback ran, Ran that some task of the playbook's own did, and Reached that the step's last task did.
+	// Loaded says that the callback ran, Ran that some task that the step asked for did, and Reached that the step's last task did.
 	Loaded, Ran, Reached bool
 	// Last is the task that started last.
 	Last wire.TaskNews
@@ -31,7 +31,7 @@ func (o *Outcome) Add(news wire.TaskNews) {
 	case wire.Reached:
 		o.Reached = true
 	case wire.TaskStarted:
-		o.Ran, o.Last = o.Ran || news.Task != gathering, news
+		o.Ran, o.Last = o.Ran || news.Task != gathering && !news.Unasked, news
 	case wire.TaskFailed:
 		if o.lastFailure == nil {
 			o.lastFailure = map[string]wire.TaskNews{}

@@ -74,14 +74,14 @@ func (a action) explain(e ending, playbook ansible.Outcome) (ending, error) {
 		e.failures[0].Node, e.failures[0].Task, e.failures[0].Role = playbook.Last.Host, playbook.Last.Task, playbook.Last.Role
 	case e.outcome == evidence.Failed && len(playbook.Failures) > 0:
 		e.failures = playbook.Failures
-	case e.outcome != evidence.Succeeded:
+	case e.outcome != evidence.Succeeded && e.outcome != evidence.Stopped:
 	case !playbook.Loaded:
 		return ending{}, errors.New("the controller's Ansible did not load proxygate's callback plugin, so tasks cannot be named")
-	case playbook.Reached:
+	case playbook.Reached, e.outcome == evidence.Stopped:
 		e.outcome = evidence.Stopped
 	case !playbook.Ran:
 		// Ansible calls this a success, and nothing would have been tested.
-		return failed(wire.Controller, "the playbook ran no task: check its hosts against the nodes' groups, and the step's tags and limit", ""), nil
+		return failed(wire.Controller, "the playbook ran no task that the step asked for: check its hosts against the nodes' groups, and the step's tags and limit", ""), nil
 	case until != "":
 		return failed(wire.Controller, fmt.Sprintf("the playbook ended without running a task named %q", until), ""), nil
 	}

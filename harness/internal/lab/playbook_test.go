@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/ansible"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
 	"github.com/proxygate/proxygate/internal/redact"
@@ -38,6 +39,14 @@ func TestAFailedTaskLeavesNoPartOfThePassword(t *testing.T) {
 			wire.TaskNews{State: wire.TaskFailed, Host: "n1", Task: "Fetch", Message: message}, wire.TaskNews{State: wire.HostFailed, Host: "n1"})
 		if f := e.failures[0]; f.Task != "Fetch" || strings.Contains(f.Reason+f.Output, password[:3]) {
 			t.Fatalf("got %+v", f)
+		}
+	}
+}
+
+func TestAPlaybookWithoutTheCallbackHasNoOutcome(t *testing.T) {
+	for _, outcome := range []evidence.Outcome{evidence.Succeeded, evidence.Stopped} {
+		if e, err := (action{}).explain(ending{outcome: outcome}, ansible.Outcome{}); err == nil {
+			t.Errorf("%s became %+v", outcome, e)
 		}
 	}
 }

@@ -171,6 +171,8 @@ type TaskNews struct {
 	Task    string    `json:"task,omitempty"`
 	Role    string    `json:"role,omitempty"`
 	Message string    `json:"message,omitempty"`
+	// Unasked marks a task that the step's tags did not select: a handler, or one that always runs.
+	Unasked bool `json:"unasked,omitempty"`
 }
 
 // Event is one entry of the gateway's log. One field is set.
