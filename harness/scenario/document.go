@@ -19,9 +19,9 @@ const (
 	maxExpandedBytes = 32 << 20
 )
 
-// document parses the file's one YAML document. The parser descends from
-// libyaml, as Ansible's does, so the two agree on syntax and on encodings.
-func (c *checker) document(data []byte) *yaml.Node {
+// document parses the file's one YAML document, a mapping; shape says what it should hold. The
+// parser descends from libyaml, as Ansible's does, so the two agree on syntax and on encodings.
+func (c *checker) document(data []byte, shape string) *yaml.Node {
 	if len(data) > maxFileBytes {
 		c.faultAt(position{}, "", "the file is larger than %d MiB: serve large content with path instead of text", maxFileBytes>>20)
 		return nil
@@ -46,9 +46,9 @@ func (c *checker) document(data []byte) *yaml.Node {
 	}
 	switch {
 	case root == nil:
-		c.faultAt(position{1, 1}, "", "the file is empty: a scenario needs version, nodes and steps (proxygate init writes one)")
+		c.faultAt(position{1, 1}, "", "the file is empty: %s", shape)
 	case root.Kind != yaml.MappingNode:
-		c.faultAt(positionOf(root), "", "this is %s, but a scenario is a mapping with version, nodes and steps (proxygate init writes one for a playbook)", kindOf(root))
+		c.faultAt(positionOf(root), "", "this is %s, but %s", kindOf(root), shape)
 	case c.withinLimits(root, 0, &expansion{}):
 		return root
 	}

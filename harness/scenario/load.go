@@ -53,10 +53,36 @@ func Parse(data []byte, filename string) (*Scenario, error) {
 	return s, nil
 }
 
+// ParsePart reads proxy options or variables on their own, as they would be read
+// in a scenario. Validate checks what depends on the rest. source starts each fault.
+func ParsePart[T Proxy | Vars](data []byte, source string) (T, error) {
+	var part T
+	c := checkerOf(source)
+	proxy, isProxy := any(&part).(*Proxy)
+	path := "vars"
+	if isProxy {
+		path = "proxy"
+	}
+	if root := c.document(data, "a mapping of keys to values is wanted"); root != nil {
+		c.decode(root, path, reflect.ValueOf(&part).Elem())
+	}
+	if isProxy {
+		c.hide(proxy.Auth)
+	}
+	if err := c.err(); err != nil {
+		return *new(T), err
+	}
+	return part, nil
+}
+
+func checkerOf(filename string) *checker {
+	return &checker{file: filename, places: map[string]position{}, unread: map[string]bool{}}
+}
+
 // parse returns as much of the scenario as could be read, or nil.
 func parse(data []byte, filename string) (*Scenario, *checker) {
-	c := &checker{file: filename, places: map[string]position{}, unread: map[string]bool{}}
-	root := c.document(data)
+	c := checkerOf(filename)
+	root := c.document(data, "a scenario is a mapping with version, nodes and steps (proxygate init writes one for a playbook)")
 	if root == nil || !c.knownVersion(root) {
 		return nil, c
 	}

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/internal/glob"
@@ -45,7 +45,7 @@ func load[T any](name string) T {
 	var value T
 	data, err := os.ReadFile(name)
 	if err == nil {
-		err = yaml.UnmarshalWithOptions(data, &value, yaml.Strict())
+		err = yaml.Load(data, &value, yaml.WithKnownFields())
 	}
 	if err != nil {
 		panic(err)

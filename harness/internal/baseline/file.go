@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/proxygate/proxygate/harness/internal/rulebook"
 )
@@ -45,7 +45,7 @@ func Parse(data []byte, filename string) (*Baseline, error) {
 	}
 	// A newer format may have another shape, so its version is reported before any other fault.
 	err := yaml.Unmarshal(data, &head)
-	_, wrongShape := errors.AsType[*yaml.TypeError](err)
+	_, wrongShape := errors.AsType[*yaml.LoadErrors](err)
 	switch {
 	case err != nil && !wrongShape:
 		return nil, fmt.Errorf("%s: %w", filename, err)
@@ -59,9 +59,7 @@ func Parse(data []byte, filename string) (*Baseline, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(b); err != nil {
-		plain := strings.NewReplacer("not found in type baseline.Entry", "is not a key of an entry", "not found in type baseline.Baseline",
-			"is not a key of a baseline", "yaml: unmarshal errors:\n  line ", "", "\n  line ", "\n"+filename+":")
-		return nil, fmt.Errorf("%s:%s", filename, plain.Replace(err.Error()))
+		return nil, explain(filename, err)
 	}
 	// Entries after a --- would accept nothing, and Append would drop them.
 	for {
@@ -91,6 +89,20 @@ func Parse(data []byte, filename string) (*Baseline, error) {
 		return nil, errors.Join(faults...)
 	}
 	return b, nil
+}
+
+// explain gives a line for each value that does not fit, without the names of Go's types.
+func explain(filename string, err error) error {
+	all, ok := errors.AsType[*yaml.LoadErrors](err)
+	if !ok {
+		return fmt.Errorf("%s: %w", filename, err)
+	}
+	plain := strings.NewReplacer("not found in type baseline.Entry", "is not a key of an entry", "not found in type baseline.Baseline", "is not a key of a baseline")
+	var faults []error
+	for _, fault := range all.Errors {
+		faults = append(faults, fmt.Errorf("%s:%d: %s", filename, fault.Mark.Line, plain.Replace(fault.Message)))
+	}
+	return errors.Join(faults...)
 }
 
 const header = "# Findings that are known and accepted, for proxygate's --baseline.\n"

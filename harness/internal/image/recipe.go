@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/proxygate/proxygate/fixtures"
 )
@@ -31,7 +31,7 @@ type recipe struct {
 
 var recipes = sync.OnceValue(func() map[string]recipe {
 	var all map[string]recipe
-	if err := yaml.UnmarshalWithOptions(embedded("images.yaml"), &all, yaml.Strict()); err != nil {
+	if err := yaml.Load(embedded("images.yaml"), &all, yaml.WithKnownFields()); err != nil {
 		panic(err)
 	}
 	return all

@@ -33,11 +33,11 @@ func (n groupNames) all() []string {
 
 // play is the part of a play, or of a playbook's import, that the gate reads.
 type play struct {
-	Import          string    `json:"import_playbook"`
-	QualifiedImport string    `json:"ansible.builtin.import_playbook"`
-	Hosts           any       `json:"hosts"`
-	Roles           []any     `json:"roles"`
-	Vars            variables `json:"vars"`
+	Import          string    `yaml:"import_playbook"`
+	QualifiedImport string    `yaml:"ansible.builtin.import_playbook"`
+	Hosts           any       `yaml:"hosts"`
+	Roles           []any     `yaml:"roles"`
+	Vars            variables `yaml:"vars"`
 }
 
 func openCheckout(ctx context.Context, from, rev, cache string) (*checkout, error) {
@@ -134,7 +134,7 @@ func (c *checkout) otherRuntimeTags() ([]string, error) {
 		return []string{search}, nil
 	}
 	var meta struct {
-		Dependencies []map[string]any `json:"dependencies"`
+		Dependencies []map[string]any `yaml:"dependencies"`
 	}
 	if err := c.decode(name, &meta); err != nil {
 		return nil, err

@@ -1,8 +1,10 @@
 package kubespray
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -11,9 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-
-	"github.com/proxygate/proxygate/harness/scenario"
+	"go.yaml.in/yaml/v4"
 )
 
 // variables are Ansible's, with their templates unexpanded.
@@ -21,10 +21,17 @@ type variables map[string]any
 
 // decodeYAML is as lenient as Ansible, which lets a repeated key win.
 func decodeYAML(data []byte, into any) error {
-	if err := yaml.UnmarshalWithOptions(data, into, yaml.AllowDuplicateMapKey()); err != nil {
-		return errors.New(yaml.FormatError(err, false, false))
+	if vars, ok := into.(*variables); ok {
+		into = (*map[string]any)(vars) // or the mappings inside would be variables too
 	}
-	return nil
+	loader, err := yaml.NewLoader(bytes.NewReader(data), yaml.WithUniqueKeys(false))
+	if err != nil {
+		return err
+	}
+	if err := loader.Load(into); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil // a file of comments
 }
 
 // texts reads a value that Ansible accepts as one string or as a list of them.
@@ -130,60 +137,4 @@ func readGroupVars(dir string) (variables, error) {
 	})
 	maps.Copy(all, others)
 	return all, err
-}
-
-// assignment is one NAME=VALUE of several; quotes and {{ }} may hold spaces.
-var assignment = regexp.MustCompile(`^([A-Za-z_]\w*)=(?:"([^"]*)"|'([^']*)'|((?:\{\{.*?\}\}|[^\s"'])*))(?:\s+|$)`)
-
-// ParseVars reads the arguments of -e as ansible-playbook does: NAME=VALUE words,
-// whose values are strings, a YAML or JSON mapping, or @FILE. Later ones win.
-func ParseVars(args []string) (scenario.Vars, error) {
-	all := scenario.Vars{}
-	for _, arg := range args {
-		rest := strings.TrimSpace(arg)
-		if strings.HasPrefix(rest, "@") || strings.HasPrefix(rest, "{") {
-			var vars variables
-			data, err := inlineOrFile(rest)
-			if err == nil {
-				err = decodeYAML(data, &vars)
-			}
-			if err != nil {
-				return nil, fmt.Errorf("-e %s: %w", arg, err)
-			}
-			maps.Copy(all, vars)
-			continue
-		}
-		for {
-			found := assignment.FindStringSubmatch(rest)
-			if found == nil {
-				return nil, fmt.Errorf("-e %q: want NAME=VALUE, a YAML mapping or @FILE", arg)
-			}
-			all[found[1]] = found[2] + found[3] + found[4]
-			if rest = rest[len(found[0]):]; rest == "" {
-				break
-			}
-		}
-	}
-	return all, nil
-}
-
-// ParseProxy reads the proxy options of a scenario, given as YAML or as @FILE.
-func ParseProxy(arg string) (scenario.Proxy, error) {
-	var proxy scenario.Proxy
-	data, err := inlineOrFile(arg)
-	if err != nil {
-		return proxy, fmt.Errorf("--proxy: %w", err)
-	}
-	if err := yaml.UnmarshalWithOptions(data, &proxy, yaml.Strict()); err != nil {
-		// Without the source, which may hold the password.
-		return proxy, fmt.Errorf("--proxy takes the proxy options of a scenario, such as '{intercept: true}': %s", yaml.FormatError(err, false, false))
-	}
-	return proxy, nil
-}
-
-func inlineOrFile(arg string) ([]byte, error) {
-	if name, ok := strings.CutPrefix(arg, "@"); ok {
-		return os.ReadFile(name)
-	}
-	return []byte(arg), nil
 }

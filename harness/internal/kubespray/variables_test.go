@@ -31,6 +31,7 @@ func TestParseVars(t *testing.T) {
 		{[]string{"a=false b=", "c=x=y"}, scenario.Vars{"a": "false", "b": "", "c": "x=y"}},
 		{[]string{`a="x y" b='z' c={{ d | e }}/f`}, scenario.Vars{"a": "x y", "b": "z", "c": "{{ d | e }}/f"}},
 		{[]string{`{"a": ["x"], b: false}`}, scenario.Vars{"a": []any{"x"}, "b": false}},
+		{[]string{`{a: no, b: "no", c: 0644}`}, scenario.Vars{"a": false, "b": "no", "c": 0o644}},
 		{[]string{"@" + file, "a=later"}, scenario.Vars{"a": "later", "b": true}},
 		{[]string{""}, nil},
 		{[]string{"a=b c"}, nil},
@@ -47,6 +48,8 @@ func TestParseVars(t *testing.T) {
 func TestParseProxy(t *testing.T) {
 	got, err := ParseProxy(`{intercept: true, auth: {user: ci, password: "p@ss"}}`)
 	same(t, "proxy", []any{got, err}, []any{scenario.Proxy{Intercept: true, Auth: &scenario.Auth{User: "ci", Password: "p@ss"}}, nil})
+	got, err = ParseProxy(`{intercept: yes, auth: {user: ci, password: 007}}`)
+	same(t, "as in a scenario", []any{got, err}, []any{scenario.Proxy{Intercept: true, Auth: &scenario.Auth{User: "ci", Password: "007"}}, nil})
 	_, err = ParseProxy(`{auth: {user: ci, password: hunter2}, intercpt: true}`)
 	if err == nil || !strings.Contains(err.Error(), "intercpt") || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
