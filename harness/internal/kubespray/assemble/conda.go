@@ -148,5 +148,5 @@ func (a *assembler) addKubernetes(ctx context.Context, version kubespray.Version
 		return fmt.Errorf("kubeadm lists no pause image: %s", images)
 	}
 	pins.Versions["pod_infra_version"] = string(pause[1])
-	return a.putImage(kubeRegistry, "pause", string(pause[1]), files{"pause": a.fromDebian("usr/bin/catatonit")}, "/pause", "-P")
+	return a.putImage(kubeRegistry, "pause", string(pause[1]), a.pause(), "/pause")
 }

@@ -18,7 +18,7 @@ import (
 const suite = "sid"
 
 var debianPackages = []string{
-	"catatonit", "conntrack", "containerd", "containernetworking-plugins", "etcd-client", "etcd-server",
+	"catatonit", "conntrack", "containerd", "containernetworking-plugins", "dash", "etcd-client", "etcd-server",
 	"iptables", "libnginx-mod-stream", "nginx", "runc",
 }
 
@@ -27,6 +27,8 @@ var (
 	crictl string
 	//go:embed nerdctl.sh
 	nerdctl string
+	//go:embed pause.sh
+	pause string
 )
 
 func (a *assembler) fromDebian(path string) file { return file{from: filepath.Join(a.debian, path)} }
@@ -140,6 +142,11 @@ func (a *assembler) addNetfilter(contents files) error {
 	return a.addAll(contents, "usr/lib/*/xtables/*.so", "")
 }
 
+// pause is the contents of the image that holds a pod's namespaces.
+func (a *assembler) pause() files {
+	return files{"pause": {text: pause}, "bin/sh": a.fromDebian("usr/bin/dash"), "usr/bin/catatonit": a.fromDebian("usr/bin/catatonit")}
+}
+
 // addStandIns adds the two clients that neither Debian nor conda-forge has.
 func (a *assembler) addStandIns() (err error) {
 	const version = "0.0.0"
@@ -153,6 +160,6 @@ func (a *assembler) addStandIns() (err error) {
 		}
 	}
 	a.Origins = append(a.Origins, "Stand-ins: nerdctl is a script over ctr, which also pulls in the client; crictl is a script that speaks CRI; "+
-		"pause is catatonit. The images hold only their programs and libraries.")
+		"pause is a script over catatonit. The images hold only their programs and libraries.")
 	return nil
 }

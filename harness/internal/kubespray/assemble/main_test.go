@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -46,6 +47,20 @@ func TestOnlyAnAssemblyIsReplaced(t *testing.T) {
 		}
 		if err := checkReplaceable(dir); (err == nil) != c.replaceable {
 			t.Errorf("with %s: %v", c.add, err)
+		}
+	}
+}
+
+func TestPauseEndsOnlyWhenAskedForItsVersion(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "catatonit"), []byte("#!/bin/sh\necho waiting \"$@\"\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	for arg, want := range map[string]string{"": "waiting -P\n", "-v": ""} {
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", pause, "pause", arg)
+		cmd.Env = []string{"PATH=" + dir}
+		if got, err := cmd.Output(); err != nil || string(got) != want {
+			t.Errorf("pause %s: got %q and %v, want %q", arg, got, err, want)
 		}
 	}
 }
