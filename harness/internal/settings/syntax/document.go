@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	// Not v4, which reads scenarios: a manifest must parse as in a kubelet, whose parser is of the older line.
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 )
 
 const maxNesting = 200
