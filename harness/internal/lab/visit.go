@@ -140,6 +140,15 @@ func fixedPart(sc *scenario.Scenario) string {
 	return string(text)
 }
 
+// skipEvents returns the offset after what the user did by hand, which is no evidence.
+func (v *Visit) skipEvents(ctx context.Context) (int64, error) {
+	if _, err := ask(ctx, v.link, wire.Flush, wire.Gateway, wire.None{}); err != nil {
+		return 0, err
+	}
+	page, err := ask(ctx, v.link, wire.Events, wire.Gateway, -1)
+	return page.Next, err
+}
+
 // Resume makes the visit a lab that runs steps into the same output folder. Closing that lab keeps it.
 func (v *Visit) Resume(ctx context.Context, options Options) (*Lab, error) {
 	if v.State != Kept {
@@ -152,14 +161,6 @@ func (v *Visit) Resume(ctx context.Context, options Options) (*Lab, error) {
 	if saved.Run.Lab != v.ID {
 		return nil, InputError{fmt.Errorf("a later run has replaced the evidence of lab %s in %s", v.ID, v.Out)}
 	}
-	// What the user did by hand in between is left out.
-	if _, err := ask(ctx, v.link, wire.Flush, wire.Gateway, wire.None{}); err != nil {
-		return nil, err
-	}
-	end, err := ask(ctx, v.link, wire.Events, wire.Gateway, -1)
-	if err != nil {
-		return nil, err
-	}
 	options.Keep, options.Out = true, v.Out
 	l, err := newLab(v.ID, v.Scenario, options)
 	if err != nil {
@@ -169,9 +170,17 @@ func (v *Visit) Resume(ctx context.Context, options Options) (*Lab, error) {
 	if err := l.write(rundir.Append); err != nil {
 		return nil, err
 	}
+	// Only with the folder locked is no other rerun adding to the run, or to the gateway's events.
+	if saved, err = rundir.Open(v.Out); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	end, err := v.skipEvents(ctx)
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
 	v.mirror.Store(l.mirror)
 	l.engine, l.helper, l.link, l.run = v.engine, v.helper, v.link, saved.Run
-	l.feed.recording, l.feed.offset, l.feed.flows = true, end.Next, saved.Run.Flows
+	l.feed.recording, l.feed.offset, l.feed.flows = true, end, saved.Run.Flows
 	for _, m := range l.members {
 		m.started = slices.ContainsFunc(l.run.Nodes, func(node evidence.Node) bool { return node.Name == m.Name })
 	}
