@@ -67,9 +67,10 @@ kubespray-mirror: ## assemble a mirror for the cluster depth; needs KUBESPRAY=PA
 	go run ./harness/internal/kubespray/assemble -out '$(MIRROR)' -rev '$(REV)' '$(KUBESPRAY)'
 
 .PHONY: test-cluster
-test-cluster: ## bring real clusters up and upgrade them; needs KUBESPRAY=PATH and a mirror, takes MIRROR=DIR
+test-cluster: ## bring real clusters up and upgrade them; needs KUBESPRAY=PATH, python3 and a mirror, takes MIRROR=DIR
 	@[ -d '$(KUBESPRAY)' ] || { echo 'test-cluster: set KUBESPRAY=PATH to a clone of kubernetes-sigs/kubespray' >&2; exit 2; }
 	@fixtures/engine.sh start
+	go test -tags=cluster -run=TestGuard ./harness/internal/kubespray
 	KUBESPRAY="$$(cd '$(KUBESPRAY)' && pwd)" MIRROR='$(abspath $(MIRROR))' $(GINKGO) --timeout=4h --tags=cluster --label-filter=cluster ./scenarios
 
 .PHONY: test-engine

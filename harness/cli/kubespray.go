@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -62,7 +63,7 @@ etcd and the control plane do not have it; nothing internal reaches it. PATH is 
 	f.depth.bind(cmd)
 	flags.StringSliceVar(&f.steps, "steps", []string{string(kubespray.Deploy), string(kubespray.Upgrade)}, fmt.Sprintf("what to run, in order, from %v", kubespray.Steps()))
 	flags.StringVar(&f.Until, "until", "", "stop the last step after the task whose name matches `GLOB`")
-	flags.IntVar(&f.Nodes, "nodes", 0, "a control plane node and `N`-1 workers (default: one node that is both)")
+	flags.IntVar(&f.Nodes, "nodes", 0, "a control plane node and `N`-1 workers (default: one node that is both; 2 at cluster depth)")
 	flags.StringArrayVarP(&f.vars, "extra-vars", "e", nil, "Ansible `VARS`, as NAME=VALUE, a YAML mapping or @FILE")
 	flags.StringVar(&f.GroupVars, "group-vars", "", "your inventory's group_vars `DIR`")
 	flags.StringSliceVar(&f.Tags, "tags", nil, "run the tasks with these Kubespray `TAGS` too")
@@ -105,7 +106,9 @@ func (f *kubesprayFlags) scenario(cmd *cobra.Command) (*scenario.Scenario, error
 		}
 	}
 	sc, err := kubespray.Scenario(cmd.Context(), f.Options)
-	if err != nil {
+	if errors.Is(err, kubespray.ErrUnfit) {
+		return nil, noVerdict(err) // git bisect then skips the revision
+	} else if err != nil {
 		return nil, err
 	}
 	return sc, sc.Validate()

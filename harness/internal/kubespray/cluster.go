@@ -88,6 +88,7 @@ func (g *gate) cluster(ctx context.Context) error {
 		}
 		return first
 	}
+	g.note("Left out: a second control plane, and so its join.")
 	g.adjust = func(name Step, step *scenario.Step) error {
 		with := at(name)
 		if with.tree != g.tree {
@@ -127,7 +128,7 @@ func (g *gate) setClusterVariables() {
 		"kube_kubeadm_scheduler_extra_args":  map[string]any{"leader-elect": "false"},
 		// The disk is the host's, and how full it is says nothing of the node.
 		"kubelet_config_extra_args": map[string]any{"imageGCHighThresholdPercent": 100},
-		"eviction_hard":             map[string]any{"nodefs.available": "0%", "imagefs.available": "0%"},
+		"eviction_hard":             map[string]any{"memory.available": "100Mi", "nodefs.available": "0%", "imagefs.available": "0%"},
 	})
 	maps.Copy(g.vars, scenario.Vars{
 		"upstream_dns_servers": []any{labAddress(wire.GatewayHost)},

@@ -1,12 +1,9 @@
 package kubespray
 
 import (
-	"cmp"
 	_ "embed"
 	"fmt"
-	"io/fs"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -15,8 +12,6 @@ import (
 )
 
 var (
-	//go:embed cluster/guard.py
-	guardProgram string
 	//go:embed cluster/network.sh
 	networkScript string
 	//go:embed cluster/ready.sh
@@ -27,9 +22,6 @@ var (
 
 // clusterPackages are real on the nodes, because Kubespray or Kubernetes calls them. The rest are served empty.
 var clusterPackages = []string{"bash-completion", "conntrack", "e2fsprogs", "ethtool", "ipset", "kmod", "libseccomp2", "openssl", "socat", "unzip"}
-
-// guardedDir is where Kubespray is told to install runc. Nothing looks for it there, so no pod starts without the guard.
-const guardedDir = "/opt/proxygate/guarded"
 
 // probePod is the pod that shows traffic to be attributed.
 const probePod = "proxygate/probe"
@@ -57,38 +49,6 @@ func (g *gate) prepareNodes(first *checkout) error {
 	return nil
 }
 
-// guardScript installs the guard. It refuses whatever would start pods some other way.
-func (g *gate) guardScript(trees ...*checkout) (string, error) {
-	refuse := func(cause, remedy string) (string, error) {
-		return "", fmt.Errorf("the %s depth guards the host by standing between containerd and runc, and cannot %s: %s", Cluster, cause, remedy)
-	}
-	vars := g.variables()
-	if runtime := vars.text("container_manager"); runtime != "containerd" {
-		return refuse("with container_manager "+runtime, "add -e container_manager=containerd")
-	}
-	for _, name := range []string{"crun_enabled", "gvisor_enabled", "kata_containers_enabled", "youki_enabled"} {
-		if vars.on(name) {
-			return refuse("with "+name, "turn it off")
-		}
-	}
-	if name, ok := g.site.defines("runc_bin_dir", "containerd_runc_runtime", "containerd_additional_runtimes", "containerd_runtimes"); ok {
-		return refuse("with your "+name, "leave it unset")
-	}
-	for _, tree := range trees {
-		tasks, _ := fs.ReadFile(tree.files, "roles/container-engine/runc/tasks/main.yml")
-		if !strings.Contains(string(tasks), "{{ runc_bin_dir }}/runc") {
-			return refuse(fmt.Sprintf("where Kubespray (%s) does not install runc in runc_bin_dir", tree.label), "use the default depth")
-		}
-	}
-	binDir, ok := vars.plain("bin_dir")
-	if !ok || strings.ContainsAny(binDir, "'\n") {
-		return refuse("tell where bin_dir is", "give it a plain value")
-	}
-	g.vars["runc_bin_dir"] = guardedDir
-	return fmt.Sprintf("mkdir -p %s\ninstall -D /dev/stdin '%s/runc' <<'PYTHON'\n%sPYTHON\n",
-		guardedDir, binDir, strings.Replace(guardProgram, "@RUNC@", guardedDir+"/runc", 1)), nil
-}
-
 // podNetworkScript gives each node a /24 of the pods' range, unless the user chose a network plugin.
 func (g *gate) podNetworkScript() (string, error) {
 	vars := g.variables()
@@ -110,14 +70,13 @@ func (g *gate) podNetworkScript() (string, error) {
 
 // aptScript serves the system packages and points apt at them. The pin keeps them from replacing real ones.
 func (g *gate) aptScript() (string, error) {
-	repository := cmp.Or(g.AptMirror, "http://packages.example.test/debian")
-	u, err := url.Parse(repository)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(repository, "' \t\n") {
-		return "", fmt.Errorf("the apt mirror %q is no http or https URL", repository)
+	repository, host, err := g.aptRepository()
+	if err != nil {
+		return "", err
 	}
 	return fmt.Sprintf(`printf 'Package: *\nPin: origin "%%s"\nPin-Priority: 50\n' '%s' >/etc/apt/preferences.d/stand-ins
 echo 'deb %s stable main' >/etc/apt/sources.list
-`, u.Hostname(), repository), g.servePackages(repository)
+`, host, repository), g.servePackages(repository)
 }
 
 // addClusterChecks waits for the cluster after a playbook and, after the deploy, has a pod make requests.

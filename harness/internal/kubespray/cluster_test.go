@@ -190,6 +190,12 @@ func TestClusterRefuses(t *testing.T) {
 		"add --ansible pinned": func(o *Options, tree files) {
 			o.Mirror, tree["playbooks/version.yml"] = t.TempDir(), newLayout()["playbooks/version.yml"]
 		},
+		"with container_manager docker": func(o *Options, _ files) {
+			o.GroupVars = writeTree(t, files{"etcd.yml": "container_manager: docker", "k8s_cluster.yml": "container_manager: containerd"})
+		},
+		"is to call " + guardedDir: func(_ *Options, tree files) {
+			tree["roles/containerd/defaults/main.yml"] = `containerd_runc_runtime: {options: {BinaryName: "{{ runc_bin_dir }}/runc"}}`
+		},
 		"with container_manager crio":   set("container_manager", "crio"),
 		"with crun_enabled":             set("crun_enabled", "true"),
 		"with your runc_bin_dir":        set("runc_bin_dir", "/usr/bin"),

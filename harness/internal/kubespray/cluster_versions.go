@@ -79,7 +79,7 @@ func (c *checkout) support() (support, error) {
 		}
 	}
 	if len(s.versions) == 0 {
-		return s, fmt.Errorf("this Kubespray (%s) lists no Kubernetes version in %s", c.label, table)
+		return s, fmt.Errorf("%w (%s): it lists no Kubernetes version in %s", ErrUnfit, c.label, table)
 	}
 	slices.SortFunc(s.versions, Version.Compare)
 	return s, nil

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,7 +44,8 @@ type Options struct {
 	// LoginProxy and SecondAddress are as in scenario.Node, for every node.
 	LoginProxy    bool
 	SecondAddress bool
-	// AptMirror is the repository in the nodes' sources.list. Default: an outside host.
+	// AptMirror is the repository in the nodes' sources.list. Default: an outside host,
+	// or one on the intranet where packages are to skip the proxy.
 	AptMirror string
 	// Pinned installs the checkout's requirements.txt on the controller.
 	Pinned bool
@@ -61,7 +61,8 @@ type Options struct {
 // policy; a depth supplies the artefacts and says how a playbook is run.
 type gate struct {
 	Options
-	tree *checkout
+	tree   *checkout
+	groups groupVars
 	// site holds the user's variables: group_vars under the extra ones.
 	site variables
 	sc   *scenario.Scenario
@@ -78,6 +79,9 @@ type gate struct {
 	follow func(Step)
 }
 
+// ErrUnfit marks a Kubespray that the gate does not understand, which says nothing for or against that revision.
+var ErrUnfit = errors.New("the gate cannot run this Kubespray")
+
 // Scenario writes the scenario for a checkout.
 func Scenario(ctx context.Context, o Options) (*scenario.Scenario, error) {
 	if err := o.complete(); err != nil {
@@ -87,13 +91,12 @@ func Scenario(ctx context.Context, o Options) (*scenario.Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	site, err := readGroupVars(o.GroupVars)
+	groups, err := readGroupVars(o.GroupVars)
 	if err != nil {
 		return nil, err
 	}
-	maps.Copy(site, o.Vars)
 
-	g := &gate{Options: o, tree: tree, site: site, vars: scenario.Vars{}, sc: &scenario.Scenario{
+	g := &gate{Options: o, tree: tree, groups: groups, site: groups.merged().under(o.Vars), vars: scenario.Vars{}, sc: &scenario.Scenario{
 		Version:     scenario.Version,
 		Name:        "kubespray",
 		Description: fmt.Sprintf("Kubespray (%s) behind a proxy, at %s depth", tree.label, o.Depth),
@@ -180,10 +183,7 @@ func (g *gate) note(format string, args ...any) {
 
 // variables is what Ansible will see, as far as files tell.
 func (g *gate) variables() variables {
-	all := maps.Clone(g.tree.defaults)
-	maps.Copy(all, g.sc.Ansible.Vars)
-	maps.Copy(all, g.site)
-	return all
+	return g.tree.defaults.under(g.sc.Ansible.Vars, g.site)
 }
 
 // addNodes adds cp1, its workers, and the worker that a Scale step brings in.

@@ -2,6 +2,7 @@ package kubespray
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -264,16 +265,57 @@ func TestSiteVariables(t *testing.T) {
 		}),
 	})
 	servedSum(t, sc, "https://mirror.example.test/k8s/v*/*/kubeadm")
-	same(t, "internal", sc.Internal, []string{"lb.test", "10.9.9.9", "10.1.0.0/18", "10.2.0.0/18", "svc", "svc.b.test"})
+	same(t, "internal", sc.Internal, []string{"lb.test", "10.9.9.9", "10.1.0.0/18", "10.2.0.0/18", "svc", "svc.b.test", "corp.test"})
 	same(t, "intranet probe", slices.Contains(stepNames(sc), "deploy-pull-intranet"), false)
 	deploy := stepNamed(t, sc, "deploy")
 	same(t, "variables", []any{deploy.Vars["http_proxy"], deploy.Vars["https_proxy"], deploy.Vars["retry_stagger"]}, []any{nil, "{{ lab_proxy_url }}", "9"})
 	same(t, "Cilium selected", slices.Contains(deploy.Tags, "cilium"), true)
 }
 
+func TestTheSitesExceptionsAreInternal(t *testing.T) {
+	for _, c := range []struct {
+		vars scenario.Vars
+		want []string
+	}{
+		{scenario.Vars{"additional_no_proxy": "a.test, .b.test,*.c.test,10.0.0.0/8,fd00::1,,svc"}, []string{"a.test", ".b.test", ".c.test", "10.0.0.0/8", "fd00::1"}},
+		{scenario.Vars{"additional_no_proxy_list": []any{"{{ corp }}", "x.{{ a | b }}", "{{ a | b }}.test"}, "corp": "corp.test"}, []string{"corp.test"}},
+		{scenario.Vars{"no_proxy": "localhost,127.0.0.1,a.test", "additional_no_proxy": "ignored.test"}, []string{"a.test"}},
+		{scenario.Vars{"no_proxy": "*,a.test:5000,10.*,10.1,http://a.test,a b"}, []string{}},
+	} {
+		sc := generate(t, newLayout(), Options{Vars: c.vars})
+		same(t, fmt.Sprint(c.vars), sc.Internal[4:], c.want)
+		required := slices.ContainsFunc(sc.Components, func(c scenario.Component) bool { return c.Name == "downloads" && c.Proxy == scenario.Required })
+		same(t, "downloads must use the proxy", required, len(c.want) == 0)
+	}
+}
+
+func TestIPv4IsOffInEverySpelling(t *testing.T) {
+	for spelling, off := range map[string]bool{"false": true, "no": true, "Off": true, "yes": false} {
+		sc := generate(t, newLayout(), Options{GroupVars: writeTree(t, files{"all.yml": "ipv4_stack: " + spelling})})
+		same(t, spelling, slices.Contains(sc.Internal, "10.1.0.0/18"), !off)
+	}
+}
+
+func TestPackagesThatSkipTheProxyComeFromTheIntranet(t *testing.T) {
+	for skip, host := range map[bool]string{true: intranetPackages, false: "packages.example.test"} {
+		sc := generate(t, newLayout(), Options{Vars: scenario.Vars{"skip_http_proxy_on_os_packages": skip}})
+		same(t, "repository", sc.Internet.Packages[0].Repository, "http://"+host+"/debian")
+	}
+}
+
+func TestTheProxyIsInTheInventoryWhereAPlayCanOverwriteIt(t *testing.T) {
+	const first, second = "{{ lab_proxy_url }}", "{{ lab_second_proxy_url }}"
+	sc := generate(t, newLayout(), Options{Steps: []Step{Deploy, ChangeProxy}})
+	same(t, "inventory, deploy and change", []any{
+		sc.Ansible.Vars["https_proxy"], stepNamed(t, sc, "deploy").Vars["https_proxy"], stepNamed(t, sc, "change-proxy").Vars["https_proxy"],
+	}, []any{first, nil, second})
+	sc = generate(t, newLayout(), Options{Steps: []Step{Deploy, UnsetProxy}})
+	same(t, "before an unset", []any{sc.Ansible.Vars["https_proxy"], stepNamed(t, sc, "deploy").Vars["https_proxy"]}, []any{nil, first})
+}
+
 func TestVariablesThatNameTheLabsProxyDecideWhoGetsIt(t *testing.T) {
 	sc := generate(t, newLayout(), Options{GroupVars: writeTree(t, files{"kube_node.yml": `https_proxy: "{{ lab_proxy_url }}"`})})
-	same(t, "https_proxy", stepNamed(t, sc, "deploy").Vars["https_proxy"], nil)
+	same(t, "https_proxy", []any{stepNamed(t, sc, "deploy").Vars["https_proxy"], sc.Ansible.Vars["https_proxy"]}, []any{nil, nil})
 }
 
 func TestFurtherSteps(t *testing.T) {
@@ -311,14 +353,15 @@ func TestRefusals(t *testing.T) {
 		options Options
 		edit    files
 		remove  string
+		unfit   bool
 	}{
 		{want: "is not Kubespray: it has no cluster.yml", remove: "cluster.yml"},
 		{want: "needs scale.yml", remove: "scale.yml", options: Options{Steps: []Step{Deploy, Scale}}},
 		{want: "no requirements.txt", remove: "requirements.txt", options: Options{Pinned: true}},
 		{want: "imports itself", edit: files{"playbooks/version.yml": "- import_playbook: install.yml"}},
 		{want: defaults, edit: files{defaults: "a: [b"}},
-		{want: "no downloads.kubeadm.url", edit: files{defaults: "a: b"}},
-		{want: "lists no tagged role container-engine", edit: files{"playbooks/upgrade.yml": "- hosts: all"}},
+		{want: "no downloads.kubeadm.url", unfit: true, edit: files{defaults: "a: b"}},
+		{want: "lists no tagged role container-engine", unfit: true, edit: files{"playbooks/upgrade.yml": "- hosts: all"}},
 		{want: "cannot tell the host", options: Options{Vars: scenario.Vars{"site_url": "https://{{ a | b }}"}}},
 		{want: "no stand-in for container_manager", options: Options{Vars: scenario.Vars{"container_manager": "crio"}}},
 		{want: "cannot be changed or unset", options: Options{Steps: []Step{Deploy, UnsetProxy}, Vars: scenario.Vars{"http_proxy": "x"}}},
@@ -330,6 +373,8 @@ func TestRefusals(t *testing.T) {
 		{want: `unknown depth "deep"`, options: Options{Depth: "deep"}},
 		{want: "either the pinned", options: Options{Pinned: true, ControllerImage: "x"}},
 		{want: "no http or https URL", options: Options{AptMirror: "http://a/'; b"}},
+		{want: "give --apt-mirror", options: Options{Vars: scenario.Vars{"skip_http_proxy_on_os_packages": true, "no_proxy": "a.test"}}},
+		{want: "https_proxy for kube_node only", options: Options{GroupVars: writeTree(t, files{"kube_node/proxy.yml": "https_proxy: http://real.test"})}},
 		{want: "group_vars", options: Options{GroupVars: "missing"}},
 		{want: "cannot read revision v1", options: Options{Rev: "v1"}},
 	} {
@@ -338,7 +383,7 @@ func TestRefusals(t *testing.T) {
 			maps.Copy(tree, c.edit)
 			delete(tree, c.remove)
 			c.options.Path, c.options.Cache = writeTree(t, tree), t.TempDir()
-			if _, err := Scenario(t.Context(), c.options); err == nil || !strings.Contains(err.Error(), c.want) {
+			if _, err := Scenario(t.Context(), c.options); err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, ErrUnfit) != c.unfit {
 				t.Errorf("got %v", err)
 			}
 		})

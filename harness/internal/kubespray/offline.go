@@ -1,14 +1,11 @@
 package kubespray
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/proxygate/proxygate/harness/scenario"
 )
@@ -55,7 +52,7 @@ func (g *gate) offline() error {
 			g.vars[string(match[1])] = []any{}
 		}
 	}
-	leftOut := []string{"etcd", "preinstall", "most of node", "the upgrade's bootstrap", "draining", "network plugins other than Cilium", "add-ons other than cert-manager and Helm charts"}
+	leftOut := []string{"etcd", "preinstall", "most of node", "the upgrade's bootstrap", "draining", "a second control plane", "network plugins other than Cilium", "add-ons other than cert-manager and Helm charts"}
 	for _, name := range []string{"crun", "gvisor", "kata_containers", "youki"} {
 		if g.variables().on(name + "_enabled") {
 			g.vars[name+"_enabled"] = false
@@ -69,12 +66,11 @@ func (g *gate) offline() error {
 		g.sc.Nodes[i].Packages = offlinePackages
 	}
 
-	mirror := cmp.Or(g.AptMirror, "http://packages.example.test/debian")
-	u, err := url.Parse(mirror)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(mirror, "' \t\n") {
-		return fmt.Errorf("the apt mirror %q is no http or https URL", mirror)
+	mirror, host, err := g.aptRepository()
+	if err != nil {
+		return err
 	}
-	g.prepare.Run = fmt.Sprintf("mirror='%s' mirror_host='%s'\n%s", mirror, u.Hostname(), prepareScript)
+	g.prepare.Run = fmt.Sprintf("mirror='%s' mirror_host='%s'\n%s", mirror, host, prepareScript)
 	path, _, err := g.store("compiled", map[string]string{"": compileOnce})
 	if err != nil {
 		return err
@@ -125,7 +121,7 @@ func (g *gate) selectTags(name Step, step *scenario.Step, refused []string) erro
 		}
 		if len(tags) == before {
 			// Going on would skip the role, and pass for want of evidence.
-			return fmt.Errorf("this Kubespray's %s lists no tagged role %s, so the %s depth cannot select it", name.playbook(), names[0], Offline)
+			return fmt.Errorf("%w: its %s lists no tagged role %s, so the %s depth cannot select it", ErrUnfit, name.playbook(), names[0], Offline)
 		}
 	}
 	if name == Scale || g.Nodes > 1 {

@@ -1,9 +1,7 @@
 package kubespray
 
 import (
-	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/proxygate/proxygate/harness/scenario"
 )
@@ -12,6 +10,7 @@ import (
 const (
 	intranet         = "intranet.test"
 	intranetRegistry = "registry." + intranet
+	intranetPackages = "apt." + intranet
 	outsideRegistry  = "registry.example.test"
 )
 
@@ -26,6 +25,12 @@ func (g *gate) addPolicy() error {
 	}
 	g.sc.Internet.Images = append(g.sc.Internet.Images, scenario.Image{Name: outsideRegistry + "/*"})
 	g.sc.Internal = append(g.sc.Internal, internalHosts(g.variables())...)
+	exceptions := g.exceptions()
+	for _, entry := range exceptions {
+		if !slices.Contains(g.sc.Internal, entry) {
+			g.sc.Internal = append(g.sc.Internal, entry)
+		}
+	}
 	if _, own := g.site.defines("https_proxy_cert_file"); g.Proxy.Intercept || g.Proxy.TLS || own {
 		g.vars["https_proxy_cert_file"] = "{{ lab_proxy_ca }}"
 		if !g.Proxy.Intercept && !g.Proxy.TLS {
@@ -43,7 +48,10 @@ func (g *gate) addPolicy() error {
 	if g.Steps[0] == Deploy && (g.Until == "" || len(g.Steps) > 1) {
 		installs = scenario.Required
 	}
-	packages := installs
+	packages, downloads := installs, installs
+	if len(exceptions) > 0 {
+		downloads = scenario.Allowed // all of them may come from the site's own mirror
+	}
 	if g.variables().on("skip_http_proxy_on_os_packages") || g.AptMirror != "" {
 		packages = scenario.Allowed
 	}
@@ -65,45 +73,9 @@ func (g *gate) addPolicy() error {
 	add("package-manager", packages, match{Exe: "/usr/lib/apt/methods/*"}, match{Exe: "apt*"}, match{File: "/etc/apt/*"})
 	add("helm", scenario.Allowed, match{Exe: "helm"})
 	add("cilium-cli", scenario.Allowed, match{Exe: "cilium"})
-	add("downloads", installs, match{Role: "download"})
+	add("downloads", downloads, match{Role: "download"})
 	for _, task := range tasks {
-		add("downloads", installs, match{Task: task})
+		add("downloads", downloads, match{Task: task})
 	}
 	return nil
-}
-
-// ownExceptions names the variable by which the user took over what goes into no_proxy.
-func (g *gate) ownExceptions() (string, bool) {
-	return g.site.defines("no_proxy", "additional_no_proxy", "additional_no_proxy_list")
-}
-
-// internalHosts lists the load balancer, the service and pod ranges and the service domains.
-func internalHosts(vars variables) []string {
-	var hosts []string
-	add := func(name string) {
-		if value, ok := vars.plain(name); ok && value != "localhost" && !slices.Contains(hosts, value) {
-			hosts = append(hosts, value)
-		}
-	}
-	if balancer, ok := vars["loadbalancer_apiserver"].(map[string]any); ok {
-		add("apiserver_loadbalancer_domain_name")
-		if address, _ := balancer["address"].(string); address != "" {
-			if _, err := netip.ParseAddr(address); err == nil {
-				hosts = append(hosts, address)
-			}
-		}
-	}
-	if !strings.EqualFold(vars.text("ipv4_stack"), "false") {
-		add("kube_service_addresses")
-		add("kube_pods_subnet")
-	}
-	if vars.on("ipv6_stack") || vars.on("enable_dual_stack_networks") {
-		add("kube_service_addresses_ipv6")
-		add("kube_pods_subnet_ipv6")
-	}
-	hosts = append(hosts, "svc")
-	if domain, ok := vars.plain("dns_domain"); ok {
-		hosts = append(hosts, "svc."+domain)
-	}
-	return hosts
 }

@@ -90,7 +90,7 @@ func (g *gate) serveDownloads() error {
 		kept[name] = entry
 	}
 	if kept["kubeadm"] == nil {
-		return fmt.Errorf("this Kubespray's defaults have no downloads.kubeadm.url, so the %s depth cannot tell what to serve", Offline)
+		return fmt.Errorf("%w: its defaults have no downloads.kubeadm.url, so the %s depth cannot tell what to serve", ErrUnfit, Offline)
 	}
 	g.sc.Ansible.Vars["downloads"] = kept
 
@@ -196,7 +196,7 @@ func (g *gate) serveContainerdPackage(vars variables) error {
 	repository, haveRepository := vars.plain("containerd_debian_repo_base_url")
 	keyURL, haveKey := vars.plain("containerd_debian_repo_gpgkey")
 	if !haveRepository || !haveKey {
-		return fmt.Errorf("this Kubespray's defaults have neither downloads.containerd nor containerd_debian_repo_base_url and _gpgkey, so the %s depth cannot serve containerd", Offline)
+		return fmt.Errorf("%w: its defaults have neither downloads.containerd nor containerd_debian_repo_base_url and _gpgkey, so the %s depth cannot serve containerd", ErrUnfit, Offline)
 	}
 	// The key only has to be one: the lab signs its repositories with another, which the nodes trust.
 	key, err := openpgp.NewEntity("stand-in", "", "", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})

@@ -136,6 +136,20 @@ func (g *gate) setProxy(vars scenario.Vars, proxy scenario.ProxyChoice) error {
 	case own, proxy == scenario.NoProxy:
 		return nil
 	}
+	for _, name := range names {
+		if _, everywhere := g.groups[everyHost].under(g.Vars).defines(name); everywhere {
+			continue
+		}
+		for _, group := range g.groups.narrower() {
+			if _, ok := g.groups[group].defines(name); ok {
+				return fmt.Errorf(`your group_vars set %s for %s only, and the lab's proxy would replace it on every host: in a copy, set it to "{{ lab_proxy_url }}"`, name, group)
+			}
+		}
+	}
+	if !set && proxy == scenario.FirstProxy && !slices.Contains(g.Steps, UnsetProxy) {
+		// As at a site: an extra variable would hide a play or a role that overwrites the inventory's.
+		vars = g.sc.Ansible.Vars
+	}
 	url := "{{ lab_proxy_url }}"
 	if proxy == scenario.SecondProxy {
 		url = "{{ lab_second_proxy_url }}"

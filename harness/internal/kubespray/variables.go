@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -92,6 +89,20 @@ func (v variables) on(name string) bool {
 	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(v.text(name)))
 }
 
+func (v variables) off(name string) bool {
+	return slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(v.text(name)))
+}
+
+// under returns a copy in which the layers win, each over the one before.
+func (v variables) under(layers ...map[string]any) variables {
+	all := variables{}
+	maps.Copy(all, v)
+	for _, layer := range layers {
+		maps.Copy(all, layer)
+	}
+	return all
+}
+
 // defines returns the first of the names that is set, if only to nothing.
 func (v variables) defines(names ...string) (string, bool) {
 	for _, name := range names {
@@ -100,41 +111,4 @@ func (v variables) defines(names ...string) (string, bool) {
 		}
 	}
 	return "", false
-}
-
-// readGroupVars merges a group_vars folder, "all" first. It does not tell groups apart:
-// the gate only asks whether and roughly how the user set a variable.
-func readGroupVars(dir string) (variables, error) {
-	all, others := variables{}, variables{}
-	if dir == "" {
-		return all, nil
-	}
-	if info, err := os.Stat(dir); err != nil {
-		return nil, fmt.Errorf("group_vars: %w", err)
-	} else if !info.IsDir() {
-		return nil, fmt.Errorf("group_vars: %s is not a folder", dir)
-	}
-	files := os.DirFS(dir)
-	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		ext := filepath.Ext(name)
-		if err != nil || entry.IsDir() || !slices.Contains([]string{"", ".yml", ".yaml", ".json"}, ext) {
-			return err
-		}
-		data, err := fs.ReadFile(files, name)
-		if err != nil {
-			return err
-		}
-		var vars variables
-		if err := decodeYAML(data, &vars); err != nil {
-			return fmt.Errorf("%s: %w", filepath.Join(dir, name), err)
-		}
-		if strings.TrimSuffix(name, ext) == "all" || strings.HasPrefix(name, "all/") {
-			maps.Copy(all, vars)
-		} else {
-			maps.Copy(others, vars)
-		}
-		return nil
-	})
-	maps.Copy(all, others)
-	return all, err
 }

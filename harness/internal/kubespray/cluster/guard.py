@@ -11,6 +11,19 @@ import sys
 RUNC = "@RUNC@"
 
 
+def below(path, *folders):
+    return any((path + "/").startswith(folder + "/") for folder in folders)
+
+
+def shows_host(mount):
+    """A runtime may make a bind mount writable although its source is not."""
+    if mount.get("type") in ("sysfs", "cgroup"):
+        return True
+    source = os.path.realpath(os.path.join("/", mount.get("source") or ""))
+    bound = {"bind", "rbind"} & set(mount.get("options") or [])
+    return bound and below(source, "/proc", "/sys") and not below(source, "/proc/sys/net", "/sys/fs/bpf", "/sys/fs/cgroup")
+
+
 def confine(spec):
     linux = spec.setdefault("linux", {})
     paths = linux["readonlyPaths"] = linux.get("readonlyPaths") or []
@@ -19,7 +32,7 @@ def confine(spec):
         paths += ["/proc/sys/" + name for name in os.listdir("/proc/sys") if name != "net"]
     paths += [path for path in ("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sysrq-trigger") if path not in paths]
     for mount in spec.get("mounts") or []:
-        if mount.get("type") in ("sysfs", "cgroup"):
+        if shows_host(mount):
             mount["options"] = [option for option in mount.get("options") or [] if option not in ("ro", "rw")] + ["ro"]
     # runc adds the harmless devices by itself.
     linux["devices"] = []

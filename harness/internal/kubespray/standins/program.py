@@ -166,6 +166,9 @@ def kubeadm():
         write_kubeconfigs(field(config(), "controlPlaneEndpoint"))
         write_manifests()
         call_api()
+    elif not {"validate", "print", "migrate", "kubeconfig"} & set(ARGS):
+        # Such as the phases that upload the configuration and install add-ons.
+        call_api()
 
 
 def kubelet():
