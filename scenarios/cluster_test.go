@@ -122,8 +122,8 @@ var _ = Describe("Kubespray, up to a live cluster", Label("cluster"), Serial, fu
 		}
 	})
 
-	It("finds the proxy in the manifests that kubeadm wrote, when the upgrade is given it", grace, func(ctx context.Context) {
-		run := gateCluster(ctx, "leak", "--nodes", "1", leakyCopy(ctx, repository))
+	It("finds the proxy in the manifests that kubeadm wrote, when the upgrade is given it, and goes on to scale and reset", grace, func(ctx context.Context) {
+		run := gateCluster(ctx, "leak", "--nodes", "1", "--scale", "--reset", leakyCopy(ctx, repository))
 		Expect(run.status).To(Equal(1))
 		for _, program := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
 			Expect(run.report.Findings).To(ContainElement(And(
@@ -131,5 +131,7 @@ var _ = Describe("Kubespray, up to a live cluster", Label("cluster"), Serial, fu
 		}
 		Expect(run.report.Findings).NotTo(ContainElement(HaveField("Rule", "step-failed")))
 		Expect(run.report.Findings).NotTo(ContainElement(And(HaveField("Rule", "proxy-leak"), HaveField("Step", HavePrefix("deploy")))))
+		Expect(run.flows).To(ContainElement(And(HaveField("Step", "scale"), HaveField("Node", "w1"), HaveField("Route", evidence.Proxied))))
+		Expect(run.report.Gaps).To(BeEmpty())
 	})
 })
