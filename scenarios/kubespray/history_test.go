@@ -59,9 +59,12 @@ var _ = DescribeTable("a release's no_proxy", Label("releases"),
 	},
 	Entry("is well formed in v2.18.0", "v2.18.0", evidence.Pass),
 	Entry("is well formed in v2.21.0", "v2.21.0", evidence.Pass),
+	Entry("is well formed in v2.23.3", "v2.23.3", evidence.Pass),
 	Entry("is well formed in v2.24.1", "v2.24.1", evidence.Pass),
 	Entry("is well formed in v2.25.0", "v2.25.0", evidence.Pass),
+	Entry("is well formed in v2.26.1", "v2.26.1", evidence.Pass),
 	Entry("is well formed in v2.27.0", "v2.27.0", evidence.Pass),
+	Entry("is well formed in v2.28.1", "v2.28.1", evidence.Pass),
 	Entry("is well formed in v2.29.1", "v2.29.1", evidence.Pass),
 	Entry("is malformed in v2.30.0", "v2.30.0", evidence.Fail),
 	Entry("is well formed in v2.31.0", "v2.31.0", evidence.Pass),
@@ -88,6 +91,7 @@ var _ = Describe("Kubespray's newest revision", Label("live"), func() {
 		It("has the fault "+f.Name+": "+f.Fault, func(ctx SpecContext) {
 			report := gate(ctx, f.Name, live.Commit, f.Flags...)
 			Expect(f.Findings).NotTo(BeEmpty())
+			Expect(finding{Step: "prepare*"}.in(report)).To(BeEmpty(), "Kubespray is blamed for the gate's own step")
 			for _, want := range f.Findings {
 				Expect(want.in(report)).NotTo(BeEmpty(), "%+v", want)
 			}

@@ -120,7 +120,7 @@ func (h *holder) usesProxy() bool {
 // missing lists the hosts and ranges that a holder would send to the proxy. A node
 // counts by its name and by each address, since no client resolves one to match the other.
 func (j *judge) missing(h *holder, value string, strict bool) []string {
-	nodes := j.step(h.state.Step).nodes
+	nodes := j.step(h.state.Step).known
 	question := coverage{h.client(), value, len(nodes), strict}
 	missing, ok := j.lints.missing[question]
 	if !ok {

@@ -67,6 +67,14 @@ func TestNoProxy(t *testing.T) {
 			s.snapshots = append(s.snapshots[:3], s.snapshots[4:]...)
 			s.run("/n1", exempting("n1,10.77.0.11,corp.test"))
 		}, want: []string{"no-proxy-incomplete upgrade/n1 proxy.conf"}},
+		{name: "but not while it is prepared alone", change: func(s *story) {
+			s.Run.Nodes[1].Joined, s.Scenario.Steps[0].Node = "deploy", "n2"
+			s.run("/n1", exempting("n1,10.77.0.11,corp.test"))
+		}, want: []string{"no-proxy-incomplete upgrade/n1 proxy.conf"}},
+		{name: "unless that is the end", change: func(s *story) {
+			s.Run.Nodes[1].Joined, s.Scenario.Steps[1].Node = "upgrade", "n2"
+			s.run("/n1", exempting("n1,10.77.0.11,corp.test"))
+		}, want: []string{"no-proxy-incomplete upgrade/n1 proxy.conf"}},
 		{name: "a wrapper may supply the no_proxy", change: func(s *story) {
 			d := runtimeWith(sound[:2]...)
 			d.process = sound
@@ -105,14 +113,28 @@ func TestLeaks(t *testing.T) {
 	forbid := func(s *story) {
 		s.component("control-plane", scenario.Match{File: "/etc/kubernetes/manifests/*"}, scenario.Forbidden)
 	}
+	workload := func(file, name string, pairs ...string) evidence.Holder {
+		h := inFile(evidence.Manifest, file, pairs...)
+		h.Pod = name
+		return h
+	}
+	besideAddon := func(s *story, pod string) {
+		const addon = "/etc/kubernetes/addons/addon.yaml"
+		s.component("addon", scenario.Match{File: addon}, scenario.Allowed)
+		s.component("system", scenario.Match{Pod: "kube-system/*"}, scenario.Forbidden)
+		s.hold("", workload(addon, "default/addon", sound...), process(evidence.Running, evidence.Actor{Exe: "/bin/program", Pod: pod}, "go", sound...))
+	}
 	tell(t, []tale{
 		{name: "empty variables", change: func(s *story) { forbid(s); s.hold("", inFile(evidence.Manifest, manifest, "HTTP_PROXY=", "no_proxy=")) }},
 		{name: "a leak at upgrade is one finding, with its pod", change: func(s *story) {
 			forbid(s)
 			pairs := []string{"no_proxy=n1,,", "http_proxy=" + proxyURL, "HTTP_PROXY=" + proxyURL}
 			pod := evidence.Actor{Exe: "/bin/kube-apiserver", Pod: "kube-system/kube-apiserver-n1"}
-			s.hold("upgrade", inFile(evidence.Manifest, manifest, pairs...), process(evidence.Running, pod, "go", pairs...))
+			s.hold("upgrade", workload(manifest, "kube-system/kube-apiserver", pairs...), process(evidence.Running, pod, "go", pairs...))
 		}, want: []string{"proxy-leak upgrade/n1 kube-apiserver.yaml"}, marks: proxyURL},
+		{name: "a workload's manifest vouches for its own pods", change: func(s *story) { besideAddon(s, "kube-system/addon-5d8f-x7k2p") }},
+		{name: "and for no other that has the same values", change: func(s *story) { besideAddon(s, "kube-system/kube-proxy-x7k2p") },
+			want: []string{"proxy-leak deploy/n1 program"}},
 		{name: "a no_proxy alone is a setting", change: func(s *story) { forbid(s); s.hold("", inFile(evidence.Manifest, manifest, "NO_PROXY=n1")) },
 			want: []string{"proxy-leak deploy/n1 kube-apiserver.yaml"}},
 		{name: "a unit's three views", change: func(s *story) {

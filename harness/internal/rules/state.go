@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -39,10 +40,7 @@ type history struct {
 // assignment is a value in a scope: a unit, an invocation, a pod or the login environment.
 type assignment struct{ scope, name, value string }
 
-const (
-	loginScope  = "login"
-	anyPodScope = "pod"
-)
+const loginScope = "login"
 
 func newHistory() *history {
 	return &history{lines: map[assignment]evidence.Place{}, started: map[assignment]bool{}}
@@ -130,16 +128,26 @@ func (s *state) scopes(h *holder) []string {
 	case h.Kind == evidence.Config, h.Kind == evidence.EnvFile && h.Exe != "":
 		return nil
 	case h.Kind == evidence.Manifest:
-		// A static pod is named after its manifest and its node.
-		return []string{"pod " + h.Pod, "pod " + h.Pod + "-" + s.Node, anyPodScope}
+		return podScopes(h.Pod)[:1]
 	case h.Pod != "":
-		return []string{"pod " + h.Pod, anyPodScope}
+		return podScopes(h.Pod)
 	case h.Unit != "" && !isSession(h.Unit):
 		return []string{"unit " + h.Unit}
 	case h.Kind == evidence.EnvFile || h.Kind == evidence.Login || h.Task != "" || s.hasLoginEnv(h):
 		return []string{loginScope}
 	}
 	return nil
+}
+
+// podScopes lists a pod's name, and then those that its manifest may give: Kubernetes appends the node's name,
+// or a workload's suffixes. The namespace is left out, since a manifest may get it when it is applied.
+func podScopes(pod string) []string {
+	name := path.Base(pod)
+	scopes := []string{"pod " + name}
+	for at := strings.LastIndexByte(name, '-'); at > 0; at = strings.LastIndexByte(name[:at], '-') {
+		scopes = append(scopes, "pod "+name[:at])
+	}
+	return scopes
 }
 
 // isSession reports whether a unit comes and goes with logins.

@@ -20,6 +20,8 @@ type step struct {
 	proxyNamed bool
 	// nodes are the cluster's nodes that had started, without the controller.
 	nodes []evidence.Node
+	// known are those of them that a no_proxy can be expected to name.
+	known []evidence.Node
 }
 
 // timeline puts steps and nodes in order.
@@ -49,7 +51,7 @@ func newTimeline(sc *scenario.Scenario, run evidence.Run) *timeline {
 		})
 	}
 
-	t.outside = &step{Step: evidence.Step{Proxy: scenario.FirstProxy}, index: -1, nodes: started(nil)}
+	t.outside = &step{Step: evidence.Step{Proxy: scenario.FirstProxy}, index: -1, nodes: started(nil), known: started(nil)}
 	named := false
 	for i, s := range run.Steps {
 		s.Proxy = cmp.Or(s.Proxy, scenario.FirstProxy)
@@ -62,6 +64,10 @@ func newTimeline(sc *scenario.Scenario, run evidence.Run) *timeline {
 			continue
 		}
 		current := &step{Step: s, index: i, proxyNamed: named, nodes: started(run.Steps[:i+1])}
+		current.known = current.nodes
+		if i < len(run.Steps)-1 && preparesNode(sc, run, s.Name) {
+			current.known = started(run.Steps[:i])
+		}
 		for k, earlier := range slices.Backward(run.Steps[:i]) {
 			if earlier.Name != s.Name {
 				current.before, current.beforeLost = earlier.Name, last[earlier.Name] != k
@@ -76,6 +82,13 @@ func newTimeline(sc *scenario.Scenario, run evidence.Run) *timeline {
 		t.byName[s.Name] = current
 	}
 	return t
+}
+
+// preparesNode reports whether a step runs only on a node that joins at it, and so cannot tell the others of that node.
+func preparesNode(sc *scenario.Scenario, run evidence.Run, name string) bool {
+	return slices.ContainsFunc(sc.Steps, func(planned scenario.Step) bool {
+		return planned.Name == name && slices.ContainsFunc(run.Nodes, func(node evidence.Node) bool { return node.Joined == name && node.Name == planned.Node })
+	})
 }
 
 func (t *timeline) step(name string) *step { return cmp.Or(t.byName[name], t.outside) }
