@@ -142,4 +142,19 @@ steps: [{name: wait, run: "mkfifo /tmp/go; echo waiting; cat /tmp/go"}]
 		Eventually(session, patience).Should(gexec.Exit(1))
 		Expect(w.report().Findings).To(ConsistOf(having("Rule", "bypass", "Target", "unseen.example.test:80", "Node", "n1", "Exe", "")))
 	})
+
+	It("does not take such a process for the one that dialled the same host a step before", func(ctx context.Context) {
+		w := newWorkspace(`
+nodes: [{name: n1}]
+internet: {files: [{url: "http://same.example.test/a", text: a}]}
+steps:
+  - {name: direct, proxy: none, run: "wget -q http://same.example.test/a; mkfifo /tmp/go"}
+  - {name: wait, proxy: first, run: "echo waiting; cat /tmp/go"}
+`)
+		session := startWaiting(w)
+		execIn(ctx, connect(ctx), w.container("n1"), "curl -s http://same.example.test/a || true; echo >/tmp/go")
+		Eventually(session, patience).Should(gexec.Exit(1))
+		Expect(w.flows()).To(ConsistOf(having("Exe", HaveSuffix("wget")), having("Exe", "")))
+		Expect(w.report().Findings).To(ConsistOf(having("Rule", "bypass", "Target", "same.example.test:80", "Exe", "")))
+	})
 })

@@ -14,6 +14,39 @@ import (
 // synPatience is how long after a connect its packets can still be arriving: Linux retries for about two minutes.
 const synPatience = 3 * time.Minute
 
+// dialling is what a node's observer has announced for one destination.
+type dialling struct {
+	last *wire.Attempt
+	// awaited counts the connects whose first SYN has not come, and ports says when the others' did.
+	awaited int
+	ports   map[uint16]time.Time
+}
+
+func (d *dialling) announce(attempt *wire.Attempt) {
+	if d.last != nil && attempt.Time.Sub(d.last.Time) >= synPatience {
+		d.awaited = 0
+	}
+	d.last = attempt
+	d.awaited++
+}
+
+// explains reports whether a SYN is an announced connect's. Each accounts for one source port, so that no other process hides behind it.
+func (d *dialling) explains(syn Packet) bool {
+	port := syn.From.Port()
+	if first, known := d.ports[port]; known && syn.Time.Sub(first) < synPatience {
+		return true
+	}
+	if d.awaited == 0 || syn.Time.Sub(d.last.Time) >= synPatience {
+		return false
+	}
+	if d.ports == nil {
+		d.ports = map[uint16]time.Time{}
+	}
+	d.awaited--
+	d.ports[port] = syn.Time
+	return true
+}
+
 // Attempt enters what a node's observer saw.
 func (l *Ledger) Attempt(name string, attempt wire.Attempt) {
 	n := l.nodes[name]
@@ -22,7 +55,10 @@ func (l *Ledger) Attempt(name string, attempt wire.Attempt) {
 		return
 	}
 	dest := destination{attempt.Protocol, attempt.To}
-	n.dialled[dest] = &attempt
+	if n.dialled[dest] == nil {
+		n.dialled[dest] = &dialling{}
+	}
+	n.dialled[dest].announce(&attempt)
 	switch {
 	case attempt.Canary:
 		n.proof.Direct = attempt.Actor.PID != 0
@@ -46,14 +82,14 @@ func (l *Ledger) Packet(packet Packet) {
 		return
 	}
 	dest := destination{packet.Protocol, packet.To}
-	switch attempt := n.dialled[dest]; {
-	case attempt != nil && attempt.Canary:
+	switch d := n.dialled[dest]; {
+	case d != nil && d.last.Canary:
 		n.proof.OnWire = true
-	case attempt != nil && packet.Protocol != "":
-		if n.first(note{dest, attempt.Actor.PID}) {
-			l.emitDirect(n, dest, packet.Time, attempt)
+	case d != nil && packet.Protocol != "":
+		if n.first(note{dest, d.last.Actor.PID}) {
+			l.emitDirect(n, dest, packet.Time, d.last)
 		}
-	case attempt != nil && packet.Time.Sub(attempt.Time) < synPatience:
+	case d != nil && d.explains(packet):
 	case n.first(note{dest, -int(packet.From.Port())}):
 		l.emitDirect(n, dest, packet.Time, nil)
 	}

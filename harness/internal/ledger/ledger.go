@@ -47,8 +47,8 @@ type node struct {
 	name string
 	// toProxy holds the last connections to a proxy from each source port, oldest first.
 	toProxy map[uint16][]*connection
-	// dialled holds the last attempt at each destination.
-	dialled map[destination]*wire.Attempt
+	// dialled holds the attempts at each destination.
+	dialled map[destination]*dialling
 	// noted holds what has been written down in this step and is not worth a second flow.
 	noted map[note]bool
 	// lookedUp names the lab's own addresses, once this node has asked for them.
@@ -78,7 +78,7 @@ func New(config Config) *Ledger {
 	l := &Ledger{config: config, nodes: map[string]*node{}, byAddr: map[netip.Addr]*node{}, open: map[exchangeKey]*openFlow{}}
 	for _, member := range config.Members {
 		n := &node{
-			name: member.Name, toProxy: map[uint16][]*connection{}, dialled: map[destination]*wire.Attempt{}, lookedUp: map[netip.Addr]string{},
+			name: member.Name, toProxy: map[uint16][]*connection{}, dialled: map[destination]*dialling{}, lookedUp: map[netip.Addr]string{},
 		}
 		l.nodes[member.Name] = n
 		for _, prefix := range member.Prefixes {
@@ -94,7 +94,7 @@ func (l *Ledger) Begin(step string) {
 	l.step, l.tasks, l.holders, l.askers = step, timeline{}, map[string]string{}, map[string]*openFlow{}
 	for _, n := range l.nodes {
 		n.noted = map[note]bool{}
-		maps.DeleteFunc(n.dialled, func(_ destination, attempt *wire.Attempt) bool { return attempt.Canary })
+		maps.DeleteFunc(n.dialled, func(_ destination, d *dialling) bool { return d.last.Canary })
 	}
 }
 

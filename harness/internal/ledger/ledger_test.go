@@ -117,6 +117,28 @@ func TestFlowsAreNamed(t *testing.T) {
 			b.packet("", 1, 1002)
 			b.packet("", 2, 1003)
 		}, []string{"one direct ", "one direct "}},
+		"or left unnamed after a named one to the same place": {func(b *book) {
+			b.dial("curl", 1, outside, nil)
+			b.packet("", 1, 2)
+			b.Begin("two")
+			b.packet("", 2, 3)
+			b.packet("", 1, 1002)
+			b.packet("", 2, 1003)
+		}, []string{"one direct curl", "two direct "}},
+		"once each for attempts that come before their packets": {func(b *book) {
+			b.dial("curl", 1, outside, nil)
+			b.dial("wget", 2, outside, nil)
+			b.packet("", 1, 3)
+			b.packet("", 2, 4)
+		}, []string{"one direct curl", "one direct wget"}},
+		"not after an old attempt, whether it sent a packet or none": {func(b *book) {
+			b.dial("curl", 1, outside, nil)
+			b.dial("firewalled", 2, outside, nil)
+			b.packet("", 1, 3)
+			b.dial("wget", 600_000, outside, nil)
+			b.packet("", 2, 600_001)
+			b.packet("", 1, 600_002)
+		}, []string{"one direct curl", "one direct firewalled", "one direct wget", "one direct "}},
 		"not for a datagram socket that only connects": {func(b *book) { b.dial("glibc", 1, outside, intent) }, nil},
 		"but once it sends": {func(b *book) {
 			b.dial("ntp", 1, outside, intent)
