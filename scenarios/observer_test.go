@@ -7,7 +7,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 
 	"github.com/proxygate/proxygate/harness/evidence"
@@ -136,8 +135,7 @@ steps: [{name: play, playbook: site.yml}]
 nodes: [{name: n1}]
 steps: [{name: wait, run: "mkfifo /tmp/go; echo waiting; cat /tmp/go"}]
 `)
-		session := w.start("run", "-v", "it.yaml")
-		Eventually(session.Err, patience).Should(gbytes.Say("waiting"))
+		session := startWaiting(w)
 		execIn(ctx, connect(ctx), w.container("n1"), "curl -s http://unseen.example.test || echo >/tmp/go")
 		Eventually(session, patience).Should(gexec.Exit(1))
 		Expect(w.report().Findings).To(ConsistOf(having("Rule", "bypass", "Target", "unseen.example.test:80", "Node", "n1", "Exe", "")))
