@@ -64,13 +64,13 @@ test-kubespray: ## run the specs on real Kubespray; needs KUBESPRAY=PATH
 .PHONY: kubespray-mirror
 kubespray-mirror: ## assemble a mirror for the cluster depth; needs KUBESPRAY=PATH, takes MIRROR=DIR and REV=REV
 	@[ -d '$(KUBESPRAY)' ] || { echo 'kubespray-mirror: set KUBESPRAY=PATH to a clone of kubernetes-sigs/kubespray' >&2; exit 2; }
-	go run ./harness/internal/kubespray/assemble -out '$(MIRROR)' -rev '$(REV)' '$(KUBESPRAY)'
+	go run ./harness/internal/author/kubespray/assemble -out '$(MIRROR)' -rev '$(REV)' '$(KUBESPRAY)'
 
 .PHONY: test-cluster
 test-cluster: ## bring real clusters up and upgrade them; needs KUBESPRAY=PATH, python3 and a mirror, takes MIRROR=DIR
 	@[ -d '$(KUBESPRAY)' ] || { echo 'test-cluster: set KUBESPRAY=PATH to a clone of kubernetes-sigs/kubespray' >&2; exit 2; }
 	@fixtures/engine.sh start
-	go test -tags=cluster -run=TestGuard ./harness/internal/kubespray
+	go test -tags=cluster -run=TestGuard ./harness/internal/author/kubespray
 	KUBESPRAY="$$(cd '$(KUBESPRAY)' && pwd)" MIRROR='$(abspath $(MIRROR))' $(GINKGO) --timeout=4h --tags=cluster --label-filter=cluster ./scenarios
 
 .PHONY: test-engine
@@ -83,7 +83,7 @@ test-install: engine dist ## run a scenario in each set-up of docs/install.md; n
 
 .PHONY: test-registry
 test-registry: ## record and replay a real registry server; needs Debian's docker-registry
-	go test -count=1 -tags=registry -run=TestRealRegistry ./harness/internal/mirror
+	go test -count=1 -tags=registry -run=TestRealRegistry ./harness/internal/internet/mirror
 
 .PHONY: test-programs
 test-programs: ## hold the settings readers against real programs; needs Debian's dnf, python3-pip, wget and a docker client
@@ -134,7 +134,7 @@ bench-proxy: build ## measure the proxy beside squid, tinyproxy and mitmproxy, w
 
 .PHONY: test-differential
 test-differential: engine ## hold the no_proxy models against the real clients in 2,000 cases
-	DIFFERENTIAL_CASES=$${DIFFERENTIAL_CASES:-2000} $(GINKGO) -p --timeout=2h ./harness/internal/noproxy/differential
+	DIFFERENTIAL_CASES=$${DIFFERENTIAL_CASES:-2000} $(GINKGO) -p --timeout=2h ./harness/internal/rules/noproxy/differential
 
 MOLECULE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/proxygate/molecule
 LAB_BENCH = go test -tags=bench -count=1 -v -timeout=2h ./scenarios/bench
@@ -156,7 +156,7 @@ bench-judge: ## measure judging a million flows
 .PHONY: bench-large
 bench-large: ## measure the reports of 100,000 flows and a 5 GiB body in the mirror; needs Chromium
 	go test -tags=browser -run='^$$' -bench=100000Flows -benchtime=3x ./harness/internal/report
-	go test -run='^$$' -bench=HugeBody -benchtime=1x ./harness/internal/mirror
+	go test -run='^$$' -bench=HugeBody -benchtime=1x ./harness/internal/internet/mirror
 
 .PHONY: test-steady
 test-steady: engine ## run the founding faults 51 times, four at a time, and compare their findings

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/proxygate/proxygate/internal/glob"
+	"github.com/proxygate/proxygate/fakeproxy/glob"
 )
 
 // faults deals faults out in the order in which requests arrive.

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/proxygate/proxygate/internal/glob"
+	"github.com/proxygate/proxygate/fakeproxy/glob"
 )
 
 // A refusal is an answer in the proxy's own name.

@@ -21,7 +21,7 @@ import (
 
 	"github.com/elazarl/goproxy"
 
-	"github.com/proxygate/proxygate/internal/ca"
+	"github.com/proxygate/proxygate/fakeproxy/ca"
 )
 
 // Proxy is a forward proxy. It is safe for concurrent use.

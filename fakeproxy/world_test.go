@@ -22,7 +22,7 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/fakeproxy"
-	"github.com/proxygate/proxygate/internal/ca"
+	"github.com/proxygate/proxygate/fakeproxy/ca"
 )
 
 const patience = 20 * time.Second

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/proxygate/proxygate/harness/internal/gate"
+	"github.com/proxygate/proxygate/harness/internal/gate/progress"
 	"github.com/proxygate/proxygate/harness/internal/lab"
-	"github.com/proxygate/proxygate/harness/internal/progress"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/scenario"
 )

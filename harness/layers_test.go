@@ -7,80 +7,131 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/proxygate/proxygate/internal/glob"
-	"github.com/proxygate/proxygate/internal/version"
+	"github.com/proxygate/proxygate/fakeproxy/glob"
+	"github.com/proxygate/proxygate/harness/internal/version"
 )
 
-const (
-	docker = "github.com/moby/* github.com/docker/* github.com/testcontainers/* internal/engine "
-	ginkgo = "github.com/onsi/ginkgo* "
-	gomega = "github.com/onsi/gomega* "
-	labs   = docker + "harness/internal/lab harness/internal/image harness/internal/wire "
-	judges = "harness/internal/rules harness/internal/report "
-)
+// layers says what each part of the module may import. Data flows one way: scenario, lab, evidence, rules, report.
+//
+// A name stands for a package and all packages below it, and the longest name that fits a package decides.
+// Names under harness/internal are written without that prefix. A package may always import the others of its
+// own entry, the leaves, and any library that is not in confinedLibraries. A package with no entry fails the test.
+var layers = map[string]string{
+	// Formats, and the code that knows nothing of a lab.
+	"harness/scenario": "policy/rulebook",
+	"harness/evidence": "harness/scenario",
+	"policy":           formats,
+	"policy/rulebook":  "",
+	"fakeproxy":        "",
+	"fixtures":         "",
+	"fixtures/engine":  docker,
+	"text":             "",
+	"version":          "",
 
-// layers says what packages may not depend on, directly or not. Data flows one way: scenario, lab, evidence, rules, report.
-var layers = []struct{ packages, except, never string }{
-	{packages: "fakeproxy*", never: docker + "harness*"},
-	{packages: "harness/scenario", never: labs + judges + "harness/evidence"},
-	{packages: "harness/evidence", never: labs + judges},
-	{packages: "harness/internal/lab", never: judges},
-	{packages: "harness/internal/rules harness/internal/noproxy", never: labs + "harness/internal/report harness/internal/rundir"},
-	{packages: "harness/internal/report", never: labs},
-	{packages: "internal/*", never: "harness*"},
-	{packages: "*", except: "harness/suite", never: ginkgo},
-	{packages: "*", except: "harness/matchers", never: gomega},
-	{packages: "cmd/proxygate", never: ginkgo + gomega + "harness/suite harness/matchers harness/harnesstest"},
+	// Scenario: writing one, and reading the user's project.
+	"author":                    formats + "policy project rundir wire",
+	"author/kubespray/assemble": "author internet lab/image",
+	"project":                   formats + "wire",
+
+	// Lab: collects evidence, and never judges it.
+	"lab":      formats + docker + "agent fixtures internet project rundir settings wire",
+	"agent":    formats + "fakeproxy internet policy/zone rundir/capture settings wire",
+	"internet": "harness/scenario fakeproxy/ca",
+	"settings": formats,
+	"wire":     formats,
+
+	// Evidence, rules, report.
+	"rundir":         formats,
+	"rundir/capture": formats + "fakeproxy",
+	"rules":          formats + "policy",
+	"report":         formats + "policy rules rundir",
+
+	// The drivers. Only gate joins the lab to the rules.
+	"gate":       formats + "author lab project report rules rundir",
+	"standalone": formats + "fakeproxy rundir",
+	"testrun":    "harness",
+
+	// What users call.
+	"harness":             formats + "gate lab report rules rundir",
+	"harness/cli":         formats + "author fixtures/engine gate lab policy report rules rundir settings standalone",
+	"harness/harnesstest": formats + "harness testrun",
+	"harness/suite":       formats + "harness testrun github.com/onsi/ginkgo",
+	"harness/matchers":    formats + "harness policy report rules github.com/onsi/gomega",
+	"cmd":                 "harness/cli",
+	"scenarios":           "",
 }
 
-func TestLayersStayApart(t *testing.T) {
+const (
+	formats = "harness/scenario harness/evidence "
+	leaves  = "text version fakeproxy/glob "
+	docker  = "github.com/moby github.com/docker github.com/testcontainers "
+	// confinedLibraries need an entry's permission. Ginkgo, for one, takes over the flags and signals of any program that links it.
+	confinedLibraries = docker + "github.com/onsi/ginkgo github.com/onsi/gomega"
+)
+
+func TestPackagesImportOnlyWhatTheirLayerAllows(t *testing.T) {
+	used := map[string]bool{}
 	for _, system := range []string{"linux", "darwin"} {
-		deps := dependencies(t, system)
-		for _, layer := range layers {
-			checked := 0
-			for name, imported := range deps {
-				if !matchesAny(layer.packages, name) || name == layer.except {
-					continue
-				}
-				checked++
-				if at := slices.IndexFunc(imported, func(dep string) bool { return matchesAny(layer.never, dep) }); at >= 0 {
-					t.Errorf("%s: %s depends on %s", system, name, imported[at])
-				}
+		imports := importsOfEachPackage(t, system)
+		for name, imported := range imports {
+			layer := layerOf(name)
+			if layer == "" {
+				t.Errorf("%s: %s has no entry in layers: say what it may import", system, name)
+				continue
 			}
-			if checked == 0 {
-				t.Errorf("%s: there is no package %s", system, layer.packages)
+			used[layer] = true
+			for _, dependency := range imported {
+				_, own := imports[dependency]
+				free := !own && !within(confinedLibraries, dependency) || own && layerOf(dependency) == layer
+				if !free && !within(leaves+layers[layer], dependency) {
+					t.Errorf("%s: %s imports %s, which the entry %q does not allow", system, name, dependency, layer)
+				}
 			}
 		}
-		// After a rename, a ban on the old name would hold for ever.
-		for pattern := range strings.FieldsSeq(labs + judges + ginkgo + gomega + "harness/internal/rundir") {
-			if !slices.ContainsFunc(slices.Concat(deps["harness/suite"], deps["harness/matchers"]), func(dep string) bool { return glob.Match(pattern, dep) }) {
-				t.Errorf("%s: nothing depends on %s", system, pattern)
-			}
+	}
+	for layer := range layers {
+		if !used[layer] {
+			t.Errorf("the entry %q fits no package", layer)
 		}
 	}
 }
 
-func matchesAny(patterns, name string) bool {
-	return slices.ContainsFunc(strings.Fields(patterns), func(pattern string) bool { return glob.Match(pattern, name) })
+// layerOf returns the entry of layers that decides for a package, or "" if there is none.
+func layerOf(name string) (layer string) {
+	for entry := range layers {
+		if within(entry, name) && len(entry) > len(layer) {
+			layer = entry
+		}
+	}
+	return layer
 }
 
-// dependencies lists what each of the module's packages is built from, tests aside. Its own are named without the module.
-func dependencies(t *testing.T, system string) map[string][]string {
-	list := exec.Command("go", "list", "-f", "{{.Dir}}\t{{.ImportPath}} {{join .Deps ` `}}", "./...")
+// within reports whether a package is one of the space-separated names, or lies below one.
+// The name "harness" stands for that package alone, as the folders below it are separate layers.
+func within(names, name string) bool {
+	return slices.ContainsFunc(strings.Fields(names), func(parent string) bool {
+		return name == parent || parent != "harness" && glob.Match(parent+"/*", name)
+	})
+}
+
+// importsOfEachPackage lists the imports of the module's packages, tests aside, with names shortened as in layers.
+func importsOfEachPackage(t *testing.T, system string) map[string][]string {
+	list := exec.Command("go", "list", "-f", "{{.Dir}}\t{{.ImportPath}} {{join .Imports ` `}}", "./...")
 	list.Dir, list.Env, list.Stderr = "..", append(os.Environ(), "GOOS="+system, "CGO_ENABLED=0"), t.Output()
 	output, err := list.Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	deps := map[string][]string{}
+	shorten := strings.NewReplacer(version.Module+"/harness/internal/", "", version.Module+"/", "")
+	imports := map[string][]string{}
 	for line := range strings.Lines(string(output)) {
 		dir, packages, _ := strings.Cut(line, "\t")
 		// go test reuses a result until something that the test itself has read changes.
 		if _, err := os.ReadDir(dir); err != nil {
 			t.Fatal(err)
 		}
-		names := strings.Fields(strings.ReplaceAll(packages, version.Module+"/", ""))
-		deps[names[0]] = names[1:]
+		names := strings.Fields(shorten.Replace(packages))
+		imports[names[0]] = names[1:]
 	}
-	return deps
+	return imports
 }

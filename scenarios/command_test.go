@@ -13,8 +13,8 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
 
+	"github.com/proxygate/proxygate/fixtures/engine"
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/internal/engine"
 )
 
 // patience is for a lab on a machine that is busy with other labs.

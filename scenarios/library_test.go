@@ -20,8 +20,9 @@ import (
 	"github.com/proxygate/proxygate/harness/matchers"
 	"github.com/proxygate/proxygate/harness/scenario"
 	"github.com/proxygate/proxygate/harness/suite"
-	"github.com/proxygate/proxygate/internal/version"
 )
+
+const modulePath = "github.com/proxygate/proxygate"
 
 var _ = Describe("A lab that gets its steps from Go", Label("library"), func() {
 	It("keeps all their evidence, and saves a run that proxygate check judges the same", func(ctx SpecContext) {
@@ -99,7 +100,7 @@ var _ = Describe("The library, in a module outside the checkout", Label("library
 		Expect(err).NotTo(HaveOccurred())
 		module.write("go.sum", textOf("../go.sum"))
 		module.write("go.mod", textOf("../go.mod"))
-		edit := exec.Command("go", "mod", "edit", "-module=example.test/installer", "-require="+version.Module+"@v0.0.0", "-replace="+version.Module+"="+checkout)
+		edit := exec.Command("go", "mod", "edit", "-module=example.test/installer", "-require="+modulePath+"@v0.0.0", "-replace="+modulePath+"="+checkout)
 		edit.Dir = module.dir
 		Expect(edit.CombinedOutput()).To(BeEmpty())
 	})

@@ -20,7 +20,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 
-	"github.com/proxygate/proxygate/internal/engine"
+	"github.com/proxygate/proxygate/fixtures/engine"
 )
 
 // listen reports every connection and datagram, over IPv4 and IPv6, on the DNS port.

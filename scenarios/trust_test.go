@@ -12,8 +12,8 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 
+	"github.com/proxygate/proxygate/fixtures/engine"
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/internal/engine"
 )
 
 // waiting makes one good request, then waits in its second step until /tmp/go is written.

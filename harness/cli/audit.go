@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/noproxy"
 	"github.com/proxygate/proxygate/harness/internal/report"
+	"github.com/proxygate/proxygate/harness/internal/report/listing"
 	"github.com/proxygate/proxygate/harness/internal/rules"
+	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
 	"github.com/proxygate/proxygate/harness/internal/settings"
-	"github.com/proxygate/proxygate/harness/internal/settings/listing"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

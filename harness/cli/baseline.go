@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/proxygate/proxygate/harness/internal/baseline"
 	"github.com/proxygate/proxygate/harness/internal/gate"
 	"github.com/proxygate/proxygate/harness/internal/report"
+	"github.com/proxygate/proxygate/harness/internal/rules/baseline"
 )
 
 func baselineCommand() *cobra.Command {

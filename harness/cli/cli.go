@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/proxygate/proxygate/internal/version"
+	"github.com/proxygate/proxygate/harness/internal/version"
 )
 
 // Run runs the command line and returns its exit status.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/proxygate/proxygate/harness/internal/diff"
 	"github.com/proxygate/proxygate/harness/internal/report"
+	"github.com/proxygate/proxygate/harness/internal/report/diff"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 )
 

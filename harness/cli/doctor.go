@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/proxygate/proxygate/harness/internal/doctor"
+	"github.com/proxygate/proxygate/harness/internal/lab/doctor"
 )
 
 func doctorCommand() *cobra.Command {

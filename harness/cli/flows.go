@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/flowview"
 	"github.com/proxygate/proxygate/harness/internal/lab"
+	"github.com/proxygate/proxygate/harness/internal/report/flowview"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 )
 

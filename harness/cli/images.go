@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/proxygate/proxygate/harness/internal/image"
-	"github.com/proxygate/proxygate/internal/engine"
+	"github.com/proxygate/proxygate/fixtures/engine"
+	"github.com/proxygate/proxygate/harness/internal/lab/image"
 )
 
 func imagesCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/proxygate/proxygate/harness/internal/starter"
+	"github.com/proxygate/proxygate/harness/internal/author/starter"
 )
 
 func initCommand() *cobra.Command {

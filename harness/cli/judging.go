@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/proxygate/proxygate/harness/internal/baseline"
 	"github.com/proxygate/proxygate/harness/internal/gate"
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/rules"
+	"github.com/proxygate/proxygate/harness/internal/rules/baseline"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

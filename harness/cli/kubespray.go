@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/proxygate/proxygate/harness/internal/kubespray"
+	"github.com/proxygate/proxygate/harness/internal/author/kubespray"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

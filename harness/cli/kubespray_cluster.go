@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/proxygate/proxygate/harness/internal/kubespray"
+	"github.com/proxygate/proxygate/harness/internal/author/kubespray"
 )
 
 // depthFlags are the flags of proxygate kubespray that say how far it goes.

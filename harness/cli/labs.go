@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/proxygate/proxygate/fixtures/engine"
 	"github.com/proxygate/proxygate/harness/internal/lab"
 	"github.com/proxygate/proxygate/harness/internal/report"
-	"github.com/proxygate/proxygate/internal/engine"
 )
 
 func lsCommand() *cobra.Command {

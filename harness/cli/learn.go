@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/proxygate/proxygate/harness/internal/learn"
+	"github.com/proxygate/proxygate/harness/internal/author/learn"
 	"github.com/proxygate/proxygate/harness/internal/report"
 )
 

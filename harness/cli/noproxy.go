@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/proxygate/proxygate/harness/internal/noproxy"
+	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
 )
 
 func noproxyCommand() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/proxygate/proxygate/harness/internal/noproxy"
+	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
 )
 
 func noproxyLintCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proxygate/proxygate/harness/internal/gate"
+	"github.com/proxygate/proxygate/harness/internal/gate/progress"
 	"github.com/proxygate/proxygate/harness/internal/lab"
-	"github.com/proxygate/proxygate/harness/internal/progress"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

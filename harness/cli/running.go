@@ -15,8 +15,8 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/gate"
+	"github.com/proxygate/proxygate/harness/internal/gate/progress"
 	"github.com/proxygate/proxygate/harness/internal/lab"
-	"github.com/proxygate/proxygate/harness/internal/progress"
 	"github.com/proxygate/proxygate/harness/internal/report"
 	"github.com/proxygate/proxygate/harness/scenario"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/component"
+	"github.com/proxygate/proxygate/harness/internal/policy/component"
 )
 
 // checkNames refuses a step that did not run, a node that did not start and a component that is not declared.

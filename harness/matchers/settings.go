@@ -10,9 +10,9 @@ import (
 	"github.com/onsi/gomega/types"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/noproxy"
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/rules"
+	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

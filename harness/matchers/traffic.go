@@ -10,10 +10,10 @@ import (
 	"github.com/onsi/gomega/types"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/flowview"
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/zone"
+	"github.com/proxygate/proxygate/harness/internal/report/flowview"
 	"github.com/proxygate/proxygate/harness/internal/rules"
-	"github.com/proxygate/proxygate/harness/internal/zone"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

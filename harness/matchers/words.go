@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/flowview"
 	"github.com/proxygate/proxygate/harness/internal/report"
+	"github.com/proxygate/proxygate/harness/internal/report/flowview"
 	"github.com/proxygate/proxygate/harness/internal/rules"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/proxygate/proxygate/internal/redact"
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"reflect"
 
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 )
 
 // schema is the part of JSON Schema, draft 7, that the format needs. Editors support that draft best.

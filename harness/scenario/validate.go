@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
-	"github.com/proxygate/proxygate/internal/glob"
+	"github.com/proxygate/proxygate/fakeproxy/glob"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 )
 
 const (

@@ -17,10 +17,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/proxygate/proxygate/fixtures/engine"
 	"github.com/proxygate/proxygate/harness"
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/scenario"
-	"github.com/proxygate/proxygate/internal/engine"
 )
 
 var rounds = flag.Int("rounds", 5, "how many times to measure each side")

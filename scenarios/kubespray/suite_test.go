@@ -18,8 +18,8 @@ import (
 	"github.com/onsi/gomega/gexec"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/proxygate/proxygate/fakeproxy/glob"
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/internal/glob"
 )
 
 func TestKubespray(t *testing.T) {

@@ -24,7 +24,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/proxygate/proxygate/internal/ca"
+	"github.com/proxygate/proxygate/fakeproxy/ca"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/baseline"
 	"github.com/proxygate/proxygate/harness/internal/lab"
 	"github.com/proxygate/proxygate/harness/internal/report"
 	"github.com/proxygate/proxygate/harness/internal/rules"
+	"github.com/proxygate/proxygate/harness/internal/rules/baseline"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/scenario"
 )

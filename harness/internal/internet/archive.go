@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"github.com/proxygate/proxygate/internal/glob"
+	"github.com/proxygate/proxygate/fakeproxy/glob"
 )
 
 const maxImageJSON = 16 << 20

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/proxygate/proxygate/fakeproxy/glob"
 	"github.com/proxygate/proxygate/harness/scenario"
-	"github.com/proxygate/proxygate/internal/glob"
 )
 
 type file struct {

@@ -15,9 +15,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/proxygate/proxygate/harness/internal/mirror"
+	"github.com/proxygate/proxygate/fakeproxy/ca"
+	"github.com/proxygate/proxygate/harness/internal/internet/mirror"
 	"github.com/proxygate/proxygate/harness/scenario"
-	"github.com/proxygate/proxygate/internal/ca"
 )
 
 // Config describes an Internet.

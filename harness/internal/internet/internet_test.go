@@ -18,9 +18,9 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/proxygate/proxygate/harness/internal/mirror"
+	"github.com/proxygate/proxygate/fakeproxy/ca"
+	"github.com/proxygate/proxygate/harness/internal/internet/mirror"
 	"github.com/proxygate/proxygate/harness/scenario"
-	"github.com/proxygate/proxygate/internal/ca"
 )
 
 var node = netip.MustParseAddrPort("10.77.0.11:40000")

@@ -15,8 +15,8 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/proxygate/proxygate/fakeproxy/glob"
 	"github.com/proxygate/proxygate/harness/scenario"
-	"github.com/proxygate/proxygate/internal/glob"
 )
 
 // dockerHub is where runtimes go for names under docker.io, and for names with no host.

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/ansible"
-	"github.com/proxygate/proxygate/harness/internal/tarball"
+	"github.com/proxygate/proxygate/harness/internal/project/ansible"
 	"github.com/proxygate/proxygate/harness/internal/wire"
+	"github.com/proxygate/proxygate/harness/internal/wire/tarball"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

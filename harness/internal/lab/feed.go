@@ -11,7 +11,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/ansible"
+	"github.com/proxygate/proxygate/harness/internal/project/ansible"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 )
 

@@ -15,15 +15,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/proxygate/proxygate/fixtures/engine"
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/helper"
-	"github.com/proxygate/proxygate/harness/internal/mirror"
+	"github.com/proxygate/proxygate/harness/internal/internet/mirror"
+	"github.com/proxygate/proxygate/harness/internal/lab/helperimage"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
+	"github.com/proxygate/proxygate/harness/internal/version"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
-	"github.com/proxygate/proxygate/internal/engine"
-	"github.com/proxygate/proxygate/internal/redact"
-	"github.com/proxygate/proxygate/internal/version"
 )
 
 // Options says where a lab reports to. Only Out is required.
@@ -66,7 +66,7 @@ type Lab struct {
 	options  Options
 	redactor *redact.Redactor
 	engine   *engine.Engine
-	helper   helper.Image
+	helper   helperimage.Image
 	mirror   *mirror.Mirror
 	link     *wire.Link
 	writer   *rundir.Writer

@@ -10,8 +10,8 @@ import (
 
 	"github.com/moby/moby/client"
 
+	"github.com/proxygate/proxygate/fixtures/engine"
 	"github.com/proxygate/proxygate/harness/internal/wire"
-	"github.com/proxygate/proxygate/internal/engine"
 )
 
 // State is what has become of a lab.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/ansible"
-	"github.com/proxygate/proxygate/harness/internal/image"
+	"github.com/proxygate/proxygate/harness/internal/lab/image"
+	"github.com/proxygate/proxygate/harness/internal/project/ansible"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
 )

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/proxygate/proxygate/harness/internal/ansible"
-	"github.com/proxygate/proxygate/harness/internal/mirror"
+	"github.com/proxygate/proxygate/harness/internal/internet/mirror"
+	"github.com/proxygate/proxygate/harness/internal/project/ansible"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
 )

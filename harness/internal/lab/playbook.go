@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/ansible"
+	"github.com/proxygate/proxygate/harness/internal/project/ansible"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
-	"github.com/proxygate/proxygate/harness/internal/tarball"
 	"github.com/proxygate/proxygate/harness/internal/wire"
+	"github.com/proxygate/proxygate/harness/internal/wire/tarball"
 )
 
 // playbook runs the step's playbook on the controller.

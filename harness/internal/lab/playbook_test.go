@@ -5,10 +5,10 @@ import (
 	"testing"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/ansible"
+	"github.com/proxygate/proxygate/harness/internal/project/ansible"
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
-	"github.com/proxygate/proxygate/internal/redact"
 )
 
 const password = "s3cret-of-the-proxy"

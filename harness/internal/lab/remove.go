@@ -12,8 +12,8 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
+	"github.com/proxygate/proxygate/fixtures/engine"
 	"github.com/proxygate/proxygate/harness/internal/wire"
-	"github.com/proxygate/proxygate/internal/engine"
 )
 
 // Every container and volume of a lab carries these. Nothing without labLabel is ever touched.

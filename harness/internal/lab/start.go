@@ -11,15 +11,15 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/proxygate/proxygate/fixtures/engine"
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/ansible"
-	"github.com/proxygate/proxygate/harness/internal/helper"
-	"github.com/proxygate/proxygate/harness/internal/image"
 	"github.com/proxygate/proxygate/harness/internal/internet"
-	"github.com/proxygate/proxygate/harness/internal/tarball"
+	"github.com/proxygate/proxygate/harness/internal/lab/helperimage"
+	"github.com/proxygate/proxygate/harness/internal/lab/image"
+	"github.com/proxygate/proxygate/harness/internal/project/ansible"
 	"github.com/proxygate/proxygate/harness/internal/wire"
+	"github.com/proxygate/proxygate/harness/internal/wire/tarball"
 	"github.com/proxygate/proxygate/harness/scenario"
-	"github.com/proxygate/proxygate/internal/engine"
 )
 
 // bootPatience is far above a boot's second or two, for a hundred nodes on a small machine.
@@ -36,7 +36,7 @@ func (l *Lab) start(ctx context.Context) (err error) {
 	if err := l.ensureImages(ctx, l.pick(func(m *member) bool { return !m.controller() || l.usesAnsible() })); err != nil {
 		return err
 	}
-	if l.helper, err = helper.Ensure(ctx, l.engine); err != nil {
+	if l.helper, err = helperimage.Ensure(ctx, l.engine); err != nil {
 		return err
 	}
 	gateway, err := l.createGateway(ctx)

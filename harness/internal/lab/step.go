@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/ansible"
+	"github.com/proxygate/proxygate/harness/internal/project/ansible"
 	"github.com/proxygate/proxygate/harness/internal/settings"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"

@@ -13,13 +13,13 @@ import (
 
 	"github.com/moby/moby/client"
 
+	"github.com/proxygate/proxygate/fixtures/engine"
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/helper"
-	"github.com/proxygate/proxygate/harness/internal/mirror"
+	"github.com/proxygate/proxygate/harness/internal/internet/mirror"
+	"github.com/proxygate/proxygate/harness/internal/lab/helperimage"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
-	"github.com/proxygate/proxygate/internal/engine"
 )
 
 // Visit is a link to a lab that another command started.
@@ -31,7 +31,7 @@ type Visit struct {
 
 	file   string
 	engine *engine.Engine
-	helper helper.Image
+	helper helperimage.Image
 	link   *wire.Link
 	mirror atomic.Pointer[mirror.Mirror]
 }
@@ -45,7 +45,7 @@ func Open(ctx context.Context, e *engine.Engine, lab Summary) (*Visit, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &Visit{Summary: lab, engine: e, helper: helper.Image{Command: gateway.Container.Config.Entrypoint}}
+	v := &Visit{Summary: lab, engine: e, helper: helperimage.Image{Command: gateway.Container.Config.Entrypoint}}
 	_, streams, err := v.exec(ctx, wire.Gateway, client.ExecCreateOptions{Cmd: []string{string(wire.DialRole)}})
 	if err != nil {
 		return nil, err

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/component"
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/component"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/phrase"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 )
 
 const (

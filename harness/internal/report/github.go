@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/phrase"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/scenario"
 )

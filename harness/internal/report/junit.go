@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/phrase"
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

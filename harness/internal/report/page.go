@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/component"
-	"github.com/proxygate/proxygate/harness/internal/phrase"
+	"github.com/proxygate/proxygate/harness/internal/policy/component"
+	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 	"github.com/proxygate/proxygate/harness/internal/rules"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
-	"github.com/proxygate/proxygate/harness/internal/zone"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 )
 
 const maxPageFindings = 300

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxygate/proxygate/harness/internal/phrase"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 )
 
 // The picture's measures, in SVG units.

@@ -14,8 +14,8 @@ import (
 	"slices"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/capture"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
+	"github.com/proxygate/proxygate/harness/internal/rundir/capture"
 )
 
 // Write puts report.json, junit.xml, report.html and flows.har beside the run's evidence.

@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

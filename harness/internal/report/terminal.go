@@ -11,8 +11,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/phrase"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/noproxy"
-	"github.com/proxygate/proxygate/harness/internal/phrase"
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
-	"github.com/proxygate/proxygate/harness/internal/zone"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/zone"
+	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 )
 
 // coverage is a question about a no_proxy value: what does this client miss, of the first so many nodes?

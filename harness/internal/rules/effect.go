@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/proxygate/proxygate/fakeproxy/glob"
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/phrase"
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
-	"github.com/proxygate/proxygate/internal/glob"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 )
 
 // systemUnits start before any deployment and fetch nothing. Nobody restarts them for a DefaultEnvironment=.

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/noproxy"
-	"github.com/proxygate/proxygate/harness/internal/phrase"
-	"github.com/proxygate/proxygate/harness/internal/zone"
+	"github.com/proxygate/proxygate/harness/internal/policy/zone"
+	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 )
 
 // The functions here say where a flow's route came from. They fill in a finding's place, detail and hint.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

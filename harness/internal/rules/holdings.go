@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/noproxy"
+	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
 )
 
 // Holding is a holder of settings, and the component that the rules take it for.

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/baseline"
-	"github.com/proxygate/proxygate/harness/internal/phrase"
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
-	"github.com/proxygate/proxygate/harness/internal/zone"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/zone"
+	"github.com/proxygate/proxygate/harness/internal/rules/baseline"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/noproxy"
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
-	"github.com/proxygate/proxygate/harness/internal/zone"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/zone"
+	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
 )
 
 // The causes that traffic can show as well as a setting.

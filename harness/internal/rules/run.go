@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/component"
-	"github.com/proxygate/proxygate/harness/internal/phrase"
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/component"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/noproxy"
-	"github.com/proxygate/proxygate/harness/internal/phrase"
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
-	"github.com/proxygate/proxygate/internal/redact"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
 )
 
 // judgeSettings reads the states in order. What a node had at boot is judged only if a step leaves it there.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/component"
+	"github.com/proxygate/proxygate/harness/internal/policy/component"
 )
 
 // state is a node's settings after a step, with each process's values traced to their files.

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/baseline"
-	"github.com/proxygate/proxygate/harness/internal/component"
-	"github.com/proxygate/proxygate/harness/internal/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/component"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/rules/baseline"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

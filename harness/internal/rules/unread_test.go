@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/baseline"
+	"github.com/proxygate/proxygate/harness/internal/rules/baseline"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 

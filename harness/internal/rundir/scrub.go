@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
 	"github.com/proxygate/proxygate/harness/scenario"
-	"github.com/proxygate/proxygate/internal/redact"
 )
 
 // wordLike matches the passwords that occur by chance in hosts, ports and

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/version"
 	"github.com/proxygate/proxygate/harness/scenario"
-	"github.com/proxygate/proxygate/internal/version"
 )
 
 // scenarioHeader tells a saved scenario from a user's own scenario.yaml.

@@ -13,7 +13,7 @@ import (
 	"unicode"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/internal/redact"
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
 )
 
 // The search of /etc is bounded, since it is repeated after every step.

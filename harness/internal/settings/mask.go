@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/internal/redact"
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
 )
 
 // MaskPasswords masks the password of every proxy URL in a snapshot, for when no password

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/proxygate/proxygate/fakeproxy/glob"
 	"github.com/proxygate/proxygate/harness/scenario"
-	"github.com/proxygate/proxygate/internal/glob"
 )
 
 // NamedBy lists the globs by which components match files. A forbidden component whose file nobody read would always pass.

@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/proxygate/proxygate/fakeproxy/glob"
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
-	"github.com/proxygate/proxygate/internal/glob"
 )
 
 // readWatched reads the further files that a scenario names. One that is not there, or not yet, is no fault.

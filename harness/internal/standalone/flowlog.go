@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/capture"
+	"github.com/proxygate/proxygate/harness/internal/rundir/capture"
 )
 
 // A flowLog writes flows.jsonl as flows end, and flows.har from it at the close.

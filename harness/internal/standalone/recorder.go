@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/fakeproxy"
-	"github.com/proxygate/proxygate/harness/internal/capture"
-	"github.com/proxygate/proxygate/internal/redact"
+	"github.com/proxygate/proxygate/harness/internal/rundir/capture"
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
 )
 
 const (

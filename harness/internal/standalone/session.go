@@ -14,8 +14,8 @@ import (
 	"runtime"
 
 	"github.com/proxygate/proxygate/fakeproxy"
-	"github.com/proxygate/proxygate/internal/ca"
-	"github.com/proxygate/proxygate/internal/redact"
+	"github.com/proxygate/proxygate/fakeproxy/ca"
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
 )
 
 // Session is a proxy that is listening and recording.

@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/proxygate/proxygate/fakeproxy"
-	"github.com/proxygate/proxygate/harness/internal/phrase"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 )
 
 // maxRows is how many targets a summary lists.

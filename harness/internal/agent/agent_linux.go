@@ -1,0 +1,43 @@
+package agent
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/proxygate/proxygate/harness/internal/agent/gateway"
+	"github.com/proxygate/proxygate/harness/internal/agent/node"
+	"github.com/proxygate/proxygate/harness/internal/wire"
+)
+
+func init() {
+	if len(os.Args) < 3 || os.Args[1] != wire.Marker {
+		return
+	}
+	if err := play(wire.Role(os.Args[2]), os.Args[3:]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(127)
+	}
+	os.Exit(0)
+}
+
+func play(role wire.Role, args []string) error {
+	// The roles change the machine that they run on, which must be a lab's container.
+	if _, err := os.Stat(wire.Executable); err != nil {
+		return fmt.Errorf("%s is for use inside a lab", wire.Marker)
+	}
+	switch {
+	case role == wire.GatewayRole:
+		return gateway.Main()
+	case role == wire.DialRole:
+		return gateway.Dial()
+	case role == wire.InitRole && len(args) == 1:
+		return node.Init(args[0])
+	case role == wire.AgentRole && len(args) == 1:
+		return node.Agent(args[0])
+	case role == wire.EnterRole && len(args) > 0:
+		return node.Enter(args, os.Environ())
+	case role == wire.CanaryRole && len(args) == 2:
+		return node.Canary(args[0], args[1])
+	}
+	return fmt.Errorf("no such role: %s %q", role, args)
+}

@@ -1,0 +1,118 @@
+package attribution
+
+import (
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/wire"
+)
+
+// synPatience is how long after a connect its packets can still be arriving: Linux retries for about two minutes.
+const synPatience = 3 * time.Minute
+
+// dialling is what a node's observer has announced for one destination.
+type dialling struct {
+	last *wire.Attempt
+	// awaited counts the connects whose first SYN has not come, and ports says when the others' did.
+	awaited int
+	ports   map[uint16]time.Time
+}
+
+func (d *dialling) announce(attempt *wire.Attempt) {
+	if d.last != nil && attempt.Time.Sub(d.last.Time) >= synPatience {
+		d.awaited = 0
+	}
+	d.last = attempt
+	d.awaited++
+}
+
+// explains reports whether a SYN is an announced connect's. Each accounts for one source port, so that no other process hides behind it.
+func (d *dialling) explains(syn Packet) bool {
+	port := syn.From.Port()
+	if first, known := d.ports[port]; known && syn.Time.Sub(first) < synPatience {
+		return true
+	}
+	if d.awaited == 0 || syn.Time.Sub(d.last.Time) >= synPatience {
+		return false
+	}
+	if d.ports == nil {
+		d.ports = map[uint16]time.Time{}
+	}
+	d.awaited--
+	d.ports[port] = syn.Time
+	return true
+}
+
+// Attempt enters what a node's observer saw.
+func (l *Ledger) Attempt(name string, attempt wire.Attempt) {
+	n := l.nodes[name]
+	if attempt.Protocol == "" && slices.Contains(l.config.Proxies, attempt.To) {
+		n.remember(attempt.Port, &connection{Attempt: attempt})
+		return
+	}
+	dest := destination{attempt.Protocol, attempt.To}
+	if n.dialled[dest] == nil {
+		n.dialled[dest] = &dialling{}
+	}
+	n.dialled[dest].announce(&attempt)
+	switch {
+	case attempt.Canary:
+		n.proof.Direct = attempt.Actor.PID != 0
+	case attempt.Intent: // a flow only once a packet follows
+	case attempt.Protocol == "" || n.first(note{dest, attempt.Actor.PID}):
+		l.emitDirect(n, dest, attempt.Time, &attempt)
+	}
+}
+
+// Packet is a SYN or a datagram that a node sent to the gateway's wire.
+type Packet struct {
+	Time     time.Time
+	From, To netip.AddrPort
+	Protocol string
+}
+
+// Packet enters a packet. One that no observer announced still becomes a flow, with no process.
+func (l *Ledger) Packet(packet Packet) {
+	n := l.byAddr[packet.From.Addr()]
+	if n == nil || packet.Protocol == "" && slices.Contains(l.config.Proxies, packet.To) {
+		return
+	}
+	dest := destination{packet.Protocol, packet.To}
+	switch d := n.dialled[dest]; {
+	case d != nil && d.last.Canary:
+		n.proof.OnWire = true
+	case d != nil && packet.Protocol != "":
+		if n.first(note{dest, d.last.Actor.PID}) {
+			l.emitDirect(n, dest, packet.Time, d.last)
+		}
+	case d != nil && d.explains(packet):
+	case n.first(note{dest, -int(packet.From.Port())}):
+		l.emitDirect(n, dest, packet.Time, nil)
+	}
+}
+
+func (n *node) first(key note) bool {
+	if n.noted[key] {
+		return false
+	}
+	n.noted[key] = true
+	return true
+}
+
+func (l *Ledger) emitDirect(n *node, dest destination, at time.Time, attempt *wire.Attempt) {
+	flow := evidence.Flow{Time: at, Route: evidence.Direct, Target: dest.to.String(), Step: l.step, Node: n.name, Protocol: dest.protocol}
+	name, named := n.lookedUp[dest.to.Addr()]
+	if !named {
+		name, named = l.config.NameOf(dest.to.Addr())
+	}
+	if named {
+		flow.Address, flow.Target = flow.Target, net.JoinHostPort(name, strconv.Itoa(int(dest.to.Port())))
+	}
+	l.attribute(&flow, attempt)
+	l.noteAsker(&openFlow{Flow: flow})
+	l.config.Emit(wire.Event{Flow: &flow})
+}

@@ -1,0 +1,59 @@
+package attribution
+
+import (
+	"slices"
+	"time"
+
+	"github.com/proxygate/proxygate/harness/internal/wire"
+)
+
+// timeline is when each Ansible task of a step ran on each host, in the order of their starts.
+type timeline []span
+
+type span struct {
+	host, task, role string
+	// end is 0 while the task runs.
+	start, end int64
+}
+
+func (t *timeline) add(news wire.TaskNews) {
+	switch news.State {
+	case wire.TaskStarted:
+		*t = append(*t, span{host: news.Host, task: news.Task, role: news.Role, start: news.Nanos})
+	case wire.TaskDone, wire.TaskFailed:
+		for i := range slices.Backward(*t) {
+			if s := &(*t)[i]; s.host == news.Host {
+				s.end = news.Nanos
+				return
+			}
+		}
+	default:
+	}
+}
+
+// at gives the task that a node was busy with: its own or, failing that,
+// another host's, which may have been delegated to it.
+func (t timeline) at(node string, when time.Time) (task, role string) {
+	nanos := when.UnixNano()
+	// A host runs one task at a time, so only its last start can still be running.
+	passed := map[string]bool{}
+	var best *span
+	for i := range slices.Backward(t) {
+		s := &t[i]
+		if s.start > nanos || passed[s.host] {
+			continue
+		}
+		passed[s.host] = true
+		running := s.end == 0 || s.end >= nanos
+		if s.host == node && running {
+			return s.task, s.role
+		}
+		if best == nil || running && best.end != 0 && best.end < nanos {
+			best = s
+		}
+	}
+	if best == nil {
+		return "", ""
+	}
+	return best.task, best.role
+}

@@ -1,0 +1,153 @@
+package node
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/agent/observer"
+	"github.com/proxygate/proxygate/harness/internal/settings"
+	"github.com/proxygate/proxygate/harness/internal/wire"
+	"github.com/proxygate/proxygate/harness/internal/wire/tarball"
+)
+
+type agent struct {
+	name     string
+	observer *observer.Observer
+
+	mu sync.Mutex
+	// taskOffset is how much of the Ansible callback's log has been handed over.
+	taskOffset int64
+}
+
+// Agent joins the lab, tells Init so on descriptor 3, and serves until the gateway is gone.
+func Agent(name string) error {
+	conn, welcome, err := join(name)
+	if err != nil {
+		return err
+	}
+	if err := furnish(welcome); err != nil {
+		return err
+	}
+	a := &agent{name: name}
+	if a.observer, err = observer.New(welcome.Proxies, welcome.Gateways); err != nil {
+		return err
+	}
+	filters, err := net.ListenUnix("unix", &net.UnixAddr{Name: observerSocket})
+	if err != nil {
+		return err
+	}
+	go a.acceptFilters(filters)
+
+	ready := os.NewFile(3, "ready")
+	for _, waiting := range []io.Writer{conn, ready} {
+		if _, err := waiting.Write([]byte{'\n'}); err != nil {
+			return err
+		}
+	}
+	link, err := wire.NewLink(conn, false)
+	if err := errors.Join(err, ready.Close()); err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	wire.Booted.Handle(mux, a.booted)
+	wire.Drain.Handle(mux, a.drain)
+	wire.ReadSettings.Handle(mux, a.readSettings)
+	wire.Pull.Handle(mux, pull)
+	wire.Exists.Handle(mux, func(_ context.Context, path string) (bool, error) { return exists(path), nil })
+	mux.HandleFunc(wire.Exec, serveExec)
+	mux.HandleFunc(wire.Unpack, tarball.ServeUnpack)
+	link.Serve(name, mux, nil)
+	return errors.New("the gateway is gone")
+}
+
+func (a *agent) acceptFilters(filters *net.UnixListener) {
+	for {
+		conn, err := filters.AcceptUnix()
+		if err != nil {
+			return
+		}
+		go func() {
+			_, listener, err := wire.ReceiveFD(conn)
+			_ = conn.Close()
+			if err == nil {
+				a.observer.Watch(listener)
+			}
+		}()
+	}
+}
+
+func (a *agent) booted(ctx context.Context, _ wire.None) (wire.None, error) {
+	for a.name != wire.Controller {
+		pause := 10 * time.Millisecond
+		if exists("/run/systemd/private") {
+			output, _ := exec.CommandContext(ctx, "systemctl", "is-system-running", "--wait").Output()
+			switch state := strings.TrimSpace(string(output)); state {
+			case "running", "degraded":
+				return wire.None{}, nil
+			case "maintenance", "stopping":
+				return wire.None{}, fmt.Errorf("systemd did not boot: its state is %q", state)
+			}
+			pause = 50 * time.Millisecond
+		}
+		select {
+		case <-ctx.Done():
+			return wire.None{}, ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+	return wire.None{}, nil
+}
+
+func (a *agent) drain(context.Context, wire.None) (sightings wire.Sightings, err error) {
+	sightings.Attempts, sightings.Lost = a.observer.Drain()
+	if a.name == wire.Controller {
+		sightings.Tasks, err = a.newTasks()
+	}
+	return sightings, err
+}
+
+// newTasks reads the whole lines that the Ansible callback has added.
+func (a *agent) newTasks() ([]wire.TaskNews, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	log, err := os.OpenFile(wire.TaskLog, os.O_RDONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	if _, err := log.Seek(a.taskOffset, io.SeekStart); err != nil {
+		return nil, err
+	}
+	var tasks []wire.TaskNews
+	for lines := bufio.NewReader(log); ; {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return tasks, nil
+		}
+		var news wire.TaskNews
+		if err := errors.Join(err, json.Unmarshal(line, &news)); err != nil {
+			return nil, fmt.Errorf("read Ansible's tasks: %w", err)
+		}
+		a.taskOffset += int64(len(line))
+		tasks = append(tasks, news)
+	}
+}
+
+func (a *agent) readSettings(ctx context.Context, reading wire.Reading) (evidence.Snapshot, error) {
+	return settings.Read(ctx, settings.Options{
+		Root: "/", Live: true, Watch: reading.Watch, Named: reading.Named, User: reading.User, Password: reading.Password,
+		Skip: func(pid int) bool { return pid == os.Getpid() },
+	})
+}

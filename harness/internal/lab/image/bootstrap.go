@@ -1,0 +1,112 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/moby/moby/client"
+
+	"github.com/proxygate/proxygate/fixtures/engine"
+)
+
+// bootstrapLabel is on a base made by mmdebstrap, and inherited by all that is built on it.
+const bootstrapLabel = "proxygate.bootstrap"
+
+func (r recipe) canBootstrap(e *engine.Engine) error {
+	if r.Suite == "" {
+		return errors.New("it cannot be built without a registry")
+	}
+	if _, err := exec.LookPath("mmdebstrap"); err != nil {
+		return errors.New("building it without a registry needs mmdebstrap, which is not installed")
+	}
+	if e.Arch != runtime.GOARCH {
+		return fmt.Errorf("building it without a registry needs a host of the engine's architecture, %s", e.Arch)
+	}
+	return nil
+}
+
+// bootstrapOptions are those that decide what the base contains.
+func (r recipe) bootstrapOptions() []string {
+	options := []string{
+		"--variant=apt",
+		"--dpkgopt=force-unsafe-io",
+		"--dpkgopt=path-exclude=/usr/share/doc/*",
+		"--dpkgopt=path-include=/usr/share/doc/*/copyright",
+		"--dpkgopt=path-exclude=/usr/share/info/*",
+		"--dpkgopt=path-exclude=/usr/share/locale/*",
+		"--dpkgopt=path-exclude=/usr/share/man/*/*",
+		// Merges /usr up front where the suite wants it, which saves installing Perl to do so.
+		"--hook-dir=/usr/share/mmdebstrap/hooks/maybe-merged-usr",
+		// What mmdebstrap took from the host.
+		`--customize-hook=rm -f "$1/etc/hostname" "$1/etc/resolv.conf" "$1/etc/apt/apt.conf.d/99mmdebstrap"`,
+	}
+	if r.MainOnly {
+		options = append(options, `--setup-hook=sed -i -e /security/d -e /-updates/d "$1/etc/apt/sources.list"`)
+	}
+	return options
+}
+
+// bootstrap makes a minimal Debian on the host, from mmdebstrap's default mirror, and imports it.
+func (b builder) bootstrap(ctx context.Context, r recipe) error {
+	dir, err := os.MkdirTemp("", "proxygate-bootstrap-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+
+	settings, err := hostAptSettings(ctx)
+	if err != nil {
+		return err
+	}
+	// Not --aptopt: a proxy's password belongs neither on a command line nor in the image.
+	configure := `--setup-hook=printenv PROXYGATE_APT >>"$MMDEBSTRAP_APT_CONFIG"`
+	rootfs := filepath.Join(dir, "root.tar")
+	args := append(r.bootstrapOptions(), configure, r.Suite, rootfs)
+	if err := runOnHost(ctx, []string{"PROXYGATE_APT=" + settings}, "mmdebstrap", args...); err != nil {
+		return err
+	}
+
+	archive, err := os.Open(rootfs)
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	progress, err := b.engine.Client.ImageImport(ctx, client.ImageImportSource{Source: archive, SourceName: "-"}, r.bootstrapRef(),
+		client.ImageImportOptions{Changes: []string{"ENV PATH=" + systemPath, "LABEL " + bootstrapLabel + "=" + r.Suite}})
+	if err != nil {
+		return err
+	}
+	return drain(progress)
+}
+
+// hostAptSettings is how the host's apt reaches its mirrors: proxies, time-outs and date checks.
+func hostAptSettings(ctx context.Context) (string, error) {
+	out, err := exec.CommandContext(ctx, "apt-config", "dump", "--no-empty", "Acquire::http", "Acquire::https",
+		"Acquire::Retries", "Acquire::ForceIPv4", "Acquire::Check-Date", "Acquire::Check-Valid-Until").Output()
+	if err != nil {
+		return "", fmt.Errorf("read the host's apt settings: %w", err)
+	}
+	return string(out) + "Acquire::Languages \"none\";\n", nil
+}
+
+func runOnHost(ctx context.Context, env []string, program string, args ...string) error {
+	var output tail
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env = append(os.Environ(), env...)
+	cmd.Stdout, cmd.Stderr = &output, &output
+	// mmdebstrap unmounts and removes its tree only if its whole group is asked to end, not killed.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = 30 * time.Second
+	if err := cmd.Run(); err != nil {
+		return output.explain(fmt.Errorf("%s: %w", program, err))
+	}
+	return nil
+}

@@ -1,0 +1,240 @@
+// Package image provides the images of a lab. It builds the built-in ones on first use, tagged with
+// the hash of their recipe, and finds or pulls any other.
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/distribution/reference"
+
+	"github.com/proxygate/proxygate/fixtures/engine"
+)
+
+// The images of a scenario that names none.
+const (
+	DefaultNode       = "debian12"
+	DefaultController = "ansible-debian12"
+)
+
+// Spec says which image is wanted.
+type Spec struct {
+	// Name is a built-in image or any image reference. Ensure takes "" for DefaultNode.
+	Name string
+	// Packages are further distribution packages for a built-in image.
+	Packages []string
+	// Requirements is the path of a pip requirements file for a built-in controller.
+	Requirements string
+}
+
+// Validate finds what is wrong with a spec without asking the engine.
+func (s Spec) Validate() error {
+	var err error
+	builtIn := strings.Join(Names(), ", ")
+	if r, ok := recipes()[s.Name]; ok {
+		_, err = r.layers(s)
+	} else if len(s.Packages) > 0 || s.Requirements != "" {
+		err = fmt.Errorf("packages and requirements can be added only to a built-in image (%s)", builtIn)
+	} else if _, err = reference.ParseAnyReference(s.Name); err != nil {
+		err = fmt.Errorf("neither built in (%s) nor an image reference: %w", builtIn, err)
+	}
+	if err != nil {
+		return fmt.Errorf("image %s: %w", s.Name, err)
+	}
+	return nil
+}
+
+// Image is an image that the engine has.
+type Image struct {
+	Ref string
+	ID  string
+}
+
+// Ensure returns the image, building or pulling it first if the engine lacks it.
+// It writes a line to log, which may be nil, for each slow thing that it does.
+func Ensure(ctx context.Context, e *engine.Engine, spec Spec, log io.Writer) (Image, error) {
+	if spec.Name == "" {
+		spec.Name = DefaultNode
+	}
+	if err := spec.Validate(); err != nil {
+		return Image{}, err
+	}
+	if log == nil {
+		log = io.Discard
+	}
+	b := builder{engine: e, log: log}
+	ensure := b.own
+	if _, ok := recipes()[spec.Name]; ok {
+		ensure = b.builtIn
+	}
+	image, err := ensure(ctx, spec)
+	if err != nil {
+		if ctx.Err() != nil {
+			err = ctx.Err()
+		}
+		return Image{}, fmt.Errorf("image %s: %w", spec.Name, err)
+	}
+	return image, nil
+}
+
+type builder struct {
+	engine *engine.Engine
+	log    io.Writer
+}
+
+func (b builder) say(format string, args ...any) {
+	_, _ = fmt.Fprintf(b.log, format+"\n", args...)
+}
+
+func (b builder) own(ctx context.Context, spec Spec) (Image, error) {
+	image, err := b.once(ctx, spec.Name, func() error {
+		b.say("pulling image %s", spec.Name)
+		if err := b.pull(ctx, spec.Name); err != nil {
+			return fmt.Errorf("not built in (%s), not on the engine, and the pull failed: %w", strings.Join(Names(), ", "), err)
+		}
+		return nil
+	})
+	return image.Image, err
+}
+
+func (b builder) builtIn(ctx context.Context, spec Spec) (Image, error) {
+	r := recipes()[spec.Name]
+	layers, err := r.layers(spec)
+	if err != nil {
+		return Image{}, err
+	}
+	image, err := b.stack(ctx, r, layers)
+	return image.Image, err
+}
+
+// stack ensures the top layer, and those below it only if it has to be built.
+func (b builder) stack(ctx context.Context, r recipe, layers []layer) (stored, error) {
+	if len(layers) == 0 {
+		return b.base(ctx, r)
+	}
+	top := layers[len(layers)-1]
+	return b.once(ctx, top.ref, func() error {
+		parent, err := b.stack(ctx, r, layers[:len(layers)-1])
+		if err != nil {
+			return err
+		}
+		b.say("building image %s (first use only)", top.title)
+		start := time.Now()
+		if parent.bootstrapped && top.installer != pip {
+			err = b.installFromHost(ctx, parent.Image, top)
+		} else {
+			err = b.build(ctx, parent.Image, top)
+		}
+		if err == nil {
+			b.say("built %s in %s", top.ref, time.Since(start).Round(time.Second))
+		}
+		return err
+	})
+}
+
+// base prefers what the engine has, then a pull, then mmdebstrap.
+func (b builder) base(ctx context.Context, r recipe) (stored, error) {
+	for _, ref := range []string{r.bootstrapRef(), r.Base} {
+		if image, err := b.inspect(ctx, ref); !errdefs.IsNotFound(err) {
+			return image, err
+		}
+	}
+	pullErr := b.pull(ctx, r.Base)
+	if pullErr == nil {
+		return b.inspect(ctx, r.Base)
+	}
+	if err := r.canBootstrap(b.engine); err != nil {
+		return stored{}, fmt.Errorf("its base %s cannot be pulled (%w), and %w", r.Base, pullErr, err)
+	}
+	return b.once(ctx, r.bootstrapRef(), func() error {
+		b.say("cannot pull %s: bootstrapping Debian %s with mmdebstrap (first use only)", r.Base, r.Suite)
+		return b.bootstrap(ctx, r)
+	})
+}
+
+// stored is an image and what its making tells about the engine.
+type stored struct {
+	Image
+	// bootstrapped means that the engine reached no registry, and so probably reaches no mirror.
+	bootstrapped bool
+}
+
+func (b builder) inspect(ctx context.Context, ref string) (stored, error) {
+	found, err := b.engine.Client.ImageInspect(ctx, ref)
+	if err != nil {
+		return stored{}, err
+	}
+	return stored{
+		Image:        Image{Ref: ref, ID: found.ID},
+		bootstrapped: found.Config != nil && found.Config.Labels[bootstrapLabel] != "",
+	}, nil
+}
+
+// once returns the image ref, calling create if it is missing. Other processes wait for that, rather than repeat it.
+func (b builder) once(ctx context.Context, ref string, create func() error) (stored, error) {
+	if image, err := b.inspect(ctx, ref); !errdefs.IsNotFound(err) {
+		return image, err
+	}
+	unlock, err := lock(ctx, b.engine.Host+" "+ref, func() { b.say("waiting for another build of %s", ref) })
+	if err != nil {
+		return stored{}, err
+	}
+	defer unlock()
+	if image, err := b.inspect(ctx, ref); !errdefs.IsNotFound(err) {
+		return image, err
+	}
+	if err := create(); err != nil {
+		return stored{}, err
+	}
+	return b.inspect(ctx, ref)
+}
+
+// Status tells how a built-in image stands on an engine.
+type Status struct {
+	Name string
+	// Image has no ID if the image is not built yet.
+	Image Image
+	// Plan says how it would be built.
+	Plan string
+}
+
+// List reports on every built-in image. It builds nothing and asks no registry.
+func List(ctx context.Context, e *engine.Engine) ([]Status, error) {
+	b := builder{engine: e}
+	var list []Status
+	for _, name := range Names() {
+		r := recipes()[name]
+		layers, err := r.layers(Spec{Name: name})
+		if err != nil {
+			return nil, err
+		}
+		image, imageErr := b.inspect(ctx, layers[0].ref)
+		_, baseErr := b.inspect(ctx, r.bootstrapRef())
+		if err := errors.Join(unlessMissing(imageErr), unlessMissing(baseErr)); err != nil {
+			return nil, err
+		}
+		status := Status{Name: name, Image: Image{Ref: layers[0].ref, ID: image.ID}}
+		switch why := r.canBootstrap(e); {
+		case baseErr == nil:
+			status.Plan = "from the bootstrapped " + r.Suite
+		case why == nil:
+			status.Plan = "from " + r.Base + ", or with mmdebstrap if that cannot be pulled"
+		default:
+			status.Plan = fmt.Sprintf("from %s (%v)", r.Base, why)
+		}
+		list = append(list, status)
+	}
+	return list, nil
+}
+
+func unlessMissing(err error) error {
+	if errdefs.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
