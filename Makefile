@@ -11,6 +11,7 @@ GINKGO_FLAGS ?=
 GINKGO = go tool ginkgo --fail-on-empty $(GINKGO_FLAGS)
 UNIT = $$(go list ./... | grep -v '/scenarios$$')
 FAST = !slow && !kubespray
+CORPUS = corpus
 DEMO = scenarios/corpus/no-proxy-list-of-characters
 
 LINT_VERSION = v2.15.0
@@ -49,7 +50,7 @@ test: engine ## run the unit tests and the fast specs
 
 .PHONY: corpus
 corpus: engine ## run every fault of the corpus and its green twin
-	$(GINKGO) -p --label-filter=corpus ./scenarios
+	$(GINKGO) -p --label-filter='$(CORPUS)' ./scenarios
 
 .PHONY: test-slow
 test-slow: engine ## run the slow specs that are not part of the corpus
@@ -93,10 +94,14 @@ test-programs: ## hold the settings readers against real programs; needs Debian'
 test-browser: ## test report.html in Chromium, found on PATH or named by CHROMIUM
 	go test -tags=browser -run=Browser ./harness/internal/report
 
+.PHONY: race-unit
+race-unit: export CGO_ENABLED = 1
+race-unit: engine ## run the unit tests under the race detector
+	go test -race $(UNIT)
+
 .PHONY: race
 race: export CGO_ENABLED = 1
-race: engine ## run what make test runs under the race detector
-	go test -race $(UNIT)
+race: race-unit ## run the unit tests and the fast specs under the race detector
 	$(GINKGO) -p --race --label-filter='$(FAST)' ./scenarios
 
 .PHONY: fuzz
