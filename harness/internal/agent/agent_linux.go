@@ -13,14 +13,14 @@ func init() {
 	if len(os.Args) < 3 || os.Args[1] != wire.Marker {
 		return
 	}
-	if err := play(wire.Role(os.Args[2]), os.Args[3:]); err != nil {
+	if err := runRole(wire.Role(os.Args[2]), os.Args[3:]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(127)
 	}
 	os.Exit(0)
 }
 
-func play(role wire.Role, args []string) error {
+func runRole(role wire.Role, args []string) error {
 	// The roles change the machine that they run on, which must be a lab's container.
 	if _, err := os.Stat(wire.Executable); err != nil {
 		return fmt.Errorf("%s is for use inside a lab", wire.Marker)

@@ -14,10 +14,10 @@ import (
 const password = "s3cret-of-the-proxy"
 
 // explained gives the ending of a playbook step whose command ended as e, after this news.
-func explained(t *testing.T, e ending, news ...wire.TaskNews) ending {
+func explained(t *testing.T, e ending, news ...wire.TaskEvent) ending {
 	t.Helper()
 	l := &Lab{redactor: redact.New("ci", password), options: Options{Progress: func(Progress) {}}}
-	page := wire.Page{Events: []wire.Event{{Task: &wire.TaskNews{State: wire.Loaded}}}}
+	page := wire.Page{Events: []wire.Event{{Task: &wire.TaskEvent{State: wire.Loaded}}}}
 	for i := range news {
 		page.Events = append(page.Events, wire.Event{Task: &news[i]})
 	}
@@ -36,7 +36,7 @@ func TestAFailedTaskLeavesNoPartOfThePassword(t *testing.T) {
 	for padding := 150; padding < 200; padding++ {
 		message := strings.Repeat(".", padding) + " http://ci:" + password + "@proxy.lab.test:3128"
 		e := explained(t, failed(wire.Controller, "exit status 2", ""),
-			wire.TaskNews{State: wire.TaskFailed, Host: "n1", Task: "Fetch", Message: message}, wire.TaskNews{State: wire.HostFailed, Host: "n1"})
+			wire.TaskEvent{State: wire.TaskFailed, Host: "n1", Task: "Fetch", Message: message}, wire.TaskEvent{State: wire.HostFailed, Host: "n1"})
 		if f := e.failures[0]; f.Task != "Fetch" || strings.Contains(f.Reason+f.Output, password[:3]) {
 			t.Fatalf("got %+v", f)
 		}
@@ -52,18 +52,18 @@ func TestAPlaybookWithoutTheCallbackHasNoOutcome(t *testing.T) {
 }
 
 func TestGatheringFactsAloneIsNoDeploy(t *testing.T) {
-	facts := wire.TaskNews{State: wire.TaskStarted, Host: "n1", Task: "Gathering Facts"}
+	facts := wire.TaskEvent{State: wire.TaskStarted, Host: "n1", Task: "Gathering Facts"}
 	succeeded, late := ending{outcome: evidence.Succeeded}, action{}.timedOut(wire.Controller, "")
 	for name, c := range map[string]struct {
 		command ending
-		news    []wire.TaskNews
+		news    []wire.TaskEvent
 		want    evidence.Outcome
 		task    string
 	}{
-		"tags that match nothing": {succeeded, []wire.TaskNews{facts}, evidence.Failed, ""},
-		"a task follows":          {succeeded, []wire.TaskNews{facts, {State: wire.TaskStarted, Task: "Fetch"}, facts}, evidence.Succeeded, ""},
-		"it is the awaited task":  {succeeded, []wire.TaskNews{facts, {State: wire.Reached}}, evidence.Stopped, ""},
-		"it hangs":                {late, []wire.TaskNews{facts}, evidence.TimedOut, facts.Task},
+		"tags that match nothing": {succeeded, []wire.TaskEvent{facts}, evidence.Failed, ""},
+		"a task follows":          {succeeded, []wire.TaskEvent{facts, {State: wire.TaskStarted, Task: "Fetch"}, facts}, evidence.Succeeded, ""},
+		"it is the awaited task":  {succeeded, []wire.TaskEvent{facts, {State: wire.Reached}}, evidence.Stopped, ""},
+		"it hangs":                {late, []wire.TaskEvent{facts}, evidence.TimedOut, facts.Task},
 	} {
 		if e := explained(t, c.command, c.news...); e.outcome != c.want || len(e.failures) > 0 && e.failures[0].Task != c.task {
 			t.Errorf("%s: got %+v, want %s in task %q", name, e, c.want, c.task)

@@ -66,15 +66,15 @@ func NewLink(pipe io.ReadWriteCloser, caller bool) (*Link, error) {
 	return l, nil
 }
 
-// closePatience lets a node kill a command that was given up, and say so, before its settings are read.
-const closePatience = 5 * time.Second
+// closeTimeout lets a node kill a command that was given up, and say so, before its settings are read.
+const closeTimeout = 5 * time.Second
 
 // callStream is a stream whose Close also ends a read, which net/http relies on to give up a call.
 // A plain stream closes only its own half, and would wait on a frozen peer.
 type callStream struct{ net.Conn }
 
 func (s callStream) Close() error {
-	return errors.Join(s.SetReadDeadline(time.Now().Add(closePatience)), s.Conn.Close())
+	return errors.Join(s.SetReadDeadline(time.Now().Add(closeTimeout)), s.Conn.Close())
 }
 
 // Open starts a stream to a destination.

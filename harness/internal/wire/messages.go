@@ -8,31 +8,31 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// What the gateway answers.
+// The calls that the gateway answers.
 const (
 	// Configure starts the proxies, DNS and the fake internet.
 	Configure Method[World, None] = "/configure"
-	// Prove waits for a node to boot, then checks that its canaries are recorded and named.
+	// Prove waits for a node to boot, then checks that two test connections from it are recorded with their process.
 	Prove Method[string, None] = "/prove"
-	// Begin files what follows under a step.
+	// Begin starts a step. Later events belong to it.
 	Begin Method[Phase, None] = "/begin"
 	// Flush puts all that has happened so far into the event log.
 	Flush Method[None, None] = "/flush"
-	// Recall gives the World's Memo back.
+	// Recall returns World.Memo, for a command that attaches to a kept lab.
 	Recall Method[None, Memo] = "/recall"
 	// Events reads the event log from an offset. A negative one gives only the log's end.
 	Events Method[int64, Page] = "/events"
 )
 
-// What a node answers.
+// The calls that a node answers.
 const (
 	// Booted returns once systemd has finished starting.
 	Booted Method[None, None] = "/booted"
 	// Drain hands over what the observer has seen since the last call.
-	Drain        Method[None, Sightings]            = "/drain"
+	Drain        Method[None, Observations]         = "/drain"
 	ReadSettings Method[Reading, evidence.Snapshot] = "/settings"
 	Exists       Method[string, bool]               = "/exists"
-	// Pull asks the container runtime for an image, and returns the runtime's complaint, if any.
+	// Pull asks the container runtime for an image, and returns the runtime's error message, if any.
 	Pull Method[string, string] = "/pull"
 )
 
@@ -49,7 +49,7 @@ const (
 	MirrorError = "Proxygate-Error"
 )
 
-// World is all that the gateway needs to know.
+// World is the gateway's configuration.
 type World struct {
 	Network scenario.Network
 	Proxy   scenario.Proxy
@@ -109,16 +109,16 @@ type Command struct {
 	Dir    string
 }
 
-// Reading says what to look for besides the usual.
+// Reading names the files to read besides the well-known ones, and the proxy's credentials to look for.
 type Reading struct {
 	Watch, Named   []string
 	User, Password string
 }
 
-// Sightings is what a node has seen.
-type Sightings struct {
-	Attempts []Attempt  `json:",omitempty"`
-	Tasks    []TaskNews `json:",omitempty"`
+// Observations is what a node has recorded since it was last asked.
+type Observations struct {
+	Attempts []Attempt   `json:",omitempty"`
+	Tasks    []TaskEvent `json:",omitempty"`
 	// Lost says why some attempts are missing.
 	Lost string `json:",omitempty"`
 }
@@ -143,7 +143,7 @@ type Attempt struct {
 	// Canary marks the lab's own test connection.
 	Canary bool `json:",omitempty"`
 	Actor  evidence.Actor
-	// Since is when the login that the process descends from started it.
+	// Since is when sshd started the command that the process descends from.
 	Since    time.Time          `json:",omitzero"`
 	Client   string             `json:",omitempty"`
 	Settings []evidence.Setting `json:",omitempty"`
@@ -152,19 +152,19 @@ type Attempt struct {
 // TaskState is what the Ansible callback reports.
 type TaskState string
 
-// Loaded and Reached are about the whole playbook: the callback is in place; the step's last task is done.
+// Two states are about the whole playbook: Loaded says that the callback is in place, and Reached that the task named by the step's until is done.
 const (
 	Loaded      TaskState = "loaded"
 	TaskStarted TaskState = "started"
 	TaskDone    TaskState = "done"
 	TaskFailed  TaskState = "failed"
 	Reached     TaskState = "reached"
-	// HostFailed is the recap's word that a host's failure was neither ignored nor rescued.
+	// HostFailed says that a host's failure was neither ignored nor rescued, as the play recap shows.
 	HostFailed TaskState = "host-failed"
 )
 
-// TaskNews is one line from the Ansible callback.
-type TaskNews struct {
+// TaskEvent is one line from the Ansible callback.
+type TaskEvent struct {
 	Nanos   int64     `json:"nanos"`
 	State   TaskState `json:"state"`
 	Host    string    `json:"host,omitempty"`
@@ -181,7 +181,7 @@ type Event struct {
 	Lookup *evidence.Lookup `json:",omitempty"`
 	Miss   *evidence.Miss   `json:",omitempty"`
 	Seen   *Seen            `json:",omitempty"`
-	Task   *TaskNews        `json:",omitempty"`
+	Task   *TaskEvent       `json:",omitempty"`
 	Gap    string           `json:",omitempty"`
 }
 
@@ -191,7 +191,7 @@ type Seen struct {
 	Holder evidence.Holder
 }
 
-// Page is a stretch of the event log.
+// Page is a part of the event log.
 type Page struct {
 	Events []Event
 	// Next is the offset to go on from; More says that there is something there already.

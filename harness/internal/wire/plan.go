@@ -73,7 +73,7 @@ const (
 // ProxyPort is where both proxies listen.
 const ProxyPort = 3128
 
-// Proxy is the place of one of the lab's proxies.
+// Proxy is the name and address of one of the lab's proxies.
 type Proxy struct {
 	Choice scenario.ProxyChoice
 	Name   string

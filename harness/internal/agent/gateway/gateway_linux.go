@@ -162,7 +162,7 @@ func (g *gateway) configure(description wire.World) error {
 	if err != nil {
 		return err
 	}
-	if err := g.members.admit(welcome); err != nil {
+	if err := g.members.acceptJoins(welcome); err != nil {
 		return err
 	}
 	close(g.configured)
@@ -184,7 +184,7 @@ func (g *gateway) prove(ctx context.Context, name string) error {
 		return errors.Join(fmt.Errorf("the canary failed: %s", strings.TrimSpace(output.String())), err)
 	}
 	if proof := g.recorder.proof(name); !proof.Direct || !proof.OnWire || !proof.Proxied {
-		return fmt.Errorf("the observer is blind: of the canary's connections it saw %+v", proof)
+		return fmt.Errorf("the observer missed one of the lab's test connections: it saw %+v", proof)
 	}
 	return nil
 }

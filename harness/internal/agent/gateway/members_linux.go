@@ -30,8 +30,8 @@ type member struct {
 	joined chan struct{}
 	link   *wire.Link
 	err    error
-	// blind says why the recorder has given the member's observer up, once it has.
-	blind string
+	// observerLost says why the member's observer can no longer be reached. It is empty while all is well.
+	observerLost string
 }
 
 func newMembers(list []wire.Member, bridge netlink.Link) *members {
@@ -43,8 +43,8 @@ func newMembers(list []wire.Member, bridge netlink.Link) *members {
 	return m
 }
 
-// admit starts answering the members that ask to join.
-func (m *members) admit(welcome wire.Welcome) error {
+// acceptJoins starts answering the members that ask to join.
+func (m *members) acceptJoins(welcome wire.Welcome) error {
 	listener, err := net.Listen("unix", wire.JoinSocket)
 	if err != nil {
 		return err

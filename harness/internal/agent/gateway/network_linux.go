@@ -19,7 +19,7 @@ import (
 func makeBridge(network scenario.Network) (netlink.Link, error) {
 	attributes := netlink.NewLinkAttrs()
 	attributes.Name = "lab"
-	// A bridge with no address of its own changes it as ports come, which strands the earlier nodes.
+	// A bridge with no fixed MAC address changes it as ports are added, and earlier nodes would lose their gateway.
 	attributes.HardwareAddr = []byte{2, 0, 0, 0, 0, 1}
 	snooping := false
 	bridge := &netlink.Bridge{LinkAttrs: attributes, MulticastSnooping: &snooping}
@@ -39,8 +39,8 @@ func makeBridge(network scenario.Network) (netlink.Link, error) {
 		return nil, err
 	}
 
-	// Every address outside the lab's subnets is the gateway's own. So it can play
-	// any host, and a connection to one that it does not play is refused at once.
+	// Every address outside the lab's subnets is local to the gateway. So it can answer
+	// as any host, and a connection to a host that it does not serve is refused at once.
 	var errs []error
 	route := func(prefix netip.Prefix, link netlink.Link, kind int, scope netlink.Scope) {
 		errs = append(errs, netlink.RouteAdd(&netlink.Route{
@@ -59,15 +59,15 @@ func makeBridge(network scenario.Network) (netlink.Link, error) {
 	return bridge, errors.Join(errs...)
 }
 
-// plug runs a cable from the bridge into a node's network namespace.
+// plug connects a node's network namespace to the bridge with a veth pair.
 func plug(bridge netlink.Link, port, netns int) error {
 	attributes := netlink.NewLinkAttrs()
 	attributes.Name = fmt.Sprintf("port%d", port)
 	attributes.MasterIndex = bridge.Attrs().Index
-	cable := netlink.NewVeth(attributes)
-	cable.PeerName, cable.PeerNamespace = wire.Interface, netlink.NsFd(netns)
-	if err := netlink.LinkAdd(cable); err != nil {
+	veth := netlink.NewVeth(attributes)
+	veth.PeerName, veth.PeerNamespace = wire.Interface, netlink.NsFd(netns)
+	if err := netlink.LinkAdd(veth); err != nil {
 		return err
 	}
-	return netlink.LinkSetUp(cable)
+	return netlink.LinkSetUp(veth)
 }

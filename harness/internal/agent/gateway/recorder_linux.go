@@ -21,31 +21,31 @@ import (
 const (
 	// collectEvery paces live output only: a step's end collects at once.
 	collectEvery = 250 * time.Millisecond
-	// drainPatience is how long a silent observer counts as busy, not dead.
-	drainPatience = time.Minute
+	// drainTimeout is how long a silent observer counts as busy, not dead.
+	drainTimeout = time.Minute
 )
 
-// recorder gathers the lab's witnesses and feeds the ledger in the order that it needs.
+// recorder collects what the proxies, the DNS server, the sniffer and the observers saw, and passes it to the tracker.
 type recorder struct {
 	log     *eventLog
 	members *members
-	witness *witness
+	sniffer *sniffer
 
 	inboxMu sync.Mutex
 	lookups []func()
 	arrived []func()
 
-	mu     sync.Mutex
-	ledger *attribution.Ledger
+	mu      sync.Mutex
+	tracker *attribution.Tracker
 }
 
 func newRecorder(log *eventLog, members *members, bridge netlink.Link, network scenario.Network) (*recorder, error) {
-	witness, err := newWitness(bridge.Attrs().Index, wire.Main.Addresses(network, wire.GatewayHost))
-	return &recorder{log: log, members: members, witness: witness}, err
+	sniffer, err := newSniffer(bridge.Attrs().Index, wire.Main.Addresses(network, wire.GatewayHost))
+	return &recorder{log: log, members: members, sniffer: sniffer}, err
 }
 
 func (r *recorder) start(description wire.World, w *world) {
-	r.ledger = attribution.New(attribution.Config{
+	r.tracker = attribution.New(attribution.Config{
 		Members: description.Members, Proxies: w.proxyAddresses, NameOf: w.dns.Name, Names: w.names, Emit: r.log.add,
 	})
 	go func() {
@@ -69,7 +69,7 @@ func (r *recorder) take(inbox *[]func()) (entries []func()) {
 }
 
 func (r *recorder) exchange(proxy scenario.ProxyChoice, exchange fakeproxy.Exchange) {
-	r.post(&r.arrived, func() { r.ledger.Exchange(entryOf(proxy, exchange)) })
+	r.post(&r.arrived, func() { r.tracker.Exchange(entryOf(proxy, exchange)) })
 }
 
 func entryOf(proxy scenario.ProxyChoice, exchange fakeproxy.Exchange) attribution.Exchange {
@@ -79,12 +79,12 @@ func entryOf(proxy scenario.ProxyChoice, exchange fakeproxy.Exchange) attributio
 }
 
 func (r *recorder) miss(client netip.AddrPort, url string) {
-	r.post(&r.arrived, func() { r.ledger.Miss(client, url) })
+	r.post(&r.arrived, func() { r.tracker.Miss(client, url) })
 }
 
 func (r *recorder) lookup(client netip.Addr, name, kind string) {
 	lookup := evidence.Lookup{Time: time.Now(), Name: zone.Host(name), Type: kind}
-	r.post(&r.lookups, func() { r.ledger.Lookup(client, lookup) })
+	r.post(&r.lookups, func() { r.tracker.Lookup(client, lookup) })
 }
 
 func (r *recorder) gap(format string, args ...any) {
@@ -94,16 +94,16 @@ func (r *recorder) gap(format string, args ...any) {
 // begin also repeats which observers are lost: a command that resumes a kept lab has not read the earlier gaps.
 func (r *recorder) begin(step string) {
 	r.collect(func() {
-		r.ledger.Begin(step)
+		r.tracker.Begin(step)
 		for _, m := range r.members.all {
-			if m.blind != "" {
-				r.gap("%s", m.blind)
+			if m.observerLost != "" {
+				r.gap("%s", m.observerLost)
 			}
 		}
 	})
 }
 
-// flush writes down what is still open at the proxies, which are in the order of wire.Proxies.
+// flush logs what is still open at the proxies, which are in the order of wire.Proxies.
 func (r *recorder) flush(proxies []*fakeproxy.Proxy) {
 	var open []attribution.Exchange
 	for i, proxy := range proxies {
@@ -113,51 +113,54 @@ func (r *recorder) flush(proxies []*fakeproxy.Proxy) {
 	}
 	r.collect(func() {
 		for _, exchange := range open {
-			r.ledger.Progress(exchange)
+			r.tracker.Progress(exchange)
 		}
-		r.ledger.Flush()
+		r.tracker.Flush()
 	})
 }
 
 func (r *recorder) proof(name string) (proof attribution.Proof) {
-	r.collect(func() { proof = r.ledger.Proof(name) })
+	r.collect(func() { proof = r.tracker.Proof(name) })
 	return proof
 }
 
-// collect brings the ledger up to date, and calls then before anything else can touch it.
-// Effects are taken before their causes, and entered after them: so no cause is missing.
+// collect brings the tracker up to date, and calls then while it still holds the lock.
+//
+// The tracker must learn of a task before the attempts that it made, and of an attempt
+// before its packets and proxy requests. So the sources are read in the opposite order:
+// whatever caused an event that has been read is then sure to be read too.
 func (r *recorder) collect(then func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	arrived := r.take(&r.arrived)
-	packets, err := r.witness.read()
+	packets, err := r.sniffer.read()
 	if err != nil {
 		r.gap("the gateway missed traffic: %v", err)
 	}
-	sightings := make([]wire.Sightings, len(r.members.all))
+	observations := make([]wire.Observations, len(r.members.all))
 	var nodes sync.WaitGroup
 	for i, m := range r.members.all {
 		if m.Name != wire.Controller {
-			nodes.Go(func() { sightings[i] = r.drain(m) })
+			nodes.Go(func() { observations[i] = r.drain(m) })
 		}
 	}
 	nodes.Wait()
 	if controller := r.members.byName[wire.Controller]; controller != nil {
-		sightings[controller.port] = r.drain(controller)
-		for _, news := range sightings[controller.port].Tasks {
-			r.ledger.Task(news)
+		observations[controller.port] = r.drain(controller)
+		for _, event := range observations[controller.port].Tasks {
+			r.tracker.Task(event)
 		}
 	}
 	for _, enter := range r.take(&r.lookups) {
 		enter()
 	}
 	for i, m := range r.members.all {
-		for _, attempt := range sightings[i].Attempts {
-			r.ledger.Attempt(m.Name, attempt)
+		for _, attempt := range observations[i].Attempts {
+			r.tracker.Attempt(m.Name, attempt)
 		}
 	}
 	for _, packet := range packets {
-		r.ledger.Packet(packet)
+		r.tracker.Packet(packet)
 	}
 	for _, enter := range arrived {
 		enter()
@@ -165,23 +168,23 @@ func (r *recorder) collect(then func()) {
 	then()
 }
 
-func (r *recorder) drain(m *member) wire.Sightings {
-	if !m.present() || m.blind != "" {
-		return wire.Sightings{}
+func (r *recorder) drain(m *member) wire.Observations {
+	if !m.present() || m.observerLost != "" {
+		return wire.Observations{}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), drainPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
-	sightings, err := wire.Drain.Call(ctx, m.link, m.Name, wire.None{})
+	observations, err := wire.Drain.Call(ctx, m.link, m.Name, wire.None{})
 	switch {
 	case err != nil && ctx.Err() != nil:
-		m.blind = fmt.Sprintf("the observer on %s has not answered for %v", m.Name, drainPatience)
+		m.observerLost = fmt.Sprintf("the observer on %s has not answered for %v", m.Name, drainTimeout)
 	case err != nil:
-		m.blind = fmt.Sprintf("the observer on %s is gone: it was killed, or the node stopped (%v)", m.Name, err)
-	case sightings.Lost != "":
-		r.gap("the observer on %s missed something: %s", m.Name, sightings.Lost)
+		m.observerLost = fmt.Sprintf("the observer on %s is gone: it was killed, or the node stopped (%v)", m.Name, err)
+	case observations.Lost != "":
+		r.gap("the observer on %s missed something: %s", m.Name, observations.Lost)
 	}
 	if err != nil {
-		r.gap("%s", m.blind)
+		r.gap("%s", m.observerLost)
 	}
-	return sightings
+	return observations
 }

@@ -22,7 +22,7 @@ func TestALostObserverIsAGapInEveryLaterStep(t *testing.T) {
 	defer file.Close()
 	log := &eventLog{file: file, buffer: bufio.NewWriter(file)}
 	r := &recorder{
-		log: log, members: newMembers([]wire.Member{{Name: "n1"}}, nil), witness: &witness{fd: -1}, ledger: attribution.New(attribution.Config{Emit: log.add}),
+		log: log, members: newMembers([]wire.Member{{Name: "n1"}}, nil), sniffer: &sniffer{fd: -1}, tracker: attribution.New(attribution.Config{Emit: log.add}),
 	}
 	near, far := net.Pipe()
 	n1 := r.members.byName["n1"]

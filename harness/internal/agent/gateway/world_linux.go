@@ -35,7 +35,7 @@ type world struct {
 	internetCA, proxyCA *ca.Authority
 	dns                 *fakedns.Server
 	internet            *internet.Internet
-	doors               *doors
+	listeners           *listeners
 	proxies             []*fakeproxy.Proxy
 	proxyAddresses      []netip.AddrPort
 }
@@ -74,7 +74,7 @@ func newWorld(description wire.World, recorder *recorder, mirror http.RoundTripp
 		w.served[zone.Host(endpoint)] = true
 	}
 	w.dns = fakedns.New(fakedns.Config{IPv4: network != scenario.IPv6, IPv6: wire.HasIPv6(network), Known: w.known, Lookup: recorder.lookup})
-	if w.doors, err = newDoors(w, endpoints); err != nil {
+	if w.listeners, err = newListeners(w, endpoints); err != nil {
 		return nil, err
 	}
 	errs := []error{w.serveDNS()}
@@ -182,7 +182,7 @@ func (w *world) begin(phase wire.Phase) error {
 	for _, proxy := range w.proxies {
 		proxy.SetStep(phase.Step)
 	}
-	return w.doors.setOpen(w.description.Internet.Direct == scenario.Serve || phase.Proxy == scenario.NoProxy)
+	return w.listeners.serveOutside(w.description.Internet.Direct == scenario.Serve || phase.Proxy == scenario.NoProxy)
 }
 
 // canaryAddress is an outside address, from the ranges kept for documentation, on a port that nothing serves.

@@ -37,7 +37,7 @@ func Agent(name string) error {
 	if err != nil {
 		return err
 	}
-	if err := furnish(welcome); err != nil {
+	if err := provision(welcome); err != nil {
 		return err
 	}
 	a := &agent{name: name}
@@ -110,16 +110,16 @@ func (a *agent) booted(ctx context.Context, _ wire.None) (wire.None, error) {
 	return wire.None{}, nil
 }
 
-func (a *agent) drain(context.Context, wire.None) (sightings wire.Sightings, err error) {
-	sightings.Attempts, sightings.Lost = a.observer.Drain()
+func (a *agent) drain(context.Context, wire.None) (observations wire.Observations, err error) {
+	observations.Attempts, observations.Lost = a.observer.Drain()
 	if a.name == wire.Controller {
-		sightings.Tasks, err = a.newTasks()
+		observations.Tasks, err = a.newTasks()
 	}
-	return sightings, err
+	return observations, err
 }
 
 // newTasks reads the whole lines that the Ansible callback has added.
-func (a *agent) newTasks() ([]wire.TaskNews, error) {
+func (a *agent) newTasks() ([]wire.TaskEvent, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	log, err := os.OpenFile(wire.TaskLog, os.O_RDONLY|os.O_CREATE, 0o600)
@@ -130,18 +130,18 @@ func (a *agent) newTasks() ([]wire.TaskNews, error) {
 	if _, err := log.Seek(a.taskOffset, io.SeekStart); err != nil {
 		return nil, err
 	}
-	var tasks []wire.TaskNews
+	var tasks []wire.TaskEvent
 	for lines := bufio.NewReader(log); ; {
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
 			return tasks, nil
 		}
-		var news wire.TaskNews
-		if err := errors.Join(err, json.Unmarshal(line, &news)); err != nil {
+		var event wire.TaskEvent
+		if err := errors.Join(err, json.Unmarshal(line, &event)); err != nil {
 			return nil, fmt.Errorf("read Ansible's tasks: %w", err)
 		}
 		a.taskOffset += int64(len(line))
-		tasks = append(tasks, news)
+		tasks = append(tasks, event)
 	}
 }
 

@@ -43,7 +43,7 @@ func Init(name string) error {
 	}
 	args, env := []string{systemd}, []string{"container=docker"}
 	if legacy {
-		// Since version 256, systemd has to be told twice that cgroup v1 is meant.
+		// Since version 256, systemd needs both of these to run on cgroup v1.
 		args = append(args, "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1", "systemd.unified_cgroup_hierarchy=0")
 	}
 	return Enter(args, env)
@@ -80,7 +80,7 @@ func checkImage(name string) (systemd string, err error) {
 	return systemd, nil
 }
 
-// startAgent starts the agent outside the filter, and waits until it has set the node up.
+// startAgent starts the agent outside the seccomp filter, and waits until it has set the node up.
 func startAgent(name string) error {
 	ready, signal, err := os.Pipe()
 	if err != nil {
@@ -106,7 +106,7 @@ func helper(role wire.Role, args ...string) *exec.Cmd {
 	return exec.Command(line[0], line[1:]...)
 }
 
-// reap does a first process's duty on the controller, which has no systemd.
+// reap collects orphaned processes on the controller, which has no systemd to do that.
 func reap() error {
 	for {
 		if _, err := unix.Wait4(-1, nil, 0, nil); err != nil && !errors.Is(err, unix.EINTR) {

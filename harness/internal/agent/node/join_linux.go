@@ -15,10 +15,10 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/wire"
 )
 
-// joinPatience covers a gateway that starts late on a busy engine.
-const joinPatience = 2 * time.Minute
+// joinTimeout covers a gateway that starts late on a busy engine.
+const joinTimeout = 2 * time.Minute
 
-// join hands this container's network namespace to the gateway, which plugs a cable into it.
+// join hands this container's network namespace to the gateway, which connects it to the lab's bridge.
 func join(name string) (*net.UnixConn, wire.Welcome, error) {
 	var welcome wire.Welcome
 	if err := netcfg.CheckSealed(); err != nil {
@@ -26,7 +26,7 @@ func join(name string) (*net.UnixConn, wire.Welcome, error) {
 	}
 	address := &net.UnixAddr{Name: wire.JoinSocket}
 	conn, err := net.DialUnix("unix", nil, address)
-	for deadline := time.Now().Add(joinPatience); err != nil; conn, err = net.DialUnix("unix", nil, address) {
+	for deadline := time.Now().Add(joinTimeout); err != nil; conn, err = net.DialUnix("unix", nil, address) {
 		if time.Now().After(deadline) {
 			return nil, welcome, fmt.Errorf("the gateway does not answer: %w", err)
 		}

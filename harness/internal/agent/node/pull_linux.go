@@ -26,8 +26,8 @@ var runtimeSockets = []string{
 // pull has the runtime's daemon pull an image, as the kubelet would. It returns why that failed, or nothing.
 func pull(ctx context.Context, image string) (string, error) {
 	// A runtime that was just restarted takes a moment to listen, and another to initialise.
-	const patience = 20 * time.Second
-	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
+	const timeout = 20 * time.Second
+	for deadline := time.Now().Add(timeout); ; time.Sleep(100 * time.Millisecond) {
 		err := errors.New("no container runtime listens at " + strings.Join(runtimeSockets, ", "))
 		settled := false
 		if found := slices.IndexFunc(runtimeSockets, exists); found >= 0 {
@@ -57,7 +57,7 @@ func pullOnce(ctx context.Context, socket, image string) (settled bool, err erro
 		if status == ok {
 			return true, nil
 		}
-		// An empty complaint would read as a success.
+		// An empty failure would read as a success.
 		message = cmp.Or(message, fmt.Sprintf("the runtime answered with gRPC status %q and no message", status))
 		if err = errors.New(message); status != unimplemented {
 			return !strings.Contains(message, "not initialized"), err

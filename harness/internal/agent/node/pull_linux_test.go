@@ -8,7 +8,7 @@ import (
 )
 
 func TestAPullIsDoneOnlyIfTheRuntimeSaysSo(t *testing.T) {
-	for name, c := range map[string]struct{ status, message, complaint string }{
+	for name, c := range map[string]struct{ status, message, failure string }{
 		"done":         {"0", "", ""},
 		"refused":      {"2", "no%20route", "no route"},
 		"with no word": {"14", "", `the runtime answered with gRPC status "14" and no message`},
@@ -25,13 +25,13 @@ func TestAPullIsDoneOnlyIfTheRuntimeSaysSo(t *testing.T) {
 		})}
 		runtime.Protocols.SetUnencryptedHTTP2(true)
 		go func() { _ = runtime.Serve(listener) }()
-		var complaint string
+		var failure string
 		if _, err := pullOnce(t.Context(), socket, "registry.example.test/pause:3.9"); err != nil {
-			complaint = err.Error()
+			failure = err.Error()
 		}
 		_ = runtime.Close()
-		if complaint != c.complaint {
-			t.Errorf("%s: the complaint is %q, want %q", name, complaint, c.complaint)
+		if failure != c.failure {
+			t.Errorf("%s: the failure is %q, want %q", name, failure, c.failure)
 		}
 	}
 }

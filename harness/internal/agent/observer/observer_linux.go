@@ -97,7 +97,7 @@ func (o *Observer) Watch(listener int) {
 func (o *Observer) handle(listener int, held *notification) {
 	attempts, err := o.inspect(held)
 
-	// Releasing and recording under one lock is what makes Drain's promise true.
+	// The process is released and its attempt recorded under one lock, so Drain cannot miss a call that the kernel has acted on.
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	release := response{id: held.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}

@@ -16,15 +16,15 @@ type Outcome struct {
 	// Loaded says that the callback ran, Ran that some task that the step asked for did, and Reached that the step's last task did.
 	Loaded, Ran, Reached bool
 	// Last is the task that started last.
-	Last wire.TaskNews
+	Last wire.TaskEvent
 	// Failures has an entry for each host whose failure counted.
 	Failures []evidence.Failure
 
-	lastFailure map[string]wire.TaskNews
+	lastFailure map[string]wire.TaskEvent
 }
 
 // Add takes in a piece of news.
-func (o *Outcome) Add(news wire.TaskNews) {
+func (o *Outcome) Add(news wire.TaskEvent) {
 	switch news.State {
 	case wire.Loaded:
 		o.Loaded = true
@@ -34,7 +34,7 @@ func (o *Outcome) Add(news wire.TaskNews) {
 		o.Ran, o.Last = o.Ran || news.Task != gathering && !news.Unasked, news
 	case wire.TaskFailed:
 		if o.lastFailure == nil {
-			o.lastFailure = map[string]wire.TaskNews{}
+			o.lastFailure = map[string]wire.TaskEvent{}
 		}
 		o.lastFailure[news.Host] = news
 	case wire.HostFailed:

@@ -1,8 +1,8 @@
-// Package attribution joins what the proxies, the observers and the gateway's wire
-// saw into flows that name their process. It is pure: the gateway feeds it.
+// Package attribution combines the records of the proxies, the observers and the
+// gateway's sniffer into flows that name their process. It does no I/O.
 //
-// The caller keeps one order: whatever reached the gateway is entered only
-// after the attempts that the nodes had seen by then.
+// The caller must add a packet or a proxy's record only after it has added the
+// attempts that the observers had seen by then.
 package attribution
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/wire"
 )
 
-// Config is what a ledger knows of the lab.
+// Config is what a Tracker knows of the lab.
 type Config struct {
 	Members []wire.Member
 	Proxies []netip.AddrPort
@@ -27,8 +27,8 @@ type Config struct {
 	Emit  func(wire.Event)
 }
 
-// Ledger is not safe for concurrent use.
-type Ledger struct {
+// Tracker follows each connection from its process to the gateway, and emits flows. It is not safe for concurrent use.
+type Tracker struct {
 	config Config
 	nodes  map[string]*node
 	byAddr map[netip.Addr]*node
@@ -39,8 +39,8 @@ type Ledger struct {
 	holderCount int
 	// open holds the exchanges that have begun, in case they never end.
 	open map[exchangeKey]*openFlow
-	// askers says who last asked a proxy for a URL or a host in this step.
-	askers map[string]*openFlow
+	// requesters holds the last flow of this step to each URL and host, to name who asked for a missing URL.
+	requesters map[string]*openFlow
 }
 
 type node struct {
@@ -49,7 +49,7 @@ type node struct {
 	toProxy map[uint16][]*connection
 	// dialled holds the attempts at each destination.
 	dialled map[destination]*dialling
-	// noted holds what has been written down in this step and is not worth a second flow.
+	// noted holds the senders and destinations that already have a flow in this step, so that repeated datagrams give only one.
 	noted map[note]bool
 	// lookedUp names the lab's own addresses, once this node has asked for them.
 	lookedUp map[netip.Addr]string
@@ -67,65 +67,69 @@ type note struct {
 	sender int
 }
 
-// Proof is how far a node's canaries have been seen.
+// Proof says which records there are of a node's canaries, the two test connections that it makes after booting.
 type Proof struct {
-	// Direct: the observer named the direct one. OnWire: the gateway saw it too. Proxied: the proxy's record was tied to its process.
-	Direct, OnWire, Proxied bool
+	// Direct is set once the observer has named the process of the direct connection.
+	Direct bool
+	// OnWire is set once the sniffer has seen that connection too.
+	OnWire bool
+	// Proxied is set once the proxy's record of the other connection has been matched with its process.
+	Proxied bool
 }
 
-// New starts an empty ledger.
-func New(config Config) *Ledger {
-	l := &Ledger{config: config, nodes: map[string]*node{}, byAddr: map[netip.Addr]*node{}, open: map[exchangeKey]*openFlow{}}
+// New returns a Tracker that has seen nothing yet.
+func New(config Config) *Tracker {
+	t := &Tracker{config: config, nodes: map[string]*node{}, byAddr: map[netip.Addr]*node{}, open: map[exchangeKey]*openFlow{}}
 	for _, member := range config.Members {
 		n := &node{
 			name: member.Name, toProxy: map[uint16][]*connection{}, dialled: map[destination]*dialling{}, lookedUp: map[netip.Addr]string{},
 		}
-		l.nodes[member.Name] = n
+		t.nodes[member.Name] = n
 		for _, prefix := range member.Prefixes {
-			l.byAddr[prefix.Addr()] = n
+			t.byAddr[prefix.Addr()] = n
 		}
 	}
-	l.Begin("")
-	return l
+	t.Begin("")
+	return t
 }
 
-// Begin files what follows under a step.
-func (l *Ledger) Begin(step string) {
-	l.step, l.tasks, l.holders, l.askers = step, timeline{}, map[string]string{}, map[string]*openFlow{}
-	for _, n := range l.nodes {
+// Begin starts a step. Later events belong to it.
+func (t *Tracker) Begin(step string) {
+	t.step, t.tasks, t.holders, t.requesters = step, timeline{}, map[string]string{}, map[string]*openFlow{}
+	for _, n := range t.nodes {
 		n.noted = map[note]bool{}
 		maps.DeleteFunc(n.dialled, func(_ destination, d *dialling) bool { return d.last.Canary })
 	}
 }
 
-// Proof tells how far a node's canaries have been seen.
-func (l *Ledger) Proof(name string) Proof { return l.nodes[name].proof }
+// Proof returns the records of a node's canaries.
+func (t *Tracker) Proof(name string) Proof { return t.nodes[name].proof }
 
-// Task enters news from Ansible. It must come before the attempts that the task made.
-func (l *Ledger) Task(news wire.TaskNews) {
-	l.tasks.add(news)
-	l.config.Emit(wire.Event{Task: &news})
+// Task adds an event from the Ansible callback. It must come before the attempts that the task made.
+func (t *Tracker) Task(event wire.TaskEvent) {
+	t.tasks.add(event)
+	t.config.Emit(wire.Event{Task: &event})
 }
 
-// Lookup enters a DNS query. It must come before the attempts that followed it.
-func (l *Ledger) Lookup(client netip.Addr, lookup evidence.Lookup) {
-	lookup.Step = l.step
-	if n := l.byAddr[client.Unmap()]; n != nil {
+// Lookup adds a DNS query. It must come before the attempts that followed it.
+func (t *Tracker) Lookup(client netip.Addr, lookup evidence.Lookup) {
+	lookup.Step = t.step
+	if n := t.byAddr[client.Unmap()]; n != nil {
 		lookup.Node = n.name
-		for _, addr := range l.config.Names[lookup.Name] {
+		for _, addr := range t.config.Names[lookup.Name] {
 			n.lookedUp[addr] = lookup.Name
 		}
 	}
-	l.config.Emit(wire.Event{Lookup: &lookup})
+	t.config.Emit(wire.Event{Lookup: &lookup})
 }
 
 // attribute names a flow's process and task, and passes on the process's proxy variables once a step.
-func (l *Ledger) attribute(flow *evidence.Flow, attempt *wire.Attempt) {
+func (t *Tracker) attribute(flow *evidence.Flow, attempt *wire.Attempt) {
 	if attempt == nil {
 		return
 	}
 	flow.Actor = attempt.Actor
-	flow.Task, flow.Role = l.tasks.at(flow.Node, startOf(attempt, flow))
+	flow.Task, flow.Role = t.tasks.at(flow.Node, startOf(attempt, flow))
 	if len(attempt.Settings) == 0 {
 		return
 	}
@@ -133,11 +137,11 @@ func (l *Ledger) attribute(flow *evidence.Flow, attempt *wire.Attempt) {
 	holder.PID = 0 // a thousand runs of one command are one holder
 	identity, _ := json.Marshal(wire.Seen{Node: flow.Node, Holder: holder})
 	// IDs are counted, as a hash of the values would let the password be guessed from the output.
-	if flow.Holder = l.holders[string(identity)]; flow.Holder == "" {
-		l.holderCount++
-		holder.ID = "h" + strconv.Itoa(l.holderCount)
-		flow.Holder, l.holders[string(identity)] = holder.ID, holder.ID
-		l.config.Emit(wire.Event{Seen: &wire.Seen{Node: flow.Node, Holder: holder}})
+	if flow.Holder = t.holders[string(identity)]; flow.Holder == "" {
+		t.holderCount++
+		holder.ID = "h" + strconv.Itoa(t.holderCount)
+		flow.Holder, t.holders[string(identity)] = holder.ID, holder.ID
+		t.config.Emit(wire.Event{Seen: &wire.Seen{Node: flow.Node, Holder: holder}})
 	}
 }
 

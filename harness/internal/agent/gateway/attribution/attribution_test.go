@@ -20,14 +20,14 @@ var (
 
 func at(ms int) time.Time { return epoch.Add(time.Duration(ms) * time.Millisecond) }
 
-type book struct {
-	*Ledger
+type recording struct {
+	*Tracker
 	events []wire.Event
 }
 
-func newBook() *book {
-	b := &book{}
-	b.Ledger = New(Config{
+func newRecording() *recording {
+	b := &recording{}
+	b.Tracker = New(Config{
 		Members: []wire.Member{{Name: "n1", Prefixes: []netip.Prefix{netip.PrefixFrom(n1, 24)}}},
 		Proxies: []netip.AddrPort{proxy},
 		NameOf:  func(addr netip.Addr) (string, bool) { return "dl.test", addr == outside.Addr() },
@@ -37,7 +37,7 @@ func newBook() *book {
 	return b
 }
 
-func (b *book) dial(exe string, ms int, to netip.AddrPort, change func(*wire.Attempt)) {
+func (b *recording) dial(exe string, ms int, to netip.AddrPort, change func(*wire.Attempt)) {
 	attempt := wire.Attempt{Time: at(ms), To: to, Actor: evidence.Actor{Exe: exe, PID: 100 + ms}}
 	if change != nil {
 		change(&attempt)
@@ -45,12 +45,12 @@ func (b *book) dial(exe string, ms int, to netip.AddrPort, change func(*wire.Att
 	b.Attempt("n1", attempt)
 }
 
-func (b *book) request(id uint64, port uint16, ms int, flow evidence.Flow) {
+func (b *recording) request(id uint64, port uint16, ms int, flow evidence.Flow) {
 	flow.Route, flow.Target, flow.Time = evidence.Proxied, "dl.test:443", at(ms)
 	b.Exchange(Exchange{ID: id, Client: netip.AddrPortFrom(n1, port), Accepted: at(ms), Flow: flow})
 }
 
-func (b *book) packet(protocol string, port uint16, ms int) {
+func (b *recording) packet(protocol string, port uint16, ms int) {
 	b.Packet(Packet{Time: at(ms), From: netip.AddrPortFrom(n1, port), To: outside, Protocol: protocol})
 }
 
@@ -59,26 +59,26 @@ func from(port uint16) func(*wire.Attempt) { return func(a *wire.Attempt) { a.Po
 func TestFlowsAreNamed(t *testing.T) {
 	intent := func(a *wire.Attempt) { a.Protocol, a.Intent = wire.UDP, true }
 	for name, c := range map[string]struct {
-		play func(*book)
+		play func(*recording)
 		want []string
 	}{
-		"by source port, in any order": {func(b *book) {
+		"by source port, in any order": {func(b *recording) {
 			b.dial("curl", 1, proxy, from(1))
 			b.dial("wget", 2, proxy, from(2))
 			b.request(1, 2, 3, evidence.Flow{})
 			b.request(2, 1, 4, evidence.Flow{})
 		}, []string{"one proxy wget", "one proxy curl"}},
-		"for every request of a connection": {func(b *book) {
+		"for every request of a connection": {func(b *recording) {
 			b.dial("apt", 1, proxy, from(1))
 			b.request(1, 1, 2, evidence.Flow{})
 			b.request(2, 1, 2, evidence.Flow{})
 		}, []string{"one proxy apt", "one proxy apt"}},
-		"not after a port's earlier owner": {func(b *book) {
+		"not after a port's earlier owner": {func(b *recording) {
 			b.dial("curl", 1, proxy, from(1))
 			b.request(1, 1, 2, evidence.Flow{})
 			b.request(2, 1, 9, evidence.Flow{})
 		}, []string{"one proxy curl", "one proxy "}},
-		"when a port is used again before the proxy's records come": {func(b *book) {
+		"when a port is used again before the proxy's records come": {func(b *recording) {
 			b.dial("idle", 1, proxy, from(1))
 			b.dial("curl", 2, proxy, from(1))
 			b.dial("wget", 5, proxy, from(1))
@@ -87,13 +87,13 @@ func TestFlowsAreNamed(t *testing.T) {
 			b.request(2, 1, 3, evidence.Flow{})
 			b.request(3, 1, 5001, evidence.Flow{})
 		}, []string{"one proxy wget", "one proxy curl", "one proxy apt"}},
-		"through a pod's translated port": {func(b *book) {
+		"through a pod's translated port": {func(b *recording) {
 			b.dial("idle", 1, proxy, from(1))
 			b.dial("pod", 2, proxy, func(a *wire.Attempt) { a.Port, a.Nested = 2, true })
 			b.request(1, 77, 3, evidence.Flow{})
 			b.request(2, 78, 4, evidence.Flow{})
 		}, []string{"one proxy pod", "one proxy "}},
-		"under the step in which a tunnel opened, once": {func(b *book) {
+		"under the step in which a tunnel opened, once": {func(b *recording) {
 			b.dial("containerd", 1, proxy, from(1))
 			b.request(1, 1, 2, evidence.Flow{Open: true})
 			b.Flush()
@@ -101,23 +101,23 @@ func TestFlowsAreNamed(t *testing.T) {
 			b.Flush()
 			b.request(1, 1, 2, evidence.Flow{})
 		}, []string{"one proxy containerd"}},
-		"again if an open tunnel ends badly": {func(b *book) {
+		"again if an open tunnel ends badly": {func(b *recording) {
 			b.dial("containerd", 1, proxy, from(1))
 			b.request(1, 1, 2, evidence.Flow{Open: true})
 			b.Flush()
 			b.request(1, 1, 2, evidence.Flow{Problem: evidence.CARejected})
 		}, []string{"one proxy containerd", "one proxy containerd"}},
-		"once for an attempt and its packets": {func(b *book) {
+		"once for an attempt and its packets": {func(b *recording) {
 			b.dial("curl", 1, outside, nil)
 			b.packet("", 1, 2)
 			b.packet("", 1, 1002)
 		}, []string{"one direct curl"}},
-		"or left unnamed, but never dropped": {func(b *book) {
+		"or left unnamed, but never dropped": {func(b *recording) {
 			b.packet("", 1, 2)
 			b.packet("", 1, 1002)
 			b.packet("", 2, 1003)
 		}, []string{"one direct ", "one direct "}},
-		"or left unnamed after a named one to the same place": {func(b *book) {
+		"or left unnamed after a named one to the same place": {func(b *recording) {
 			b.dial("curl", 1, outside, nil)
 			b.packet("", 1, 2)
 			b.Begin("two")
@@ -125,13 +125,13 @@ func TestFlowsAreNamed(t *testing.T) {
 			b.packet("", 1, 1002)
 			b.packet("", 2, 1003)
 		}, []string{"one direct curl", "two direct "}},
-		"once each for attempts that come before their packets": {func(b *book) {
+		"once each for attempts that come before their packets": {func(b *recording) {
 			b.dial("curl", 1, outside, nil)
 			b.dial("wget", 2, outside, nil)
 			b.packet("", 1, 3)
 			b.packet("", 2, 4)
 		}, []string{"one direct curl", "one direct wget"}},
-		"not after an old attempt, whether it sent a packet or none": {func(b *book) {
+		"not after an old attempt, whether it sent a packet or none": {func(b *recording) {
 			b.dial("curl", 1, outside, nil)
 			b.dial("firewalled", 2, outside, nil)
 			b.packet("", 1, 3)
@@ -139,15 +139,15 @@ func TestFlowsAreNamed(t *testing.T) {
 			b.packet("", 2, 600_001)
 			b.packet("", 1, 600_002)
 		}, []string{"one direct curl", "one direct firewalled", "one direct wget", "one direct "}},
-		"not for a datagram socket that only connects": {func(b *book) { b.dial("glibc", 1, outside, intent) }, nil},
-		"but once it sends": {func(b *book) {
+		"not for a datagram socket that only connects": {func(b *recording) { b.dial("glibc", 1, outside, intent) }, nil},
+		"but once it sends": {func(b *recording) {
 			b.dial("ntp", 1, outside, intent)
 			b.packet(wire.UDP, 1, 2)
 			b.packet(wire.UDP, 1, 3)
 		}, []string{"one direct ntp"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := newBook()
+			b := newRecording()
 			c.play(b)
 			var got []string
 			for _, event := range b.events {
@@ -166,7 +166,7 @@ func TestFlowsAreNamed(t *testing.T) {
 }
 
 func TestCanariesProveAndAreNoFlows(t *testing.T) {
-	b := newBook()
+	b := newRecording()
 	for _, step := range []struct {
 		play func()
 		want Proof
@@ -191,7 +191,7 @@ func TestCanariesProveAndAreNoFlows(t *testing.T) {
 }
 
 func TestOneHolderForManyRunsOfACommand(t *testing.T) {
-	b := newBook()
+	b := newRecording()
 	for i, value := range []string{"a", "a", "b"} {
 		b.dial("curl", i, outside, func(a *wire.Attempt) { a.Settings = []evidence.Setting{{Name: "no_proxy", Value: value}} })
 	}
@@ -211,7 +211,7 @@ func TestOneHolderForManyRunsOfACommand(t *testing.T) {
 
 func TestTaskAtATime(t *testing.T) {
 	var tasks timeline
-	for _, news := range []struct {
+	for _, event := range []struct {
 		ms         int
 		state      wire.TaskState
 		host, task string
@@ -219,7 +219,7 @@ func TestTaskAtATime(t *testing.T) {
 		{10, wire.TaskStarted, "a", "first"}, {11, wire.TaskStarted, "b", "first"}, {20, wire.TaskDone, "a", ""},
 		{21, wire.TaskStarted, "a", "second"}, {30, wire.TaskFailed, "b", ""}, {40, wire.TaskDone, "a", ""},
 	} {
-		tasks.add(wire.TaskNews{Nanos: at(news.ms).UnixNano(), State: news.state, Host: news.host, Task: news.task})
+		tasks.add(wire.TaskEvent{Nanos: at(event.ms).UnixNano(), State: event.state, Host: event.host, Task: event.task})
 	}
 	for _, c := range []struct {
 		node string
@@ -233,7 +233,7 @@ func TestTaskAtATime(t *testing.T) {
 }
 
 func TestAnOpenFlowIsWrittenOnceAsItStands(t *testing.T) {
-	b := newBook()
+	b := newRecording()
 	b.request(1, 4000, 1, evidence.Flow{Open: true})
 	b.request(2, 4001, 2, evidence.Flow{Status: 502})
 	for _, id := range []uint64{1, 2} {

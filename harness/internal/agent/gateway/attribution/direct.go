@@ -11,8 +11,8 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/wire"
 )
 
-// synPatience is how long after a connect its packets can still be arriving: Linux retries for about two minutes.
-const synPatience = 3 * time.Minute
+// synWindow is how long after a connect its packets can still be arriving: Linux retries for about two minutes.
+const synWindow = 3 * time.Minute
 
 // dialling is what a node's observer has announced for one destination.
 type dialling struct {
@@ -23,7 +23,7 @@ type dialling struct {
 }
 
 func (d *dialling) announce(attempt *wire.Attempt) {
-	if d.last != nil && attempt.Time.Sub(d.last.Time) >= synPatience {
+	if d.last != nil && attempt.Time.Sub(d.last.Time) >= synWindow {
 		d.awaited = 0
 	}
 	d.last = attempt
@@ -33,10 +33,10 @@ func (d *dialling) announce(attempt *wire.Attempt) {
 // explains reports whether a SYN is an announced connect's. Each accounts for one source port, so that no other process hides behind it.
 func (d *dialling) explains(syn Packet) bool {
 	port := syn.From.Port()
-	if first, known := d.ports[port]; known && syn.Time.Sub(first) < synPatience {
+	if first, known := d.ports[port]; known && syn.Time.Sub(first) < synWindow {
 		return true
 	}
-	if d.awaited == 0 || syn.Time.Sub(d.last.Time) >= synPatience {
+	if d.awaited == 0 || syn.Time.Sub(d.last.Time) >= synWindow {
 		return false
 	}
 	if d.ports == nil {
@@ -47,10 +47,10 @@ func (d *dialling) explains(syn Packet) bool {
 	return true
 }
 
-// Attempt enters what a node's observer saw.
-func (l *Ledger) Attempt(name string, attempt wire.Attempt) {
-	n := l.nodes[name]
-	if attempt.Protocol == "" && slices.Contains(l.config.Proxies, attempt.To) {
+// Attempt adds what a node's observer saw.
+func (t *Tracker) Attempt(name string, attempt wire.Attempt) {
+	n := t.nodes[name]
+	if attempt.Protocol == "" && slices.Contains(t.config.Proxies, attempt.To) {
 		n.remember(attempt.Port, &connection{Attempt: attempt})
 		return
 	}
@@ -64,7 +64,7 @@ func (l *Ledger) Attempt(name string, attempt wire.Attempt) {
 		n.proof.Direct = attempt.Actor.PID != 0
 	case attempt.Intent: // a flow only once a packet follows
 	case attempt.Protocol == "" || n.first(note{dest, attempt.Actor.PID}):
-		l.emitDirect(n, dest, attempt.Time, &attempt)
+		t.emitDirect(n, dest, attempt.Time, &attempt)
 	}
 }
 
@@ -75,10 +75,10 @@ type Packet struct {
 	Protocol string
 }
 
-// Packet enters a packet. One that no observer announced still becomes a flow, with no process.
-func (l *Ledger) Packet(packet Packet) {
-	n := l.byAddr[packet.From.Addr()]
-	if n == nil || packet.Protocol == "" && slices.Contains(l.config.Proxies, packet.To) {
+// Packet adds a packet. One that no observer announced still becomes a flow, with no process.
+func (t *Tracker) Packet(packet Packet) {
+	n := t.byAddr[packet.From.Addr()]
+	if n == nil || packet.Protocol == "" && slices.Contains(t.config.Proxies, packet.To) {
 		return
 	}
 	dest := destination{packet.Protocol, packet.To}
@@ -87,11 +87,11 @@ func (l *Ledger) Packet(packet Packet) {
 		n.proof.OnWire = true
 	case d != nil && packet.Protocol != "":
 		if n.first(note{dest, d.last.Actor.PID}) {
-			l.emitDirect(n, dest, packet.Time, d.last)
+			t.emitDirect(n, dest, packet.Time, d.last)
 		}
 	case d != nil && d.explains(packet):
 	case n.first(note{dest, -int(packet.From.Port())}):
-		l.emitDirect(n, dest, packet.Time, nil)
+		t.emitDirect(n, dest, packet.Time, nil)
 	}
 }
 
@@ -103,16 +103,16 @@ func (n *node) first(key note) bool {
 	return true
 }
 
-func (l *Ledger) emitDirect(n *node, dest destination, at time.Time, attempt *wire.Attempt) {
-	flow := evidence.Flow{Time: at, Route: evidence.Direct, Target: dest.to.String(), Step: l.step, Node: n.name, Protocol: dest.protocol}
+func (t *Tracker) emitDirect(n *node, dest destination, at time.Time, attempt *wire.Attempt) {
+	flow := evidence.Flow{Time: at, Route: evidence.Direct, Target: dest.to.String(), Step: t.step, Node: n.name, Protocol: dest.protocol}
 	name, named := n.lookedUp[dest.to.Addr()]
 	if !named {
-		name, named = l.config.NameOf(dest.to.Addr())
+		name, named = t.config.NameOf(dest.to.Addr())
 	}
 	if named {
 		flow.Address, flow.Target = flow.Target, net.JoinHostPort(name, strconv.Itoa(int(dest.to.Port())))
 	}
-	l.attribute(&flow, attempt)
-	l.noteAsker(&openFlow{Flow: flow})
-	l.config.Emit(wire.Event{Flow: &flow})
+	t.attribute(&flow, attempt)
+	t.noteRequester(&openFlow{Flow: flow})
+	t.config.Emit(wire.Event{Flow: &flow})
 }

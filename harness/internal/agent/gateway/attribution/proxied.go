@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	// maxAskers bounds the memory spent on naming who wanted a missing URL.
-	maxAskers = 10_000
-	// maxPerPort bounds that spent on attempts which no proxy accepted.
+	// maxRequesters bounds the memory spent on naming who wanted a missing URL.
+	maxRequesters = 10_000
+	// maxPerPort bounds the memory spent on attempts that no proxy accepted.
 	maxPerPort = 64
-	// acceptPatience is how long before a connection was accepted its attempt may lie, where no port ties the two.
-	acceptPatience = time.Second
+	// acceptWindow is how long before a connection was accepted its attempt may lie, where no port ties the two.
+	acceptWindow = time.Second
 )
 
 // Exchange is a proxy's record of a request or a tunnel: once when it begins, with Flow.Open set, and once when it ends.
@@ -50,13 +50,13 @@ type connection struct {
 	accepted time.Time
 }
 
-// Exchange enters a proxy's record.
-func (l *Ledger) Exchange(exchange Exchange) {
+// Exchange adds a proxy's record.
+func (t *Tracker) Exchange(exchange Exchange) {
 	key := exchangeKey{exchange.Flow.Proxy, exchange.ID}
-	begun := l.open[key]
+	begun := t.open[key]
 	if begun == nil {
-		begun = l.begin(exchange)
-		l.open[key] = begun
+		begun = t.begin(exchange)
+		t.open[key] = begun
 	}
 	flow := exchange.Flow
 	flow.Step, flow.Node, flow.Actor, flow.Holder = begun.Step, begun.Node, begun.Actor, begun.Holder
@@ -64,32 +64,32 @@ func (l *Ledger) Exchange(exchange Exchange) {
 	if flow.Open {
 		return
 	}
-	delete(l.open, key)
-	// An end is news after the flow was written down only if it has gone wrong since.
+	delete(t.open, key)
+	// A flow that Flush emitted while it was open is emitted again only if it has failed since.
 	if !begun.canary && (!begun.written || flow.Problem != begun.reported) {
-		l.config.Emit(wire.Event{Flow: &flow})
+		t.config.Emit(wire.Event{Flow: &flow})
 	}
 }
 
 // Progress updates an exchange that has begun and not ended, so that Flush knows its status and sizes.
-func (l *Ledger) Progress(exchange Exchange) {
-	if l.open[exchangeKey{exchange.Flow.Proxy, exchange.ID}] != nil {
-		l.Exchange(exchange)
+func (t *Tracker) Progress(exchange Exchange) {
+	if t.open[exchangeKey{exchange.Flow.Proxy, exchange.ID}] != nil {
+		t.Exchange(exchange)
 	}
 }
 
-func (l *Ledger) begin(exchange Exchange) *openFlow {
+func (t *Tracker) begin(exchange Exchange) *openFlow {
 	begun := &openFlow{Flow: exchange.Flow, client: exchange.Client}
-	begun.Step = l.step
-	if n := l.byAddr[exchange.Client.Addr().Unmap()]; n != nil {
+	begun.Step = t.step
+	if n := t.byAddr[exchange.Client.Addr().Unmap()]; n != nil {
 		begun.Node = n.name
 		attempt := n.claim(exchange)
 		if begun.canary = attempt != nil && attempt.Canary; begun.canary {
 			n.proof.Proxied = true
 		}
-		l.attribute(&begun.Flow, attempt)
+		t.attribute(&begun.Flow, attempt)
 	}
-	l.noteAsker(begun)
+	t.noteRequester(begun)
 	return begun
 }
 
@@ -121,7 +121,7 @@ func (n *node) claim(exchange Exchange) *wire.Attempt {
 		n.remember(port, found)
 	}
 	found.accepted = exchange.Accepted
-	n.toProxy[port] = slices.DeleteFunc(n.toProxy[port], func(c *connection) bool { return found.Time.Sub(c.Time) > acceptPatience })
+	n.toProxy[port] = slices.DeleteFunc(n.toProxy[port], func(c *connection) bool { return found.Time.Sub(c.Time) > acceptWindow })
 	return &found.Attempt
 }
 
@@ -129,7 +129,7 @@ func (n *node) claim(exchange Exchange) *wire.Attempt {
 func (n *node) translated(accepted time.Time) (oldest *connection) {
 	for _, known := range n.toProxy {
 		for _, c := range known {
-			recent := !c.Time.After(accepted) && accepted.Sub(c.Time) < acceptPatience
+			recent := !c.Time.After(accepted) && accepted.Sub(c.Time) < acceptWindow
 			if (c.Nested || c.Port == 0) && c.accepted.IsZero() && recent && (oldest == nil || c.Time.Before(oldest.Time)) {
 				oldest = c
 			}
@@ -138,22 +138,22 @@ func (n *node) translated(accepted time.Time) (oldest *connection) {
 	return oldest
 }
 
-// Flush writes down the exchanges that are still open.
-func (l *Ledger) Flush() {
+// Flush emits the exchanges that are still open.
+func (t *Tracker) Flush() {
 	byTime := func(a, b *openFlow) int { return a.Time.Compare(b.Time) }
-	for _, begun := range slices.SortedFunc(maps.Values(l.open), byTime) {
+	for _, begun := range slices.SortedFunc(maps.Values(t.open), byTime) {
 		if !begun.written && !begun.canary {
 			begun.written, begun.reported = true, begun.Problem
 			flow := begun.Flow
-			l.config.Emit(wire.Event{Flow: &flow})
+			t.config.Emit(wire.Event{Flow: &flow})
 		}
 	}
 }
 
-// Miss enters a URL for which the fake internet had nothing.
-func (l *Ledger) Miss(client netip.AddrPort, rawURL string) {
-	miss := evidence.Miss{Step: l.step, URL: rawURL}
-	if n := l.byAddr[client.Addr().Unmap()]; n != nil {
+// Miss adds a URL for which the fake internet had nothing.
+func (t *Tracker) Miss(client netip.AddrPort, rawURL string) {
+	miss := evidence.Miss{Step: t.step, URL: rawURL}
+	if n := t.byAddr[client.Addr().Unmap()]; n != nil {
 		miss.Node = n.name
 	}
 	var host string
@@ -161,18 +161,18 @@ func (l *Ledger) Miss(client netip.AddrPort, rawURL string) {
 		host = zone.Host(parsed.Host)
 	}
 	// The proxy shares its connections to an origin among clients, so a plain request is known by its URL.
-	if asker := cmp.Or(l.askers[rawURL], l.askers[client.String()], l.askers[miss.Node+" "+host]); asker != nil {
-		miss.Node, miss.Actor = asker.Node, asker.Actor
+	if requester := cmp.Or(t.requesters[rawURL], t.requesters[client.String()], t.requesters[miss.Node+" "+host]); requester != nil {
+		miss.Node, miss.Actor = requester.Node, requester.Actor
 	}
-	l.config.Emit(wire.Event{Miss: &miss})
+	t.config.Emit(wire.Event{Miss: &miss})
 }
 
-func (l *Ledger) noteAsker(flow *openFlow) {
-	if len(l.askers) > maxAskers {
-		clear(l.askers)
+func (t *Tracker) noteRequester(flow *openFlow) {
+	if len(t.requesters) > maxRequesters {
+		clear(t.requesters)
 	}
-	l.askers[flow.Node+" "+zone.Host(flow.Target)] = flow
+	t.requesters[flow.Node+" "+zone.Host(flow.Target)] = flow
 	if flow.Route == evidence.Proxied {
-		l.askers[cmp.Or(flow.URL, flow.client.String())] = flow
+		t.requesters[cmp.Or(flow.URL, flow.client.String())] = flow
 	}
 }

@@ -16,14 +16,14 @@ type span struct {
 	start, end int64
 }
 
-func (t *timeline) add(news wire.TaskNews) {
-	switch news.State {
+func (t *timeline) add(event wire.TaskEvent) {
+	switch event.State {
 	case wire.TaskStarted:
-		*t = append(*t, span{host: news.Host, task: news.Task, role: news.Role, start: news.Nanos})
+		*t = append(*t, span{host: event.Host, task: event.Task, role: event.Role, start: event.Nanos})
 	case wire.TaskDone, wire.TaskFailed:
 		for i := range slices.Backward(*t) {
-			if s := &(*t)[i]; s.host == news.Host {
-				s.end = news.Nanos
+			if s := &(*t)[i]; s.host == event.Host {
+				s.end = event.Nanos
 				return
 			}
 		}

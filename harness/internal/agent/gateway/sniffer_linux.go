@@ -19,17 +19,17 @@ import (
 // snapLength covers the longest IPv4 header and the ports.
 const snapLength = 80
 
-// witness sees the SYNs and datagrams that nodes send to the gateway. It is
-// the second opinion: a process that escapes its node's observer is still on record.
-type witness struct {
+// sniffer captures the SYNs and datagrams that nodes send to the gateway, so
+// that a connection is recorded even if its process escapes the node's observer.
+type sniffer struct {
 	fd        int
 	resolvers []netip.Addr
 }
 
-func newWitness(bridge int, resolvers []netip.Addr) (*witness, error) {
+func newSniffer(bridge int, resolvers []netip.Addr) (*sniffer, error) {
 	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return nil, fmt.Errorf("open a packet socket: %w", err)
+		return nil, fmt.Errorf("open a packet socket: %s", err)
 	}
 	program, err := bpf.Assemble(openingPackets)
 	if err != nil {
@@ -41,7 +41,7 @@ func newWitness(bridge int, resolvers []netip.Addr) (*witness, error) {
 	}
 	filter := unix.SockFprog{Len: uint16(len(program)), Filter: (*unix.SockFilter)(unsafe.Pointer(&program[0]))}
 	everyProtocol := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_ALL))
-	return &witness{fd: fd, resolvers: resolvers}, errors.Join(
+	return &sniffer{fd: fd, resolvers: resolvers}, errors.Join(
 		unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &filter),
 		unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: everyProtocol, Ifindex: bridge}),
 	)
@@ -71,12 +71,12 @@ var openingPackets = []bpf.Instruction{
 }
 
 // read returns the packets so far, and an error if any were lost.
-func (w *witness) read() ([]attribution.Packet, error) {
+func (s *sniffer) read() ([]attribution.Packet, error) {
 	var packets []attribution.Packet
 	buffer := make([]byte, snapLength)
 	// The bound lets a flood end as lost packets, not as a read that never returns.
 	for range 200_000 {
-		n, err := unix.Read(w.fd, buffer)
+		n, err := unix.Read(s.fd, buffer)
 		if errors.Is(err, unix.EAGAIN) {
 			break
 		}
@@ -84,11 +84,11 @@ func (w *witness) read() ([]attribution.Packet, error) {
 			return packets, err
 		}
 		packet, ok := parsePacket(buffer[:n])
-		if ok && (packet.To.Port() != 53 || !slices.Contains(w.resolvers, packet.To.Addr())) {
+		if ok && (packet.To.Port() != 53 || !slices.Contains(s.resolvers, packet.To.Addr())) {
 			packets = append(packets, packet)
 		}
 	}
-	stats, err := unix.GetsockoptTpacketStats(w.fd, unix.SOL_PACKET, unix.PACKET_STATISTICS)
+	stats, err := unix.GetsockoptTpacketStats(s.fd, unix.SOL_PACKET, unix.PACKET_STATISTICS)
 	if err == nil && stats.Drops > 0 {
 		err = fmt.Errorf("%d packets came too fast to be recorded", stats.Drops)
 	}

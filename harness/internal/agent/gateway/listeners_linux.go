@@ -14,9 +14,9 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 )
 
-// doors are the ways into the fake internet that need no proxy. The
-// intranet's are always open. Behind a shut one the kernel refuses the connection.
-type doors struct {
+// listeners accept direct connections to the fake internet. Those of internal
+// hosts always run. With no listener, the kernel refuses the connection.
+type listeners struct {
 	world *world
 	ports map[string]bool
 
@@ -24,14 +24,14 @@ type doors struct {
 	outside []net.Listener
 }
 
-func newDoors(w *world, endpoints []string) (*doors, error) {
-	d := &doors{world: w, ports: map[string]bool{"80": true, "443": true}}
+func newListeners(w *world, endpoints []string) (*listeners, error) {
+	l := &listeners{world: w, ports: map[string]bool{"80": true, "443": true}}
 	for _, endpoint := range endpoints {
 		host, port, err := net.SplitHostPort(endpoint)
 		if err != nil {
 			return nil, err
 		}
-		d.ports[port] = true
+		l.ports[port] = true
 		if _, own := w.nodeAddress(zone.Host(host)); own || !w.zone.Internal(host) {
 			continue
 		}
@@ -42,43 +42,43 @@ func newDoors(w *world, endpoints []string) (*doors, error) {
 			addresses = w.dns.Resolve(host)
 		}
 		for _, address := range addresses {
-			if _, err := d.listen(net.JoinHostPort(address.String(), port)); err != nil {
+			if _, err := l.listen(net.JoinHostPort(address.String(), port)); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return d, nil
+	return l, nil
 }
 
-// setOpen opens or shuts the doors of all outside hosts.
-func (d *doors) setOpen(open bool) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+// serveOutside starts or stops the listeners that serve all outside hosts.
+func (l *listeners) serveOutside(open bool) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if !open {
-		for _, listener := range d.outside {
+		for _, listener := range l.outside {
 			_ = listener.Close()
 		}
-		d.outside = nil
+		l.outside = nil
 		return nil
 	}
-	if d.outside != nil {
+	if l.outside != nil {
 		return nil
 	}
-	for port := range d.ports {
-		listener, err := d.listen(":" + port)
+	for port := range l.ports {
+		listener, err := l.listen(":" + port)
 		if errors.Is(err, unix.EADDRINUSE) {
 			continue // the proxies' port or the DNS server's
 		}
 		if err != nil {
 			return err
 		}
-		d.outside = append(d.outside, listener)
+		l.outside = append(l.outside, listener)
 	}
 	return nil
 }
 
-func (d *doors) listen(address string) (net.Listener, error) {
-	// One host's door and every host's door share a port.
+func (l *listeners) listen(address string) (net.Listener, error) {
+	// An internal host's listener shares its port with the one for all outside hosts.
 	config := net.ListenConfig{Control: func(_, _ string, conn syscall.RawConn) error {
 		return conn.Control(func(fd uintptr) {
 			_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1)
@@ -92,11 +92,11 @@ func (d *doors) listen(address string) (net.Listener, error) {
 	go acceptEach(listener, func(conn net.Conn) {
 		defer conn.Close()
 		dialled := conn.LocalAddr().(*net.TCPAddr).AddrPort()
-		host, named := d.world.dns.Name(dialled.Addr().Unmap())
+		host, named := l.world.dns.Name(dialled.Addr().Unmap())
 		if !named {
 			host = dialled.Addr().Unmap().String()
 		}
-		d.world.internet.ServeConn(conn, net.JoinHostPort(host, strconv.Itoa(int(dialled.Port()))), conn.RemoteAddr().(*net.TCPAddr).AddrPort())
+		l.world.internet.ServeConn(conn, net.JoinHostPort(host, strconv.Itoa(int(dialled.Port()))), conn.RemoteAddr().(*net.TCPAddr).AddrPort())
 	})
 	return listener, nil
 }

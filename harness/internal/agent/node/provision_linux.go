@@ -28,69 +28,69 @@ var maskedUnits = []string{
 	"getty.target", "console-getty.service", "timers.target", "e2scrub_reap.service",
 }
 
-// furnishing writes the files that make an image a member of the lab, and remembers what went wrong.
-type furnishing struct{ errs []error }
+// provisioner writes the files that a node needs to work in the lab, and collects the errors.
+type provisioner struct{ errs []error }
 
-func furnish(welcome wire.Welcome) error {
-	var f furnishing
-	f.names(welcome)
-	f.ssh(welcome)
-	f.trust(welcome.InternetCA)
-	f.write(wire.ProxyCA, 0o644, string(welcome.ProxyCA))
-	f.apt(welcome)
+func provision(welcome wire.Welcome) error {
+	var p provisioner
+	p.names(welcome)
+	p.ssh(welcome)
+	p.trust(welcome.InternetCA)
+	p.write(wire.ProxyCA, 0o644, string(welcome.ProxyCA))
+	p.apt(welcome)
 	if len(welcome.LoginEnv) > 0 {
-		f.extend("/etc/environment", strings.Join(welcome.LoginEnv, "\n")+"\n")
+		p.extend("/etc/environment", strings.Join(welcome.LoginEnv, "\n")+"\n")
 	}
 	for _, unit := range maskedUnits {
-		f.link("/dev/null", "/etc/systemd/system/"+unit)
+		p.link("/dev/null", "/etc/systemd/system/"+unit)
 	}
-	return errors.Join(f.errs...)
+	return errors.Join(p.errs...)
 }
 
-func (f *furnishing) names(welcome wire.Welcome) {
+func (p *provisioner) names(welcome wire.Welcome) {
 	hosts := "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n"
 	for _, prefix := range welcome.Prefixes[:len(welcome.Gateways)] {
 		hosts += fmt.Sprintf("%s %s\n", prefix.Addr(), welcome.Name)
 	}
-	f.write("/etc/hosts", 0o644, hosts)
-	f.write("/etc/hostname", 0o644, welcome.Name+"\n")
+	p.write("/etc/hosts", 0o644, hosts)
+	p.write("/etc/hostname", 0o644, welcome.Name+"\n")
 	// With no search line, a dotted host name becomes one, and a peer's short name an outside host.
-	f.write("/etc/resolv.conf", 0o644, fmt.Sprintf("nameserver %s\nsearch .\n", welcome.Gateways[0]))
+	p.write("/etc/resolv.conf", 0o644, fmt.Sprintf("nameserver %s\nsearch .\n", welcome.Gateways[0]))
 	// An empty file asks systemd for a new id without making this a "first boot".
-	f.write("/etc/machine-id", 0o444, "")
+	p.write("/etc/machine-id", 0o444, "")
 }
 
-func (f *furnishing) ssh(welcome wire.Welcome) {
-	f.errs = append(f.errs, os.MkdirAll("/root/.ssh", 0o700))
+func (p *provisioner) ssh(welcome wire.Welcome) {
+	p.errs = append(p.errs, os.MkdirAll("/root/.ssh", 0o700))
 	for _, key := range []string{"/etc/ssh/ssh_host_ed25519_key", "/root/.ssh/id_ed25519"} {
-		f.write(key, 0o600, string(welcome.SSHPrivate))
-		f.write(key+".pub", 0o644, string(welcome.SSHPublic))
+		p.write(key, 0o600, string(welcome.SSHPrivate))
+		p.write(key+".pub", 0o644, string(welcome.SSHPublic))
 	}
-	f.write("/root/.ssh/authorized_keys", 0o600, string(welcome.SSHPublic))
-	f.extend("/root/.ssh/known_hosts", "* "+string(welcome.SSHPublic))
+	p.write("/root/.ssh/authorized_keys", 0o600, string(welcome.SSHPublic))
+	p.extend("/root/.ssh/known_hosts", "* "+string(welcome.SSHPublic))
 	// The default key exchange costs a tenth of a second a login.
-	f.extend("/root/.ssh/config", "Host *\n  KexAlgorithms curve25519-sha256\n")
+	p.extend("/root/.ssh/config", "Host *\n  KexAlgorithms curve25519-sha256\n")
 	for _, unit := range []string{"/lib/systemd/system/ssh.service", "/usr/lib/systemd/system/sshd.service"} {
 		if exists(unit) {
-			f.link(unit, "/etc/systemd/system/multi-user.target.wants/"+filepath.Base(unit))
+			p.link(unit, "/etc/systemd/system/multi-user.target.wants/"+filepath.Base(unit))
 			break
 		}
 	}
 }
 
-// trust does what update-ca-certificates would, without its second of work.
-func (f *furnishing) trust(certificate []byte) {
+// trust installs a CA as update-ca-certificates would, which takes a second.
+func (p *provisioner) trust(certificate []byte) {
 	const anchor = "/usr/local/share/ca-certificates/proxygate-internet.crt"
-	f.write(anchor, 0o644, string(certificate))
+	p.write(anchor, 0o644, string(certificate))
 	if exists("/etc/pki/ca-trust") {
-		f.write("/etc/pki/ca-trust/source/anchors/proxygate-internet.crt", 0o644, string(certificate))
-		f.extend("/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", string(certificate))
+		p.write("/etc/pki/ca-trust/source/anchors/proxygate-internet.crt", 0o644, string(certificate))
+		p.extend("/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", string(certificate))
 		return
 	}
-	f.extend("/etc/ssl/certs/ca-certificates.crt", string(certificate))
+	p.extend("/etc/ssl/certs/ca-certificates.crt", string(certificate))
 	hash, err := subjectHash(certificate)
-	f.errs = append(f.errs, err)
-	f.link(anchor, "/etc/ssl/certs/"+hash+".0")
+	p.errs = append(p.errs, err)
+	p.link(anchor, "/etc/ssl/certs/"+hash+".0")
 }
 
 // subjectHash is the name under which OpenSSL looks a CA up in a folder: the
@@ -119,52 +119,52 @@ func subjectHash(certificate []byte) (string, error) {
 	return fmt.Sprintf("%08x", binary.LittleEndian.Uint32(hash.Sum(nil))), nil
 }
 
-func (f *furnishing) apt(welcome wire.Welcome) {
+func (p *provisioner) apt(welcome wire.Welcome) {
 	if !exists("/etc/apt") {
 		return
 	}
-	f.write("/etc/apt/trusted.gpg.d/proxygate.gpg", 0o644, string(welcome.AptKey))
+	p.write("/etc/apt/trusted.gpg.d/proxygate.gpg", 0o644, string(welcome.AptKey))
 	if welcome.BuiltIn {
-		f.write("/etc/apt/sources.list", 0o644, "")
+		p.write("/etc/apt/sources.list", 0o644, "")
 		sources, _ := filepath.Glob("/etc/apt/sources.list.d/*")
 		for _, source := range sources {
-			f.errs = append(f.errs, os.Remove(source))
+			p.errs = append(p.errs, os.Remove(source))
 		}
 	}
 	// Installers skip "apt update" when the lists look fresh.
 	if lists := "/var/lib/apt/lists"; exists(lists) {
 		long := time.Now().AddDate(-1, 0, 0)
-		f.errs = append(f.errs, os.Chtimes(lists, long, long))
+		p.errs = append(p.errs, os.Chtimes(lists, long, long))
 	}
 }
 
-// replace clears the way for a new file or link.
-func (f *furnishing) replace(path string) {
+// replace removes what is at path and makes its folder.
+func (p *provisioner) replace(path string) {
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		f.errs = append(f.errs, err)
+		p.errs = append(p.errs, err)
 	}
-	f.errs = append(f.errs, os.MkdirAll(filepath.Dir(path), 0o755))
+	p.errs = append(p.errs, os.MkdirAll(filepath.Dir(path), 0o755))
 }
 
-func (f *furnishing) write(path string, mode fs.FileMode, text string) {
-	f.replace(path)
-	f.errs = append(f.errs, os.WriteFile(path, []byte(text), mode))
+func (p *provisioner) write(path string, mode fs.FileMode, text string) {
+	p.replace(path)
+	p.errs = append(p.errs, os.WriteFile(path, []byte(text), mode))
 }
 
-func (f *furnishing) link(target, path string) {
-	f.replace(path)
-	f.errs = append(f.errs, os.Symlink(target, path))
+func (p *provisioner) link(target, path string) {
+	p.replace(path)
+	p.errs = append(p.errs, os.Symlink(target, path))
 }
 
-func (f *furnishing) extend(path, text string) {
+func (p *provisioner) extend(path, text string) {
 	before, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		f.errs = append(f.errs, err)
+		p.errs = append(p.errs, err)
 	}
 	if len(before) > 0 && before[len(before)-1] != '\n' {
 		text = "\n" + text
 	}
-	f.write(path, 0o644, string(before)+text)
+	p.write(path, 0o644, string(before)+text)
 }
 
 func exists(path string) bool {
