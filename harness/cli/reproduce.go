@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // incidentalFlags change where and how a run is shown. A pause is among them, as rerun can find a fault beyond it.
@@ -36,11 +36,8 @@ func commandLine(cmd *cobra.Command, args ...string) string {
 	return strings.Join(words, " ")
 }
 
-var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
+// shellQuote quotes a word for Bash. That fails only for a NUL byte, which no argument can hold.
 func shellQuote(word string) string {
-	if shellSafe.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	quoted, _ := syntax.Quote(word, syntax.LangBash)
+	return quoted
 }

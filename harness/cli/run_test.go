@@ -48,7 +48,7 @@ func TestCommandLineReproduces(t *testing.T) {
 	if err := cmd.ParseFlags(strings.Fields("--out x -j 2 --only bypass,proxy-leak --record --mirror it's")); err != nil {
 		t.Fatal(err)
 	}
-	const want = `run --mirror 'it'\''s' --only bypass --only proxy-leak --record 'a b.yaml'`
+	const want = `run --mirror "it's" --only bypass --only proxy-leak --record 'a b.yaml'`
 	if got := commandLine(cmd, "a b.yaml"); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rivo/uniseg"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
@@ -137,7 +137,7 @@ func (e *excerpt) carets() string {
 	if e.Bad == "" {
 		return ""
 	}
-	return strings.Repeat(" ", uniseg.StringWidth(e.Before)) + strings.Repeat("^", max(1, uniseg.StringWidth(e.Bad)))
+	return strings.Repeat(" ", ansi.StringWidth(e.Before)) + strings.Repeat("^", max(1, ansi.StringWidth(e.Bad)))
 }
 
 // body is what follows the message in the formats that are plain text.

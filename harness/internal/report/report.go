@@ -6,32 +6,39 @@ package report
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
-	"github.com/proxygate/proxygate/harness/internal/rundir/capture"
+	"github.com/proxygate/proxygate/harness/internal/rundir/har"
 )
 
-// Write puts report.json, junit.xml, report.html and flows.har beside the run's evidence.
-func Write(saved *rundir.Saved, r evidence.Report) error { return WriteTo(saved.Dir, saved, r) }
+// Write puts the reports beside the run's evidence. The caller must hold the folder's lock, as a running lab does.
+func Write(saved *rundir.Saved, r evidence.Report) error { return writeAll(saved.Dir, saved, r) }
 
-// WriteTo is Write into another folder, which it creates. If one file cannot
-// be written the others still are, the smallest first.
+// WriteTo is Write into another folder, which it creates and locks. It writes
+// nothing if one of the reports would replace a file that proxygate did not write.
 func WriteTo(dir string, saved *rundir.Saved, r evidence.Report) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	unlock, err := rundir.Lock(dir)
+	if err != nil {
 		return err
 	}
+	defer unlock()
+	if err := rundir.CheckReports(dir); err != nil {
+		return err
+	}
+	return writeAll(dir, saved, r)
+}
+
+// writeAll writes the smallest report first. If one cannot be written, the others still are.
+func writeAll(dir string, saved *rundir.Saved, r evidence.Report) error {
 	return errors.Join(
-		writeFile(dir, rundir.ReportFile, func(w io.Writer) error { return writeJSON(w, r) }),
-		writeFile(dir, rundir.JUnitFile, func(w io.Writer) error { return writeJUnit(w, saved, r) }),
-		writeFile(dir, rundir.HTMLFile, func(w io.Writer) error { return writePage(w, saved, r, dir == saved.Dir) }),
-		writeFile(dir, rundir.HARFile, func(w io.Writer) error { return capture.WriteHAR(w, readable(saved.Flows())) }),
+		rundir.WriteReport(dir, rundir.ReportFile, func(w io.Writer) error { return writeJSON(w, r) }),
+		rundir.WriteReport(dir, rundir.JUnitFile, func(w io.Writer) error { return writeJUnit(w, saved, r) }),
+		rundir.WriteReport(dir, rundir.HTMLFile, func(w io.Writer) error { return writePage(w, saved, r, dir == saved.Dir) }),
+		rundir.WriteReport(dir, rundir.HARFile, func(w io.Writer) error { return har.Write(w, readable(saved.Flows())) }),
 	)
 }
 
@@ -43,16 +50,6 @@ func writeJSON(w io.Writer, r evidence.Report) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(r)
-}
-
-// writeFile leaves the whole new file or none: an older verdict must not pass for this one.
-func writeFile(dir, name string, write func(io.Writer) error) error {
-	path := filepath.Join(dir, name)
-	if err := rundir.ReplaceFile(path, write); err != nil {
-		_ = os.Remove(path)
-		return fmt.Errorf("writing %s: %w", name, err)
-	}
-	return nil
 }
 
 // readable skips damaged lines. The rules have already reported them as gaps.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"encoding/xml"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -79,9 +80,8 @@ func TestWriteToSurvivesDamagedEvidence(t *testing.T) {
 
 func TestAFailedWriteLeavesNoOldVerdict(t *testing.T) {
 	saved, r := cleanRun().judged(t)
-	if err := os.Mkdir(filepath.Join(saved.Dir, rundir.ReportFile+".tmp"), 0o755); err != nil {
-		t.Fatal(err)
-	}
+	// JSON cannot hold a NaN, so that report alone fails.
+	r.Accepted = []evidence.Finding{{Flow: &evidence.Flow{Millis: math.NaN()}}}
 	r.Verdict = evidence.Inconclusive
 	if err := Write(saved, r); !strings.Contains(fmt.Sprint(err), "writing report.json") {
 		t.Errorf("got %v", err)

@@ -2,46 +2,17 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 )
 
-// GitHub's runner obeys a log line that starts with ::name::, or holds ##[name] anywhere.
-var workflowCommand = regexp.MustCompile(`^(\s*)(::[A-Za-z].*::)`)
+// Plain is plain.Line.
+func Plain(s string) string { return plain.Line(s) }
 
-// Plain makes text from the lab safe to print as one line of a terminal or a
-// CI log. What would move the cursor, break the line, reorder the text or
-// command the CI's runner is written as an escape, such as \x1b.
-func Plain(s string) string {
-	s = strings.ReplaceAll(visible(s), "##[", `##\[`)
-	return workflowCommand.ReplaceAllString(s, `$1\$2`)
-}
-
-// visible writes control characters, invisible ones and broken UTF-8 as escapes.
-func visible(s string) string {
-	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return s
-	}
-	var out strings.Builder
-	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
-		switch {
-		case r == '\t':
-			out.WriteByte(' ')
-		case r == utf8.RuneError && size == 1:
-			fmt.Fprintf(&out, `\x%02x`, s[0])
-		case unicode.IsPrint(r):
-			out.WriteRune(r)
-		default:
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-		s = s[size:]
-	}
-	return out.String()
-}
+func visible(s string) string { return plain.Visible(s) }
 
 const ellipsis = "…"
 

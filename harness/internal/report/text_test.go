@@ -124,21 +124,6 @@ func TestLabTextStaysText(t *testing.T) {
 	}
 }
 
-func TestPlain(t *testing.T) {
-	for text, want := range map[string]string{
-		"héllo 内部 C:\\x":       "héllo 内部 C:\\x",
-		"a\x1b[2J\r\n\tb":      `a\x1b[2J\r\n b`,
-		"\u202e\u009b\xff":     `\u202e\u009b\xff`,
-		"  ::add-mask::secret": `  \::add-mask::secret`,
-		"a ##[error]b":         `a ##\[error]b`,
-		"::1,fd77::11":         "::1,fd77::11",
-	} {
-		if got := Plain(text); got != want {
-			t.Errorf("Plain(%q) = %q, want %q", text, got, want)
-		}
-	}
-}
-
 func TestExcerpt(t *testing.T) {
 	long := strings.Repeat("x", 100)
 	for _, c := range []struct {

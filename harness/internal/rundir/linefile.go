@@ -16,11 +16,14 @@ type lineFile struct {
 	path    string
 	file    *os.File
 	pending bytes.Buffer
+	encoder *json.Encoder
 	count   int
 }
 
 func openLineFile(path string) (*lineFile, error) {
 	l := &lineFile{path: path}
+	l.encoder = json.NewEncoder(&l.pending)
+	l.encoder.SetEscapeHTML(false)
 	return l, l.open()
 }
 
@@ -31,9 +34,7 @@ func (l *lineFile) open() (err error) {
 
 func (l *lineFile) add(value any) error {
 	l.count++
-	encoder := json.NewEncoder(&l.pending)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	if err := l.encoder.Encode(value); err != nil {
 		return err
 	}
 	if l.pending.Len() >= flushBytes {
@@ -64,7 +65,7 @@ func (l *lineFile) forget(step string) error {
 		return err
 	}
 	dropped := 0
-	err := ReplaceFile(l.path, func(w io.Writer) error {
+	err := replaceFile(l.path, func(w io.Writer) error {
 		return l.scan(func(line []byte) error {
 			var head struct {
 				Step string `json:"step"`

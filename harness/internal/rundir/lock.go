@@ -4,26 +4,28 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"syscall"
+
+	"github.com/gofrs/flock"
 )
 
-// ErrBusy is wrapped by the error for a folder that another run is writing.
-var ErrBusy = errors.New("another run is writing there")
+// ErrRefused is wrapped by the errors for an output folder or file that proxygate will not write to,
+// because another command is writing there or because a file of the user's would be lost.
+var ErrRefused = errors.New("refusing to write")
 
-// lock keeps other writers out of dir. The kernel releases the lock of a process that is killed.
-func lock(dir string) (unlock func(), err error) {
-	folder, err := os.Open(dir)
-	if err != nil {
+// ErrBusy is the earlier name of ErrRefused.
+var ErrBusy = ErrRefused
+
+// Lock creates dir if need be, and keeps every other proxygate command from writing there until unlock is called.
+// The kernel releases the lock of a process that is killed.
+func Lock(dir string) (unlock func(), err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	// Any other error means a file system that cannot lock a folder, such as NFS, which is no reason to refuse it.
-	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		_ = folder.Close()
-		return nil, fmt.Errorf("cannot use the output folder %s: %w; wait for it, or choose another", dir, ErrBusy)
+	// The folder itself is locked, so that no lock file is left in it.
+	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	// An error means that the file system cannot lock a folder, as NFS cannot. The folder is still usable.
+	if locked, err := lock.TryLock(); !locked && err == nil {
+		return nil, fmt.Errorf("%w to %s: another run is writing there; wait for it, or choose another output folder", ErrRefused, dir)
 	}
-	return func() {
-		// Closing alone is not enough while a child that is being started shares the descriptor.
-		_ = syscall.Flock(int(folder.Fd()), syscall.LOCK_UN)
-		_ = folder.Close()
-	}, nil
+	return func() { _ = lock.Unlock() }, nil
 }

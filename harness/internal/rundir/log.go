@@ -1,6 +1,7 @@
 package rundir
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -16,11 +17,17 @@ import (
 // maxLog is the size at which a step's log is cut. A whole Kubespray install writes a few MiB.
 const maxLog = 256 << 20
 
-// These match the names that Log and Journal give, and hardly any other.
 const (
-	logPattern     = LogsDir + "/[0-9][0-9]*-*.log"
-	journalPattern = JournalsDir + "/*.journal.txt"
+	journalSuffix = ".journal.txt"
+	// journalHeading tells a saved journal from a file of the user's.
+	journalHeading = "-- Saved by proxygate --\n"
 )
+
+func journalName(node, unit string) string {
+	return path.Join(JournalsDir, fileName(node)+"_"+fileName(unit)+journalSuffix)
+}
+
+func hasJournalHeading(start []byte) bool { return bytes.HasPrefix(start, []byte(journalHeading)) }
 
 var unsafeInName = regexp.MustCompile(`[^\pL\pN._@-]+`)
 
@@ -55,12 +62,14 @@ func (w *Writer) Log(step string) (io.WriteCloser, string, error) {
 
 // Journal saves the journal of a unit that a finding blames.
 func (w *Writer) Journal(node, unit, text string) error {
-	dir := filepath.Join(w.dir, JournalsDir)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Join(w.dir, JournalsDir), 0o755); err != nil {
 		return err
 	}
-	name := fileName(w.scrub.name(node)) + "_" + fileName(w.scrub.name(unit)) + ".journal.txt"
-	return os.WriteFile(filepath.Join(dir, name), []byte(w.scrub.text(text)), 0o644)
+	journal := file{name: journalName(w.scrub.name(node), w.scrub.name(unit)), isOurs: hasJournalHeading}
+	if err := journal.checkOurs(w.dir); err != nil {
+		return err
+	}
+	return replaceFile(filepath.Join(w.dir, journal.name), contents(journalHeading+w.scrub.text(text)))
 }
 
 type stepLog struct {

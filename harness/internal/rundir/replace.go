@@ -2,26 +2,34 @@ package rundir
 
 import (
 	"bufio"
-	"errors"
 	"io"
-	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
 )
 
-// ReplaceFile gives path new contents, or leaves it as it was.
-func ReplaceFile(path string, write func(io.Writer) error) error {
-	temp := path + ".tmp"
-	file, err := os.Create(temp)
-	if err == nil {
-		buffered := bufio.NewWriterSize(file, 64<<10)
-		if err = write(buffered); err == nil {
-			err = buffered.Flush()
-		}
-		if err = errors.Join(err, file.Close()); err == nil {
-			err = os.Rename(temp, path)
-		}
-	}
+// replaceFile gives path new contents, or leaves it as it was.
+func replaceFile(path string, write func(io.Writer) error) error {
+	file, err := renameio.NewPendingFile(path,
+		renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o644), renameio.WithExistingPermissions())
 	if err != nil {
-		_ = os.Remove(temp)
+		return err
 	}
-	return err
+	defer func() { _ = file.Cleanup() }()
+	buffered := bufio.NewWriterSize(file, 64<<10)
+	if err := write(buffered); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}
+
+// contents adapts a text for replaceFile.
+func contents(text string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	}
 }

@@ -18,21 +18,6 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// The files of an output folder.
-const (
-	RunFile      = "run.json"
-	ScenarioFile = "scenario.yaml"
-	FlowsFile    = "flows.jsonl"
-	LookupsFile  = "lookups.jsonl"
-	SettingsFile = "settings.jsonl"
-	LogsDir      = "logs"
-	JournalsDir  = "journals"
-	ReportFile   = "report.json"
-	JUnitFile    = "junit.xml"
-	HTMLFile     = "report.html"
-	HARFile      = "flows.har"
-)
-
 // ErrNoRun is wrapped by the errors for a path that holds no saved run.
 var ErrNoRun = errors.New("no saved run")
 
@@ -95,7 +80,7 @@ func OpenAll(dir string) ([]*Saved, error) {
 
 // holdsRun also recognises a run that has lost its run.json, so that it is reported and not passed over.
 func holdsRun(dir string) bool {
-	for _, name := range []string{RunFile, SettingsFile} {
+	for _, name := range []string{RunFile, Snapshots.Name} {
 		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
 			return true
 		}
@@ -136,12 +121,12 @@ func readRun(dir string) (evidence.Run, error) {
 
 // Flows yields the flows in the order written. A line that cannot be read yields an error, and the rest follow.
 func (s *Saved) Flows() iter.Seq2[evidence.Flow, error] {
-	return readLines[evidence.Flow](filepath.Join(s.Dir, FlowsFile))
+	return Flows.Read(s)
 }
 
 // Snapshots yields the nodes' settings, as Flows does the flows.
 func (s *Saved) Snapshots() iter.Seq2[evidence.Snapshot, error] {
-	return readLines[evidence.Snapshot](filepath.Join(s.Dir, SettingsFile))
+	return Snapshots.Read(s)
 }
 
 // CutShort reports whether the run has a gap, or a step that did not run to its end.

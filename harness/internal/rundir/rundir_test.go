@@ -169,7 +169,7 @@ func TestCreateReplacesARunAndNothingElse(t *testing.T) {
 	dir := t.TempDir()
 	w := create(t, dir, sample(""))
 	log, rel, err := w.Log("../a b")
-	must(t, err, log.Close(), w.Flow(evidence.Flow{}), w.Journal("n1", "a.service", "x"), w.Close())
+	must(t, err, log.Close(), w.Flow(evidence.Flow{}), w.Journal("n1", "a.service", "x"), w.Save(evidence.Run{Steps: []evidence.Step{{Log: rel}}}), w.Close())
 	if rel != "logs/01-.._a_b.log" {
 		t.Errorf("the log is %s", rel)
 	}
@@ -194,7 +194,7 @@ func TestAFolderHasOneWriterAtATime(t *testing.T) {
 	w := create(t, dir, sample(""))
 	must(t, w.Flow(evidence.Flow{Target: "first"}), w.Save(evidence.Run{}))
 	for _, second := range []func(string, *scenario.Scenario) (*Writer, error){Create, Append} {
-		if _, err := second(dir, sample("")); !errors.Is(err, ErrBusy) {
+		if _, err := second(dir, sample("")); !errors.Is(err, ErrRefused) {
 			t.Errorf("a second writer got %v", err)
 		}
 	}
@@ -252,7 +252,7 @@ func TestARerunForgetsOnlyItsStep(t *testing.T) {
 func TestLostEvidenceLeavesAGap(t *testing.T) {
 	dir := t.TempDir()
 	w := create(t, dir, sample(""))
-	must(t, w.flows.file.Close(), w.Flow(evidence.Flow{}))
+	must(t, w.lines[Flows.Name].file.Close(), w.Flow(evidence.Flow{}))
 	err := w.Save(evidence.Run{Complete: true})
 	if run := open(t, dir).Run; err == nil || run.Complete || len(run.Gaps) != 1 || w.Flow(evidence.Flow{}) == nil {
 		t.Errorf("error %v, run %+v", err, run)
@@ -266,7 +266,7 @@ func TestABadLineIsNamedAndTheRestFollow(t *testing.T) {
 	}
 	good := `{"route":"direct"}` + "\r\n"
 	text := string(bom) + strings.Repeat(good, 20000) + "junk\n" + good + `{"route":"di`
-	must(t, os.WriteFile(filepath.Join(saved.Dir, FlowsFile), []byte(text), 0o644))
+	must(t, os.WriteFile(filepath.Join(saved.Dir, Flows.Name), []byte(text), 0o644))
 	flows, errs := collect(saved.Flows())
 	if len(flows) != 20001 || len(errs) != 2 || !strings.HasPrefix(errs[0], "flows.jsonl:20001: ") || !strings.HasPrefix(errs[1], "flows.jsonl:20003: ") {
 		t.Errorf("%d flows, errors %q", len(flows), errs)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -30,20 +29,17 @@ type Writer struct {
 	logLimit int64
 	unlock   func()
 
-	mu                        sync.Mutex
-	flows, lookups, snapshots *lineFile
-	logs                      int
-	saved                     *evidence.Run
-	flusher                   *time.Timer
-	closed                    bool
-	err                       error
+	mu      sync.Mutex
+	lines   map[string]*lineFile
+	logs    int
+	saved   *evidence.Run
+	flusher *time.Timer
+	closed  bool
+	err     error
 }
 
 // Create starts a run in dir. It removes an earlier run's files, and nothing else.
 func Create(dir string, sc *scenario.Scenario) (*Writer, error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
-	}
 	w, err := newWriter(dir, sc, func() error { return removeRun(dir) })
 	if err != nil {
 		return nil, err
@@ -59,18 +55,28 @@ func Create(dir string, sc *scenario.Scenario) (*Writer, error) {
 func Append(dir string, sc *scenario.Scenario) (*Writer, error) {
 	var run evidence.Run
 	w, err := newWriter(dir, sc, func() (err error) {
-		run, err = readRun(dir)
-		return err
+		if run, err = readRun(dir); err != nil {
+			return err
+		}
+		return checkOurs(dir, filesOf(document, lines, report))
 	})
 	if err != nil {
 		return nil, err
 	}
 	w.logs = len(run.Steps)
-	if err := errors.Join(w.flows.resume(run.Flows), w.snapshots.resume(run.Snapshots)); err != nil {
-		return nil, errors.Join(err, w.Close())
+	for _, f := range files {
+		if f.count == nil {
+			continue
+		}
+		if err := w.lines[f.name].resume(*f.count(&run)); err != nil {
+			return nil, errors.Join(err, w.Close())
+		}
 	}
 	return w, nil
 }
+
+// SaveScenario replaces the run's scenario. It must hold the real secrets.
+func (w *Writer) SaveScenario(sc *scenario.Scenario) error { return SaveScenario(w.dir, sc) }
 
 // SaveScenario replaces the scenario of the run in dir. It must hold the real password.
 func SaveScenario(dir string, sc *scenario.Scenario) error {
@@ -78,15 +84,12 @@ func SaveScenario(dir string, sc *scenario.Scenario) error {
 	if err != nil {
 		return err
 	}
-	return ReplaceFile(filepath.Join(dir, ScenarioFile), func(file io.Writer) error {
-		_, err := io.WriteString(file, scenarioHeader+string(text))
-		return err
-	})
+	return replaceFile(filepath.Join(dir, ScenarioFile), contents(scenarioHeader+string(text)))
 }
 
 // newWriter takes the folder for itself, calls first, and only then writes.
 func newWriter(dir string, sc *scenario.Scenario, first func() error) (*Writer, error) {
-	unlock, err := lock(dir)
+	unlock, err := Lock(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -97,32 +100,31 @@ func newWriter(dir string, sc *scenario.Scenario, first func() error) (*Writer, 
 		unlock()
 		return nil, err
 	}
-	w := &Writer{dir: dir, scrub: newScrubber(sc.Proxy.Auth), logLimit: maxLog, unlock: unlock}
-	var errs [3]error
-	w.flows, errs[0] = openLineFile(filepath.Join(dir, FlowsFile))
-	w.lookups, errs[1] = openLineFile(filepath.Join(dir, LookupsFile))
-	w.snapshots, errs[2] = openLineFile(filepath.Join(dir, SettingsFile))
-	if err := errors.Join(errs[:]...); err != nil {
-		_ = w.Close()
-		return nil, err
+	w := &Writer{dir: dir, scrub: newScrubber(sc.Proxy.Auth), logLimit: maxLog, unlock: unlock, lines: map[string]*lineFile{}}
+	for _, f := range filesOf(lines) {
+		opened, err := openLineFile(filepath.Join(dir, f.name))
+		if err != nil {
+			return nil, errors.Join(err, w.Close())
+		}
+		w.lines[f.name] = opened
 	}
 	return w, nil
 }
 
 // Flow adds a line to flows.jsonl.
-func (w *Writer) Flow(flow evidence.Flow) error { return w.add(w.flows, w.scrub.flow(flow)) }
+func (w *Writer) Flow(flow evidence.Flow) error { return w.add(Flows.Name, w.scrub.flow(flow)) }
 
 // Lookup adds a line to lookups.jsonl.
 func (w *Writer) Lookup(lookup evidence.Lookup) error {
-	return w.add(w.lookups, scrubbed(w.scrub, lookup))
+	return Lookups.Add(w, lookup)
 }
 
 // Snapshot adds a line to settings.jsonl.
 func (w *Writer) Snapshot(snapshot evidence.Snapshot) error {
-	return w.add(w.snapshots, scrubbed(w.scrub, snapshot))
+	return Snapshots.Add(w, snapshot)
 }
 
-func (w *Writer) add(file *lineFile, value any) error {
+func (w *Writer) add(name string, value any) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
@@ -131,7 +133,7 @@ func (w *Writer) add(file *lineFile, value any) error {
 	if w.err != nil {
 		return w.err
 	}
-	w.err = file.add(value)
+	w.err = w.lines[name].add(value)
 	if w.flusher == nil {
 		w.flusher = time.AfterFunc(flushDelay, func() {
 			w.mu.Lock()
@@ -145,10 +147,8 @@ func (w *Writer) add(file *lineFile, value any) error {
 	return w.err
 }
 
-func (w *Writer) files() []*lineFile { return []*lineFile{w.flows, w.lookups, w.snapshots} }
-
 func (w *Writer) flush() {
-	for _, file := range w.files() {
+	for _, file := range w.lines {
 		w.err = cmp.Or(w.err, file.flush())
 	}
 }
@@ -156,14 +156,14 @@ func (w *Writer) flush() {
 // Withdraw removes the reports, before a step that will outdate them.
 func (w *Writer) Withdraw() error { return removeReports(w.dir) }
 
-// Forget drops the flows, lookups and snapshots of a step that is about to run again.
+// Forget drops the evidence of a step that is about to run again.
 func (w *Writer) Forget(step string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
 		return fs.ErrClosed
 	}
-	for _, file := range w.files() {
+	for _, file := range w.lines {
 		w.err = cmp.Or(w.err, file.forget(w.scrub.name(step)))
 	}
 	return w.err
@@ -185,12 +185,16 @@ func (w *Writer) Save(run evidence.Run) error {
 
 func (w *Writer) save(run evidence.Run) error {
 	w.flush()
-	run.Flows, run.Snapshots = w.flows.count, w.snapshots.count
+	for _, f := range files {
+		if f.count != nil {
+			*f.count(&run) = w.lines[f.name].count
+		}
+	}
 	if w.err != nil {
 		run.Complete = false
 		run.Gaps = append(run.Gaps, "evidence could not be written: "+w.scrub.text(w.err.Error()))
 	}
-	err := ReplaceFile(filepath.Join(w.dir, RunFile), func(file io.Writer) error {
+	err := replaceFile(filepath.Join(w.dir, RunFile), func(file io.Writer) error {
 		encoder := json.NewEncoder(file)
 		encoder.SetEscapeHTML(false)
 		encoder.SetIndent("", "  ")
@@ -216,7 +220,7 @@ func (w *Writer) Close() error {
 	if w.saved != nil {
 		err = w.save(*w.saved)
 	}
-	for _, file := range w.files() {
+	for _, file := range w.lines {
 		err = cmp.Or(err, file.file.Close())
 	}
 	return err

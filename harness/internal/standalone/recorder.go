@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/fakeproxy"
+	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/internal/rundir/capture"
 	"github.com/proxygate/proxygate/harness/internal/text/redact"
 )
@@ -28,7 +29,7 @@ type recorder struct {
 
 	mu     sync.Mutex
 	open   map[uint64]*openExchange
-	log    *flowLog
+	log    *rundir.Recording
 	screen *screen
 	tally  *tally
 }
@@ -84,7 +85,7 @@ func (r *recorder) record(x fakeproxy.Exchange) {
 	defer r.mu.Unlock()
 	delete(r.open, x.ID)
 	if r.log != nil {
-		r.log.add(capture.Flow(x))
+		r.log.Add(capture.Flow(x))
 	}
 	if r.screen != nil {
 		r.screen.add(x)
@@ -108,7 +109,7 @@ func (r *recorder) flush() error {
 		r.screen.flush()
 	}
 	if r.log != nil {
-		return r.log.flush()
+		return r.log.Flush()
 	}
 	return nil
 }
@@ -129,7 +130,7 @@ func (r *recorder) close() (err error) {
 	close(r.stop)
 	r.stopped.Wait()
 	if r.log != nil {
-		err = r.log.close()
+		err = r.log.Close()
 	}
 	if r.screen != nil {
 		r.screen.close()

@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/proxygate/proxygate/fakeproxy"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 )
 
 // maxBacklog bounds the lines that wait for a reader who has stopped reading.
@@ -75,7 +74,7 @@ func appendLine(line []byte, x fakeproxy.Exchange) []byte {
 	}
 	line = x.Time.AppendFormat(line, time.TimeOnly)
 	for _, word := range [...]string{status, cmp.Or(x.Method, "-"), cmp.Or(x.URL, x.Target, "-")} {
-		line = append(append(line, ' '), printable(word)...)
+		line = append(append(line, ' '), plain.Line(word)...)
 	}
 	if x.Open {
 		return append(line, " (in progress)\n"...)
@@ -89,18 +88,9 @@ func appendLine(line []byte, x fakeproxy.Exchange) []byte {
 		line = fmt.Appendf(line, " %s:", x.Problem)
 	}
 	if x.Detail != "" {
-		line = append(append(line, ' '), printable(x.Detail)...)
+		line = append(append(line, ' '), plain.Line(x.Detail)...)
 	}
 	return append(line, '\n')
-}
-
-// printable escapes whatever a client could use to steer the terminal or forge a line.
-func printable(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r == utf8.RuneError || !strconv.IsPrint(r) }) {
-		return text
-	}
-	quoted := strconv.Quote(text)
-	return quoted[1 : len(quoted)-1]
 }
 
 func size(n int64) string {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/proxygate/proxygate/fakeproxy"
 	"github.com/proxygate/proxygate/fakeproxy/ca"
+	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/internal/text/redact"
 )
 
@@ -84,7 +85,7 @@ func (s *Session) certify(config *fakeproxy.Config, name string) (*ca.Authority,
 	if !s.options.Intercept && !s.options.TLS {
 		return nil, nil
 	}
-	authority, err := ca.New("proxygate proxy CA")
+	authority, err := ca.New(rundir.ProxyCAName)
 	if err != nil {
 		return nil, err
 	}
@@ -102,24 +103,39 @@ func (s *Session) certify(config *fakeproxy.Config, name string) (*ca.Authority,
 
 func (s *Session) createFiles(authority *ca.Authority) (err error) {
 	dir := s.options.Out
-	if dir != "" {
-		if s.recorder.log, err = createFlowLog(dir); err != nil {
-			return fmt.Errorf("--out: %w", err)
+	var certificate []byte
+	if authority != nil {
+		if dir == "" {
+			if s.tempDir, err = os.MkdirTemp("", "proxygate-"); err != nil {
+				return err
+			}
+			dir = s.tempDir
 		}
-	}
-	if authority == nil {
-		return nil
-	}
-	if dir == "" {
-		if s.tempDir, err = os.MkdirTemp("", "proxygate-"); err != nil {
+		if s.caFile, err = filepath.Abs(filepath.Join(dir, rundir.CAFile)); err != nil {
 			return err
 		}
-		dir = s.tempDir
+		certificate = authority.PEM()
+		if s.tempDir != "" {
+			return os.WriteFile(s.caFile, certificate, 0o644)
+		}
+		// The origin may be another proxygate, whose ca.pem would pass for an earlier one of this proxy.
+		if sameFile(s.caFile, s.options.OriginCA) {
+			return fmt.Errorf("--out: %w %s: --origin-ca names that file; choose another output folder", rundir.ErrRefused, s.caFile)
+		}
 	}
-	if s.caFile, err = filepath.Abs(filepath.Join(dir, "ca.pem")); err != nil {
-		return err
+	if dir == "" {
+		return nil
 	}
-	return os.WriteFile(s.caFile, authority.PEM(), 0o644)
+	if s.recorder.log, err = rundir.Record(dir, certificate); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
 // Greeting says where the proxy listens and what it will do.

@@ -93,7 +93,7 @@ func TestFailingToRecordEndsTheProxy(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_ = s.recorder.log.file.Close()
+	_ = s.recorder.log.Close() // so that the next write fails
 	s.recorder.record(fakeproxy.Exchange{Target: "a.test:80"})
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/proxygate/proxygate/fakeproxy"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 )
 
 // maxRows is how many targets a summary lists.
@@ -80,7 +81,7 @@ func (t *tally) writeTable(out *strings.Builder) {
 			problems = append(problems, fmt.Sprintf("%d %s", r.problems[problem], problem))
 		}
 		_, _ = fmt.Fprintf(table, "  %s\t%d\t%d\t%s\t%s\t%s\n",
-			printable(r.target), r.requests, r.tunnels, size(r.sent), size(r.received), cmp.Or(strings.Join(problems, ", "), "-"))
+			plain.Line(r.target), r.requests, r.tunnels, size(r.sent), size(r.received), cmp.Or(strings.Join(problems, ", "), "-"))
 	}
 	_ = table.Flush()
 	if more := len(rows) - maxRows; more > 0 {

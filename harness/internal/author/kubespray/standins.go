@@ -17,6 +17,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
+	"github.com/google/renameio/v2"
 
 	"github.com/proxygate/proxygate/harness/scenario"
 )
@@ -145,11 +146,7 @@ func (g *gate) store(name string, files map[string]string) (path, sum string, er
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", "", err
 	}
-	partial := fmt.Sprintf("%s.%d", path, os.Getpid())
-	if err := os.WriteFile(partial, data, 0o644); err != nil {
-		return "", "", err
-	}
-	return path, sum, os.Rename(partial, path)
+	return path, sum, renameio.WriteFile(path, data, 0o644, renameio.WithTempDir(dir))
 }
 
 func tarball(files map[string]string) ([]byte, error) {

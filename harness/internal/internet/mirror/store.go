@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -17,6 +18,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/google/renameio/v2"
 )
 
 const (
@@ -129,7 +132,8 @@ func discard(scratch *os.File) {
 	_ = os.Remove(scratch.Name())
 }
 
-// publish closes a scratch file and gives it its name.
+// publish closes a body's scratch file and gives it its name. That name is the body's digest, which is
+// known only at the end, and renameio needs a name from the start.
 func publish(scratch *os.File, path string) error {
 	if err := errors.Join(scratch.Chmod(0o644), scratch.Sync(), scratch.Close(), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
 		return err
@@ -138,18 +142,15 @@ func publish(scratch *os.File, path string) error {
 }
 
 func writeJSON[T marker | entry](s *store, path string, value T) error {
-	file, err := s.scratch()
-	if err != nil {
-		return err
-	}
-	defer discard(file)
-	encoder := json.NewEncoder(file)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	scratch := filepath.Join(s.dir, scratchName)
+	if err := errors.Join(encoder.Encode(value), os.MkdirAll(scratch, 0o755), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
 		return err
 	}
-	return publish(file, path)
+	return renameio.WriteFile(path, text.Bytes(), 0o644, renameio.WithTempDir(scratch), renameio.IgnoreUmask())
 }
 
 func (s *store) bodyPath(sum string) string { return filepath.Join(s.dir, "blobs", "sha256", sum) }

@@ -3,52 +3,39 @@ package image
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
 )
 
-// lock excludes this user's other processes and goroutines from name, calling waiting once if one
-// has it. The kernel releases the lock of a process that is killed.
+// lock keeps this user's other processes and goroutines from working on name. If one of them
+// holds the lock, it calls waiting once. The kernel releases the lock of a process that is killed.
 func lock(ctx context.Context, name string, waiting func()) (unlock func(), err error) {
-	file, err := lockFile(fmt.Sprintf("%x.lock", sha256.Sum256([]byte(name))))
+	path := lockPath(fmt.Sprintf("%x.lock", sha256.Sum256([]byte(name))))
+	file := flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR|syscall.O_NOFOLLOW))
+	locked, err := file.TryLock()
+	if !locked && err == nil {
+		waiting()
+		_, err = file.TryLockContext(ctx, 100*time.Millisecond)
+	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("locking %s: %w", path, err)
 	}
-	for first := true; ; first = false {
-		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return func() { _ = file.Close() }, nil
-		}
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			_ = file.Close()
-			return nil, fmt.Errorf("lock %s: %w", file.Name(), err)
-		}
-		if first {
-			waiting()
-		}
-		select {
-		case <-ctx.Done():
-			_ = file.Close()
-			return nil, ctx.Err()
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
+	return func() { _ = file.Unlock() }, nil
 }
 
-// lockFile falls back on the temporary folder, as CI users often have no home to write to.
-func lockFile(name string) (*os.File, error) {
+// lockPath falls back on the temporary folder, as CI users often have no home to write to.
+func lockPath(name string) string {
 	if cache, err := os.UserCacheDir(); err == nil {
 		dir := filepath.Join(cache, "proxygate", "locks")
-		if os.MkdirAll(dir, 0o700) == nil {
-			if file, err := os.OpenFile(filepath.Join(dir, name), os.O_CREATE|os.O_RDWR, 0o600); err == nil {
-				return file, nil
-			}
+		if os.MkdirAll(dir, 0o700) == nil && unix.Access(dir, unix.W_OK) == nil {
+			return filepath.Join(dir, name)
 		}
 	}
-	path := filepath.Join(os.TempDir(), fmt.Sprintf("proxygate-%d-%s", os.Getuid(), name))
-	return os.OpenFile(path, os.O_CREATE|os.O_RDWR|syscall.O_NOFOLLOW, 0o600)
+	return filepath.Join(os.TempDir(), fmt.Sprintf("proxygate-%d-%s", os.Getuid(), name))
 }

@@ -1,4 +1,4 @@
-// Package capture turns what a fakeproxy saw into flows, and flows into HAR.
+// Package capture turns what a fakeproxy saw into flows.
 package capture
 
 import (

@@ -1,4 +1,5 @@
-package capture
+// Package har writes flows in the HTTP Archive format, HAR 1.2.
+package har
 
 import (
 	"bufio"
@@ -74,8 +75,8 @@ type harTimings struct {
 	Receive float64 `json:"receive"`
 }
 
-// WriteHAR writes a HAR 1.2 log with an entry for each flow, holding only one in memory.
-func WriteHAR(w io.Writer, flows iter.Seq2[evidence.Flow, error]) error {
+// Write writes a HAR 1.2 log with an entry for each flow, holding only one in memory.
+func Write(w io.Writer, flows iter.Seq2[evidence.Flow, error]) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	creator, err := json.Marshal(version.String())
 	if err != nil {
