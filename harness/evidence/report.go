@@ -24,6 +24,10 @@ type Report struct {
 	// Gaps say what evidence is missing.
 	Gaps  []string `json:"gaps,omitempty"`
 	Notes []string `json:"notes,omitempty"`
+	// Coverage is nil where it is unknown, and for a run with no playbook.
+	Coverage *Coverage `json:"coverage,omitempty"`
+	// CoverageUnknown says why a run with a playbook has no Coverage.
+	CoverageUnknown string `json:"coverage_unknown,omitempty"`
 	// Reproduce is the command that makes the run again.
 	Reproduce string `json:"reproduce,omitempty"`
 }
@@ -45,6 +49,8 @@ type Finding struct {
 	Actor
 	Target string `json:"target,omitempty"`
 	Place
+	// Source lists at most five lines of the user's project that led to the finding, the likeliest place to fix first.
+	Source []Source `json:"source,omitempty"`
 	// Mark is the bad part of Text, as byte offsets.
 	Mark  [2]int `json:"mark,omitzero"`
 	Count int    `json:"count"`

@@ -30,6 +30,8 @@ type Run struct {
 	// Counts guard against a cut or missing file.
 	Flows     int `json:"flows"`
 	Snapshots int `json:"snapshots"`
+	Tasks     int `json:"tasks,omitempty"`
+	Analyses  int `json:"analyses,omitempty"`
 	// Complete is set only while no step is under way and all evidence is on disk.
 	Complete bool `json:"complete"`
 	// Paused marks a run whose user chose not to run the scenario's other steps yet.
@@ -84,6 +86,10 @@ type Step struct {
 	Failures []Failure `json:"failures,omitempty"`
 	// Log is the step's output, relative to the folder.
 	Log string `json:"log"`
+	// Source is the step's line in the scenario file, if it came from one.
+	Source Source `json:"source,omitzero"`
+	// Playbook is set for a step whose playbook began. Runs of the first release lack it.
+	Playbook *Playbook `json:"playbook,omitempty"`
 }
 
 // Failure is a step's failure on one node.
@@ -91,6 +97,8 @@ type Failure struct {
 	Node string `json:"node,omitempty"`
 	Task string `json:"task,omitempty"`
 	Role string `json:"role,omitempty"`
+	// TaskID is the ID of the Task that failed.
+	TaskID int `json:"task_id,omitempty"`
 	// Reason is one line, such as "exit status 7".
 	Reason string `json:"reason"`
 	// Output is the end of what was printed.

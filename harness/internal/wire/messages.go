@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/json"
 	"net/netip"
 	"time"
 
@@ -161,18 +162,29 @@ const (
 	Reached     TaskState = "reached"
 	// HostFailed says that a host's failure was neither ignored nor rescued, as the play recap shows.
 	HostFailed TaskState = "host-failed"
+	// Described carries only Details: about a play, the project, or a file that a task read.
+	Described TaskState = "described"
 )
+
+// TaskVariable is the environment variable that holds TaskEvent.ID in a task's module and in all that the module starts.
+const TaskVariable = "PROXYGATE_TASK"
 
 // TaskEvent is one line from the Ansible callback.
 type TaskEvent struct {
-	Nanos   int64     `json:"nanos"`
-	State   TaskState `json:"state"`
-	Host    string    `json:"host,omitempty"`
-	Task    string    `json:"task,omitempty"`
-	Role    string    `json:"role,omitempty"`
-	Message string    `json:"message,omitempty"`
+	Nanos int64     `json:"nanos"`
+	State TaskState `json:"state"`
+	// ID names one task on one host, in its start and in its end. It counts from 1 within a step.
+	ID int `json:"id,omitempty"`
+	// Delegates lists the inventory names of the hosts that delegate_to sent the task to. Only the task's end has them.
+	Delegates []string `json:"delegates,omitempty"`
+	Host      string   `json:"host,omitempty"`
+	Task      string   `json:"task,omitempty"`
+	Role      string   `json:"role,omitempty"`
+	Message   string   `json:"message,omitempty"`
 	// Unasked marks a task that the step's tags did not select: a handler, or one that always runs.
 	Unasked bool `json:"unasked,omitempty"`
+	// Details is for the host alone. The package that holds the callback decodes it.
+	Details json.RawMessage `json:"details,omitempty"`
 }
 
 // Event is one entry of the gateway's log. One field is set.

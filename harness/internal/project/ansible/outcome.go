@@ -45,6 +45,6 @@ func (o *Outcome) Add(news wire.TaskEvent) {
 			failure.Reason = fmt.Sprintf("the task failed: %.200s", first)
 		}
 		o.Failures = append(o.Failures, failure)
-	case wire.TaskDone:
+	case wire.TaskDone, wire.Described:
 	}
 }
