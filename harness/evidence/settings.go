@@ -15,6 +15,36 @@ type Snapshot struct {
 	Exposed []Place `json:"exposed,omitempty"`
 	// Unread lists what could not be read or parsed.
 	Unread []Unread `json:"unread,omitempty"`
+	// Idle lists the services that are not running and have no proxy settings of their own,
+	// but would get some at their next start, such as those of DefaultEnvironment=.
+	Idle []IdleServices `json:"idle,omitempty"`
+	// Mentions are the lines that name one of the lab's proxies in files that changed since boot and are in no holder.
+	// Nothing is known of who reads them, so they can explain a flow but are not judged as settings.
+	Mentions []Setting `json:"mentions,omitempty"`
+	// Inventory names what was read, with or without proxy settings. It is nil where that
+	// was not recorded: on the controller, and in runs saved by the first release.
+	Inventory *Inventory `json:"inventory,omitempty"`
+}
+
+// Inventory names everything that was looked at for a snapshot. Each list is sorted.
+type Inventory struct {
+	// Files are the files that were read for settings, and all that match a pattern in Searched.
+	Files []string `json:"files,omitempty"`
+	// Units are the services that are installed or running.
+	Units []string `json:"units,omitempty"`
+	// Processes are the distinct running programs, without their PIDs.
+	Processes []Actor `json:"processes,omitempty"`
+	// Containers are those of the manifests that were parsed. Each has a Pod, and an Exe if the manifest names one.
+	Containers []Actor `json:"containers,omitempty"`
+	// Searched are the match.file patterns for which every matching file was read.
+	Searched []string `json:"searched,omitempty"`
+}
+
+// IdleServices are stopped services that would all start with the same settings.
+type IdleServices struct {
+	// Services have a Unit, and the Exe and Script of their ExecStart=.
+	Services []Actor   `json:"services"`
+	Settings []Setting `json:"settings"`
 }
 
 // HolderKind is the kind of place that holds proxy settings.
@@ -39,6 +69,9 @@ const (
 	Config HolderKind = "config"
 	// Manifest is one container of a Kubernetes manifest.
 	Manifest HolderKind = "manifest"
+	// Inline is a command line, or a file in a format that is not modelled, whose text sets a proxy.
+	// Its settings may belong to several commands, so a missing no_proxy among them means nothing.
+	Inline HolderKind = "inline"
 )
 
 // Holder is a set of proxy settings that one reader gets together. There is none without a setting.
@@ -56,12 +89,22 @@ type Holder struct {
 	Client string `json:"client,omitempty"`
 	// Settings are in the order read.
 	Settings []Setting `json:"settings"`
+	// Readers are further programs that read a Config holder besides Exe, as patterns for the base name of a program or script.
+	Readers []string `json:"readers,omitempty"`
+	// ForContainers marks a Config holder whose program passes the settings on to the containers that it starts.
+	ForContainers bool `json:"for_containers,omitempty"`
+	// ChangedSinceStart marks a Config holder whose file was modified after its running Unit started.
+	// The modification may have been to another part of the file.
+	ChangedSinceStart bool `json:"changed_since_start,omitempty"`
+	// UnitMissing marks a UnitFiles holder that has only drop-ins: the service itself is not installed.
+	UnitMissing bool `json:"unit_missing,omitempty"`
 }
 
 // Meaning is what a setting is for, whatever its reader calls it.
 type Meaning string
 
-// The meanings. ProxyHost is a proxy's bare host name, as rhsm.conf wants it.
+// The meanings. ProxyHost is a proxy's bare host name, as rhsm.conf wants it. AnyVariables stands for
+// a source of variables that cannot be read, such as a manifest's envFrom; it may or may not set a proxy.
 const (
 	HTTPProxy  Meaning = "http"
 	HTTPSProxy Meaning = "https"
@@ -70,6 +113,8 @@ const (
 	NoProxy    Meaning = "no"
 	ProxyHost  Meaning = "host"
 	ProxyPort  Meaning = "port"
+
+	AnyVariables Meaning = "any"
 )
 
 // Setting is one variable or option.
@@ -89,13 +134,18 @@ type Setting struct {
 	Rejected string `json:"rejected,omitempty"`
 	// Unescaped lists the reserved characters that stand raw in the URL's password, which is itself redacted.
 	Unescaped string `json:"unescaped,omitempty"`
+	// Prefix is the part of Name before the usual variable, such as CONTAINERD_ in CONTAINERD_NO_PROXY.
+	// The holder's program passes such a variable on to another program, without the prefix.
+	Prefix string `json:"prefix,omitempty"`
+	// RunTime marks a value that is only known when its program starts. Value then shows the reference, such as $(NODE_IP).
+	RunTime bool `json:"run_time,omitempty"`
 }
 
 // Place is a line of a file. It is empty for a process's variable.
 type Place struct {
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
-	// Text is the line as written.
+	// Text is the line as written if it holds nothing but the setting, and otherwise NAME=value.
 	Text string `json:"text,omitempty"`
 }
 
@@ -107,10 +157,13 @@ type Service struct {
 	Exe string `json:"exe,omitempty"`
 	// Invocation changes with every start.
 	Invocation string `json:"invocation"`
-	// Opaque marks a main process whose environment could not be read, or that has overwritten it.
+	// Opaque marks a main process whose environment cannot be compared with the service's files:
+	// it could not be read, the process has overwritten it, or PAM or a launcher changes the proxy variables.
 	Opaque bool `json:"opaque,omitempty"`
 	// Unwrapped marks a main process that has all its variables from systemd: no wrapper can have added one.
 	Unwrapped bool `json:"unwrapped,omitempty"`
+	// Launcher is the program or script that ExecStart= names, if the main process is another one.
+	Launcher string `json:"launcher,omitempty"`
 }
 
 // Unread is a file or a source that could not be read or parsed.
@@ -120,4 +173,25 @@ type Unread struct {
 	Cause string `json:"cause"`
 	// Actor is set for the environment of one process. Exe is then only its name.
 	Actor
+	// Source is the kind of thing that was not read. It is empty in runs saved by the first release.
+	Source UnreadSource `json:"source,omitempty"`
+	// Denied marks a source that the reading user has no permission for.
+	Denied bool `json:"denied,omitempty"`
 }
+
+// UnreadSource is the kind of thing that could not be read.
+type UnreadSource string
+
+// The kinds of unread source.
+const (
+	// UnreadFile is a file or a folder.
+	UnreadFile UnreadSource = "file"
+	// UnreadProcess is the environment of one process.
+	UnreadProcess UnreadSource = "process"
+	// UnreadProcesses is the list of processes, or the environment of many of them.
+	UnreadProcesses UnreadSource = "processes"
+	// UnreadServices is what systemd has loaded.
+	UnreadServices UnreadSource = "services"
+	// UnreadPorts is the list of listening ports.
+	UnreadPorts UnreadSource = "ports"
+)

@@ -88,6 +88,7 @@ func (r *reader) holdManifest(f *file) []syntax.Node {
 		if slices.Contains(goPrograms, path.Base(container.Command)) {
 			holder.Client = "go"
 		}
+		r.inventory.Containers = append(r.inventory.Containers, holder.Actor)
 		r.hold(holder)
 	}
 	if len(containers) > 0 {

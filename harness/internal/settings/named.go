@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/fakeproxy/glob"
+	"github.com/proxygate/proxygate/harness/internal/settings/tree"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -24,39 +25,62 @@ func NamedBy(components []scenario.Component) []string {
 	return patterns
 }
 
-// readNamed reads the files that a component matches and no other reader has settings from. Such a
-// glob may span a program's whole folder, so what is not text that mentions a proxy is passed over.
+// readNamed reads the files that a component matches. Such a pattern may span a program's
+// whole folder, so only text that mentions a proxy is parsed.
 func (r *reader) readNamed() {
 	done := map[string]bool{}
 	for _, pattern := range r.Named {
-		top := pattern
-		if at := strings.IndexAny(pattern, "*?"); at >= 0 {
-			top = path.Dir(pattern[:at] + "x")
+		names, complete := r.matching(pattern)
+		if complete {
+			r.inventory.Searched = append(r.inventory.Searched, pattern)
+		} else {
+			r.fault(pattern, fmt.Errorf("the pattern spans too many files, and only %d were read; start it with a deeper folder", len(names)))
 		}
-		// Searching the whole machine after every step would take too long.
-		if !path.IsAbs(top) || top == "/" {
-			continue
-		}
-		count := 0
-		visit := func(name string) {
-			if done[name] || isBackup(name) && name != pattern || !glob.Match(pattern, name) {
-				return
+		for _, name := range names {
+			if done[name] || isBackup(name) && name != pattern {
+				continue
 			}
-			if done[name], count = true, count+1; count <= maxSearchedFiles && r.mayNameProxy(name) {
+			done[name] = true
+			r.inventory.Files = append(r.inventory.Files, name)
+			if r.mayNameProxy(name) {
 				if f := r.unclaimed(name); f != nil {
 					r.holdAnyFormat(f)
 				}
 			}
 		}
-		if r.isDir(top) {
-			r.walk(top, 0, visit)
-		} else {
-			visit(top)
-		}
-		if count > maxSearchedFiles {
-			r.fault(pattern, fmt.Errorf("only %d of the files that it matches were read", maxSearchedFiles))
-		}
 	}
+}
+
+// notDeployed are the folders that a pattern such as *.env does not reach: the kernel's, documentation, and container images.
+var notDeployed = []string{
+	"/proc", "/sys", "/dev", "/usr/share", "/usr/include", "/usr/src",
+	"/var/lib/docker", "/var/lib/containerd", "/var/lib/containers", "/run/containerd",
+}
+
+// matching lists the files that a component's pattern matches, and reports whether it could list them all.
+func (r *reader) matching(pattern string) (names []string, complete bool) {
+	const maxEntries = 500_000
+	top := pattern
+	if at := strings.IndexAny(pattern, "*?"); at == 0 {
+		top = "/"
+	} else if at > 0 {
+		top = path.Dir(pattern[:at] + "x")
+	}
+	if !path.IsAbs(top) {
+		return nil, true
+	}
+	if !r.isDir(top) {
+		if _, err := r.tree.Mode(top); top == pattern && !tree.Missing(err) {
+			names = []string{top}
+		}
+		return names, true
+	}
+	complete = sweep(top, maxEntries, notDeployed, r.list, func(name string, _ fs.DirEntry) {
+		if glob.Match(pattern, name) && !r.isDir(name) {
+			names = append(names, name)
+		}
+	})
+	return names[:min(len(names), maxSearchedFiles)], complete && len(names) <= maxSearchedFiles
 }
 
 func (r *reader) mayNameProxy(name string) bool {

@@ -82,7 +82,7 @@ func (p running) starting() bool {
 func (r *reader) scanProcesses() map[int]running {
 	pids, err := process.All()
 	if err != nil {
-		r.fault("/proc", fmt.Errorf("processes cannot be listed: %s", err.Error()))
+		r.markUnread(evidence.UnreadProcesses, "/proc", fmt.Errorf("processes cannot be listed: %s", err.Error()))
 	}
 	processes := map[int]running{}
 	for _, pid := range pids {
@@ -106,6 +106,7 @@ func (r *reader) holdProcesses(processes map[int]running) {
 	var holders []running
 	var denied []evidence.Actor
 	for _, p := range processes {
+		r.inventory.Processes = append(r.inventory.Processes, p.Actor)
 		if p.denied {
 			denied = append(denied, p.Actor)
 		} else if p.settings != nil {
@@ -137,12 +138,14 @@ func (r *reader) reportDenied(denied []evidence.Actor, total int, root bool) {
 	const few = 10
 	slices.SortFunc(denied, func(a, b evidence.Actor) int { return cmp.Compare(a.PID, b.PID) })
 	if len(denied) > 0 && (!root || len(denied) > min(few, total/2)) {
-		r.fault("/proc", fmt.Errorf("permission denied for the environment of %d of %d processes, such as PID %d", len(denied), total, denied[0].PID))
+		r.markUnread(evidence.UnreadProcesses, "/proc", fmt.Errorf("%w for the environment of %d of %d processes, such as PID %d", fs.ErrPermission, len(denied), total, denied[0].PID))
 		return
 	}
 	for _, actor := range denied {
 		name, _ := os.ReadFile(process.Path(actor.PID, "comm"))
 		actor.Exe = cmp.Or(actor.Exe, strings.TrimSpace(string(name)))
-		r.snapshot.Unread = append(r.snapshot.Unread, evidence.Unread{File: process.Path(actor.PID, "environ"), Cause: "permission denied", Actor: actor})
+		r.snapshot.Unread = append(r.snapshot.Unread, evidence.Unread{
+			File: process.Path(actor.PID, "environ"), Cause: "permission denied", Actor: actor, Source: evidence.UnreadProcess, Denied: true,
+		})
 	}
 }

@@ -160,6 +160,7 @@ func TestWatch(t *testing.T) {
 
 func TestFilesThatComponentsName(t *testing.T) {
 	checkTrees(t, Options{Named: []string{"/opt/app/*", "/opt/app/*.sh", "/etc/app.conf", "/etc/kubernetes/manifests/*", "/etc/env*", "*.env", "/absent/*"}}, []treeCase{
+		{"in any folder", files{"var/lib/app/a.env": "HTTP_PROXY=p\n"}, []string{"env-file: HTTP_PROXY=p a.env:1"}},
 		{"at any depth", files{"opt/app/bin/env.sh": "export http_proxy=p\n", "opt/other/env.sh": "export http_proxy=p\n"}, []string{"env-file: http_proxy=p env.sh:1"}},
 		{"by its whole name", files{"etc/app.conf": "HTTP_PROXY=p\n"}, []string{"env-file: HTTP_PROXY=p app.conf:1"}},
 		{"a part of a manifest", files{"etc/kubernetes/manifests/a.yaml": "env:\n- {name: HTTP_PROXY, value: p}\n"}, []string{"config env: HTTP_PROXY=p a.yaml:2"}},

@@ -50,6 +50,9 @@ func (r *reader) readServices(ctx context.Context) {
 		s.own = slices.ContainsFunc(s.settings[len(defaults):], func(s evidence.Setting) bool {
 			return s.Value != "" && path.Base(path.Dir(s.File)) != "service.d"
 		})
+		if u.installed || busy[name.String()] {
+			r.inventory.Units = append(r.inventory.Units, name.String())
+		}
 		if !u.masked && !name.isTemplate() {
 			r.reportMissingFiles(u)
 		}
@@ -66,7 +69,7 @@ func (r *reader) readServices(ctx context.Context) {
 	if r.Live && systemdRuns() {
 		var err error
 		manager, loaded, err = askSystemd(ctx, names)
-		r.fault("systemd", err)
+		r.markUnread(evidence.UnreadServices, "systemd", err)
 		r.holdManager(manager, defaults)
 	}
 	for _, s := range services {

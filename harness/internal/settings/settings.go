@@ -71,7 +71,8 @@ func Read(ctx context.Context, options Options) (evidence.Snapshot, error) {
 	}
 	listening.Wait()
 	r.snapshot.Listening = ports
-	r.fault("/proc/net/tcp", portsErr)
+	r.markUnread(evidence.UnreadPorts, "/proc/net/tcp", portsErr)
+	r.finishInventory()
 	return r.snapshot, nil
 }
 
@@ -92,8 +93,9 @@ type reader struct {
 	// files holds every file asked for, with nil for those that are missing or unreadable.
 	files map[string]*file
 	// claimed holds the files whose settings a holder has, by their resolved paths.
-	claimed  map[string]bool
-	snapshot evidence.Snapshot
+	claimed   map[string]bool
+	snapshot  evidence.Snapshot
+	inventory evidence.Inventory
 }
 
 type file struct {
@@ -137,12 +139,15 @@ func (r *reader) open(name string) *file {
 	return r.files[name]
 }
 
-// fault reports an error as unread, unless it only says that the file is not there.
-func (r *reader) fault(name string, err error) {
+// fault records that a file could not be read or parsed.
+func (r *reader) fault(name string, err error) { r.markUnread(evidence.UnreadFile, name, err) }
+
+// markUnread records an error, unless it only says that the file is not there.
+func (r *reader) markUnread(source evidence.UnreadSource, name string, err error) {
 	if err == nil || tree.Missing(err) {
 		return
 	}
-	unread := evidence.Unread{File: name, Cause: err.Error()}
+	unread := evidence.Unread{File: name, Cause: err.Error(), Source: source, Denied: errors.Is(err, fs.ErrPermission)}
 	if bad, ok := errors.AsType[*syntax.Error](err); ok {
 		unread.Line, unread.Cause = bad.Line, bad.Cause
 	} else if bad, ok := errors.AsType[*fs.PathError](err); ok {

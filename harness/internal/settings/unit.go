@@ -22,6 +22,8 @@ type unit struct {
 	commandPlace evidence.Place
 	// pam marks a service to which PAM adds variables.
 	pam, masked bool
+	// installed is false for a name that has only drop-ins.
+	installed bool
 }
 
 type environmentFile struct {
@@ -33,7 +35,7 @@ type environmentFile struct {
 // loadUnit reads a service's files as systemd would.
 func (p *unitPath) loadUnit(name unitName) *unit {
 	fragment, masked := p.fragment(name)
-	u := &unit{masked: masked}
+	u := &unit{masked: masked, installed: fragment != ""}
 	files := p.dropIns(name)
 	if fragment != "" {
 		files = append([]string{fragment}, files...)
