@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -25,24 +24,14 @@ func (f *depthFlags) bind(cmd *cobra.Command) {
 	flags.BoolVar(&f.reset, "reset", false, "end with reset.yml")
 }
 
-// apply adds the flags to options whose steps are already set.
+// apply copies the flags into the options.
 func (f *depthFlags) apply(cmd *cobra.Command, o *kubespray.Options) (err error) {
-	o.Depth, o.From = kubespray.Depth(f.depth), f.from
+	o.Depth, o.From, o.AddScale, o.AddReset = kubespray.Depth(f.depth), f.from, f.scale, f.reset
 	if o.Depth != kubespray.Offline && o.Depth != kubespray.Cluster {
 		return fmt.Errorf("--depth is %s or %s, not %q", kubespray.Offline, kubespray.Cluster, f.depth)
 	}
 	if f.from == "" && cmd.Flags().Changed("from") {
 		return errors.New("--from cannot be empty")
-	}
-	if f.reset && !slices.Contains(o.Steps, kubespray.Reset) {
-		o.Steps = append(o.Steps, kubespray.Reset)
-	}
-	if f.scale && !slices.Contains(o.Steps, kubespray.Scale) {
-		at := slices.Index(o.Steps, kubespray.Reset)
-		if at < 0 {
-			at = len(o.Steps)
-		}
-		o.Steps = slices.Insert(o.Steps, at, kubespray.Scale)
 	}
 	if o.Mirror, err = cmd.Flags().GetString("mirror"); err != nil {
 		return err

@@ -40,9 +40,9 @@ func (o *Options) completeForDepth() error {
 		return nil
 	case len(o.Tags) > 0:
 		return fmt.Errorf("--tags adds nothing at %s depth, which runs all tasks", Cluster)
-	case len(o.Steps) > 0 && o.Steps[0] != Deploy:
+	case o.Steps[0] != Deploy:
 		return fmt.Errorf("at %s depth the first step is %s", Cluster, Deploy)
-	case o.From != "" && len(o.Steps) > 0 && !slices.Contains(o.Steps, Upgrade):
+	case o.From != "" && !slices.Contains(o.Steps, Upgrade):
 		return fmt.Errorf("--from needs the step %s", Upgrade)
 	}
 	if o.Nodes == 0 {
@@ -188,8 +188,7 @@ func (g *gate) fitAnsible(first *checkout, assembly *Assembly) error {
 	const place = "/opt/" + AnsibleDir
 	g.sc.Ansible.Copy = []scenario.Copy{{From: filepath.Join(g.sc.Internet.Mirror, AnsibleDir), To: place}}
 	g.sc.Ansible.Env = map[string]string{"PYTHONPATH": place}
-	g.sc.Notes = slices.DeleteFunc(g.sc.Notes, func(note string) bool { return strings.HasPrefix(note, "Ansible is ") })
-	g.note("Ansible is the mirror's core %s with Debian's collections, not the one that the checkout pins, so its version check is skipped. "+
+	g.sc.Notes[g.ansibleNote] = fmt.Sprintf("Ansible is the mirror's core %s with Debian's collections, not the one that the checkout pins, so its version check is skipped. "+
 		"--ansible pinned or --controller-image gives another.", assembly.Ansible)
 	return nil
 }

@@ -56,6 +56,7 @@ func (g *gate) chooseController() (debianRelease, error) {
 		if g.rejectsAnsible() {
 			skipped = ", so its version check is skipped"
 		}
+		g.ansibleNote = len(g.sc.Notes)
 		g.note("Ansible is Debian %d's (core 2.%d), not the one that the checkout pins%s. --ansible pinned or --controller-image gives another.",
 			release.number, release.core, skipped)
 	}

@@ -30,6 +30,8 @@ type Options struct {
 	Depth Depth
 	// Steps default to Deploy and Upgrade.
 	Steps []Step
+	// AddScale and AddReset add those steps in their places, if Steps lacks them: Reset comes last, and Scale just before it.
+	AddScale, AddReset bool
 	// Until is a glob for the task after which the last step, and the run, stops.
 	Until string
 	// Nodes counts a control plane node and its workers. A lone node is both. Default: 1.
@@ -66,6 +68,8 @@ type gate struct {
 	// site holds the user's variables: group_vars under the extra ones.
 	site variables
 	sc   *scenario.Scenario
+	// ansibleNote is the index, in the scenario's notes, of the one that says which Ansible runs.
+	ansibleNote int
 
 	// The rest is the depth's to set.
 
@@ -140,6 +144,7 @@ func (o *Options) complete() error {
 	if o.Depth == "" {
 		o.Depth = Offline
 	}
+	o.Steps = o.orderedSteps()
 	if err := o.completeForDepth(); err != nil {
 		return err
 	}
@@ -151,9 +156,6 @@ func (o *Options) complete() error {
 	}
 	if o.Pinned && o.ControllerImage != "" {
 		return errors.New("choose either the pinned Ansible or a controller image")
-	}
-	if len(o.Steps) == 0 {
-		o.Steps = []Step{Deploy, Upgrade}
 	}
 	if err := checkSteps(o.Steps); err != nil {
 		return err
@@ -175,6 +177,25 @@ func (o *Options) complete() error {
 		}
 	}
 	return nil
+}
+
+// orderedSteps lists the steps to run, with the default and the added ones.
+func (o *Options) orderedSteps() []Step {
+	steps := slices.Clone(o.Steps)
+	if len(steps) == 0 {
+		steps = []Step{Deploy, Upgrade}
+	}
+	if o.AddReset && !slices.Contains(steps, Reset) {
+		steps = append(steps, Reset)
+	}
+	if o.AddScale && !slices.Contains(steps, Scale) {
+		at := slices.Index(steps, Reset)
+		if at < 0 {
+			at = len(steps)
+		}
+		steps = slices.Insert(steps, at, Scale)
+	}
+	return steps
 }
 
 func (g *gate) note(format string, args ...any) {
