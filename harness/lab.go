@@ -10,14 +10,12 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/gate"
 	"github.com/proxygate/proxygate/harness/internal/gate/progress"
 	"github.com/proxygate/proxygate/harness/internal/lab"
-	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 // Lab is a running lab. It is not safe for concurrent use; labs are independent of each other.
 type Lab struct {
 	gate *gate.Gate
-	dir  string
 	// scenario has the steps that began, in order, and then those that are still to come.
 	scenario *scenario.Scenario
 	closed   bool
@@ -56,7 +54,7 @@ func Start(ctx context.Context, sc *scenario.Scenario, options Options) (*Lab, e
 	if err != nil {
 		return nil, err
 	}
-	return &Lab{gate: g, dir: dir, scenario: &named}, nil
+	return &Lab{gate: g, scenario: &named}, nil
 }
 
 // Run runs steps, up to the first that fails, and judges all that the lab has seen so far.
@@ -66,16 +64,11 @@ func (l *Lab) Run(ctx context.Context, steps ...scenario.Step) (*Result, error) 
 	if l.closed {
 		return nil, errors.New("the lab is closed")
 	}
-	saved, err := rundir.Open(l.dir)
+	planned, err := plan(l.scenario, l.gate.Lab.Steps(), steps)
 	if err != nil {
 		return nil, err
 	}
-	planned, err := plan(l.scenario, saved.Run.Steps, steps)
-	if err != nil {
-		return nil, err
-	}
-	// The rules read the plan too: which steps never ran, and which name a proxy.
-	if err := rundir.SaveScenario(l.dir, soFar(planned)); err != nil {
+	if err := l.gate.Lab.SavePlan(soFar(planned)); err != nil {
 		return nil, err
 	}
 	l.scenario = planned

@@ -32,6 +32,8 @@ type Run struct {
 	Snapshots int `json:"snapshots"`
 	Tasks     int `json:"tasks,omitempty"`
 	Analyses  int `json:"analyses,omitempty"`
+	// Digests has, by file name, the SHA-256 of each file that the verdict depends on. Runs of the first release have none.
+	Digests map[string]string `json:"digests,omitempty"`
 	// Complete is set only while no step is under way and all evidence is on disk.
 	Complete bool `json:"complete"`
 	// Paused marks a run whose user chose not to run the scenario's other steps yet.
@@ -39,6 +41,8 @@ type Run struct {
 	Paused bool `json:"paused,omitempty"`
 	// Gaps say why evidence is missing. A run with a gap never passes.
 	Gaps []string `json:"gaps,omitempty"`
+	// GapDetails gives the kind and the step of the gaps that the lab recorded. Runs of the first release have none.
+	GapDetails []Gap `json:"gap_details,omitempty"`
 }
 
 // Node is a started container.
@@ -64,7 +68,8 @@ type Proxy struct {
 // Outcome is how a step ended.
 type Outcome string
 
-// Stopped is a success: the step reached its until. Interrupted says nothing of the deployment.
+// Stopped means that the step was ended on purpose, at the task or file that its until names.
+// Interrupted means that the lab or the user ended it, which says nothing about the deployment.
 const (
 	Succeeded   Outcome = "succeeded"
 	Stopped     Outcome = "stopped"
@@ -72,6 +77,9 @@ const (
 	TimedOut    Outcome = "timed-out"
 	Interrupted Outcome = "interrupted"
 )
+
+// Successful reports whether the step did all that was asked of it.
+func (o Outcome) Successful() bool { return o == Succeeded || o == Stopped }
 
 // Step is what became of one step.
 type Step struct {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/project/ansible"
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
+	"github.com/proxygate/proxygate/harness/internal/text/tail"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/internal/wire/tarball"
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -25,9 +27,21 @@ var (
 
 // action is what one step does on the nodes.
 type action struct {
-	*Lab
-	step   scenario.Step
-	output io.Writer
+	step     scenario.Step
+	scenario *scenario.Scenario
+	// members are the nodes that are running, and the controller if it is.
+	members []*member
+	link    *wire.Link
+	feed    *feed
+	// projects holds the local folders that have been copied to the controller. All steps of a lab share it.
+	projects map[string]bool
+	redactor *redact.Redactor
+	output   io.Writer
+}
+
+// nodes lists the running nodes that a step with this node key acts on.
+func (a action) nodes(name string) []*member {
+	return slices.DeleteFunc(slices.Clone(a.members), func(m *member) bool { return m.controller() || name != "" && name != m.Name })
 }
 
 // ending is how one command of a step ended.
@@ -45,7 +59,7 @@ func (a action) timeout() time.Duration { return cmp.Or(a.step.Timeout, defaultT
 func (a action) perform(ctx context.Context) (ending, error) {
 	nodes := a.nodes(a.step.Node)
 	if len(nodes) == 0 {
-		return ending{}, errors.New("no node is running for it")
+		return ending{}, errors.New("none of the nodes that the step names is running")
 	}
 	endings, errs := make([]ending, len(nodes)), make([]error, len(nodes))
 	var all sync.WaitGroup
@@ -79,7 +93,7 @@ func (a action) onNode(ctx context.Context, m *member, shared bool) (ending, err
 	for _, file := range a.step.Copy {
 		files = append(files, tarball.Entry{From: ansible.Resolve(a.scenario.Dir, file.From), To: file.To})
 	}
-	if err := a.send(ctx, m.Name, files...); err != nil {
+	if err := send(ctx, a.link, m.Name, files...); err != nil {
 		return ending{}, err
 	}
 	var prefix string
@@ -122,9 +136,9 @@ func (a action) timedOut(node, output string) ending {
 // execute runs the step's command on a node, until it ends, times out, or the awaited file is on one of watched.
 func (a action) execute(ctx context.Context, node string, command wire.Command, prefix string, watched []*member) (ending, error) {
 	awaited := a.step.Until.File
-	if holder, err := a.findAwaited(ctx, watched); err != nil || holder != "" {
+	if owner, err := a.findAwaited(ctx, watched); err != nil || owner != "" {
 		// Stopping at once would pass a step that never ran.
-		return failed(holder, fmt.Sprintf("%s, which the step is to wait for, exists before it starts", awaited), ""), err
+		return failed(owner, fmt.Sprintf("%s, which the step is to wait for, exists before it starts", awaited), ""), err
 	}
 	running, cancel := context.WithTimeoutCause(ctx, a.timeout(), errTimedOut)
 	defer cancel()
@@ -134,7 +148,7 @@ func (a action) execute(ctx context.Context, node string, command wire.Command, 
 		go a.watch(running, watched, stop)
 	}
 
-	var last tail
+	var last tail.Buffer
 	lines := &lineWriter{to: a.output, prefix: prefix}
 	// Redacting comes first: a password that is cut in two is no longer recognised.
 	output := a.redactor.Writer(io.MultiWriter(lines, &last))
@@ -150,8 +164,8 @@ func (a action) execute(ctx context.Context, node string, command wire.Command, 
 	case err != nil:
 		return ending{}, err
 	}
-	// The file may have come between two looks.
-	if holder, err := a.findAwaited(ctx, watched); err != nil || holder != "" {
+	// The file may have appeared since watch last checked.
+	if owner, err := a.findAwaited(ctx, watched); err != nil || owner != "" {
 		return ending{outcome: evidence.Stopped}, err
 	}
 	switch {
@@ -170,7 +184,7 @@ func (a action) watch(ctx context.Context, watched []*member, stop context.Cance
 			return
 		case <-ticks:
 		}
-		if holder, err := a.findAwaited(ctx, watched); err != nil || holder != "" {
+		if owner, err := a.findAwaited(ctx, watched); err != nil || owner != "" {
 			stop(cmp.Or(err, errReached))
 		}
 	}

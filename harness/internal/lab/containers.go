@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
@@ -14,49 +15,66 @@ import (
 	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
 
+	"github.com/proxygate/proxygate/fixtures/engine"
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/lab/helperimage"
+	"github.com/proxygate/proxygate/harness/internal/text/tail"
 	"github.com/proxygate/proxygate/harness/internal/wire"
+	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// enginePatience bounds one call to the engine.
-const enginePatience = 3 * time.Minute
+// containers creates and starts one lab's containers on the engine.
+type containers struct {
+	// lab is the lab's id, which is part of every container's name and labels.
+	lab      string
+	scenario *scenario.Scenario
+	keep     bool
+	engine   *engine.Engine
+	helper   helperimage.Image
+	// gatewayErrors is the end of the gateway's standard error.
+	gatewayErrors tail.Buffer
+}
 
-// steady is for calls that must not be cut short: the engine would finish
+// engineTimeout bounds one call to the engine.
+const engineTimeout = 3 * time.Minute
+
+// uninterruptible is for calls that must not be cut short: the engine would finish
 // making a container after we had stopped looking for it.
-func steady(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), enginePatience)
+func uninterruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
 }
 
 func containerName(lab, member string) string {
 	return "proxygate-" + lab + "-" + member
 }
 
-func (l *Lab) labels(member string) map[string]string {
+func (c *containers) labels(member string) map[string]string {
 	return map[string]string{
-		labLabel: l.id, memberLabel: member, scenarioLabel: l.scenario.Name, keepLabel: strconv.FormatBool(l.options.Keep),
+		labLabel: c.lab, memberLabel: member, scenarioLabel: c.scenario.Name, keepLabel: strconv.FormatBool(c.keep),
 	}
 }
 
 // create makes one of the lab's containers, with the helper's volume and no network.
-func (l *Lab) create(ctx context.Context, name, image string, args []string, config func(*container.Config), adjust func(*container.HostConfig)) (testcontainers.Container, error) {
+func (c *containers) create(ctx context.Context, name, image string, args []string, config func(*container.Config), adjust func(*container.HostConfig)) (testcontainers.Container, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	ctx, cancel := steady(ctx)
+	ctx, cancel := uninterruptible(ctx)
 	defer cancel()
-	return l.engine.Provider.CreateContainer(ctx, testcontainers.ContainerRequest{
-		Name: containerName(l.id, name), Image: image, Entrypoint: l.helper.Command, Cmd: args, Labels: l.labels(name),
-		ConfigModifier: func(c *container.Config) {
-			c.User = "0"
-			config(c)
+	return c.engine.Provider.CreateContainer(ctx, testcontainers.ContainerRequest{
+		Name: containerName(c.lab, name), Image: image, Entrypoint: c.helper.Command, Cmd: args, Labels: c.labels(name),
+		ConfigModifier: func(created *container.Config) {
+			created.User = "0"
+			config(created)
 		},
 		HostConfigModifier: func(host *container.HostConfig) {
-			// The gateway supplies the only cable, so the seal does not rest on the engine's firewall.
+			// The gateway supplies the only network interface, so the lab's isolation does not depend on the engine's firewall.
 			host.NetworkMode = "none"
 			// The gateway's image fills the volume; the others only read it.
 			others := name != wire.Gateway
 			host.Mounts = []mount.Mount{{
-				Type: mount.TypeVolume, Source: containerName(l.id, "helper"), Target: wire.Dir, ReadOnly: others,
-				VolumeOptions: &mount.VolumeOptions{NoCopy: others, Labels: l.labels("")},
+				Type: mount.TypeVolume, Source: containerName(c.lab, "helper"), Target: wire.Dir, ReadOnly: others,
+				VolumeOptions: &mount.VolumeOptions{NoCopy: others, Labels: c.labels("")},
 			}}
 			// SELinux would keep a node from the gateway's socket.
 			host.SecurityOpt = []string{"label=disable"}
@@ -66,19 +84,19 @@ func (l *Lab) create(ctx context.Context, name, image string, args []string, con
 	})
 }
 
-func (l *Lab) createGateway(ctx context.Context) (testcontainers.Container, error) {
+func (c *containers) createGateway(ctx context.Context) (testcontainers.Container, error) {
 	// Podman drops a mount's labels, so a volume that it made for the mount would never be removed.
-	creating, cancel := steady(ctx)
+	creating, cancel := uninterruptible(ctx)
 	defer cancel()
-	if _, err := l.engine.Client.VolumeCreate(creating, client.VolumeCreateOptions{Name: containerName(l.id, "helper"), Labels: l.labels("")}); err != nil {
+	if _, err := c.engine.Client.VolumeCreate(creating, client.VolumeCreateOptions{Name: containerName(c.lab, "helper"), Labels: c.labels("")}); err != nil {
 		return nil, fmt.Errorf("create the helper's volume: %w", err)
 	}
-	return l.create(ctx, wire.Gateway, l.helper.Ref, []string{string(wire.GatewayRole)}, func(config *container.Config) {
+	return c.create(ctx, wire.Gateway, c.helper.Ref, []string{string(wire.GatewayRole)}, func(config *container.Config) {
 		// Its standard streams are the link to us, and close if we are killed.
 		config.OpenStdin, config.StdinOnce, config.AttachStdin = true, true, true
 	}, func(host *container.HostConfig) {
 		host.LogConfig.Type = "none"
-		if wire.HasIPv6(l.scenario.Network) {
+		if wire.HasIPv6(c.scenario.Network) {
 			// All of these belong to the container's own network namespace.
 			host.Sysctls = map[string]string{
 				"net.ipv6.conf.all.disable_ipv6": "0", "net.ipv6.conf.default.disable_ipv6": "0",
@@ -88,22 +106,31 @@ func (l *Lab) createGateway(ctx context.Context) (testcontainers.Container, erro
 	})
 }
 
-func (l *Lab) startGateway(ctx context.Context, gateway testcontainers.Container) error {
-	ctx, cancel := steady(ctx)
+// startGateway starts the gateway's container and returns the link to it.
+func (c *containers) startGateway(ctx context.Context, gateway testcontainers.Container) (*wire.Link, error) {
+	ctx, cancel := uninterruptible(ctx)
 	defer cancel()
-	attached, err := l.engine.Client.ContainerAttach(ctx, gateway.GetContainerID(),
+	attached, err := c.engine.Client.ContainerAttach(ctx, gateway.GetContainerID(),
 		client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	if err != nil {
-		return fmt.Errorf("attach to the gateway: %w", err)
+		return nil, fmt.Errorf("attach to the gateway: %w", err)
 	}
 	if err := gateway.Start(ctx); err != nil {
 		attached.Close()
-		return fmt.Errorf("start the gateway: %w", err)
+		return nil, fmt.Errorf("start the gateway: %w", err)
 	}
-	if l.link, err = linkOver(attached.HijackedResponse, &l.feed.complaints); err == nil {
-		go l.link.Serve(wire.Host, mirrorHandler{l.mirror}, nil)
+	return linkOver(attached.HijackedResponse, &c.gatewayErrors)
+}
+
+// whyGatewayIsLost says why the link to the gateway has closed, as far as the engine can tell.
+func (c *containers) whyGatewayIsLost() evidence.Gap {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	message := strings.TrimSuffix("the gateway stopped in mid-run: "+c.gatewayErrors.String(), ": ")
+	if _, err := c.engine.Client.Ping(ctx, client.PingOptions{}); err != nil {
+		message = "the engine stopped answering in mid-run"
 	}
-	return err
+	return evidence.Gap{Kind: evidence.GapLabLost, Message: message}
 }
 
 // linkOver makes a process's standard streams the link to the gateway.
@@ -128,10 +155,10 @@ func (p pipe) Close() error {
 	return p.PipeReader.Close()
 }
 
-func (l *Lab) startMember(ctx context.Context, m *member) (id string, err error) {
-	created, err := l.create(ctx, m.Name, m.image.ID, []string{string(wire.InitRole), m.Name}, func(config *container.Config) {
+func (c *containers) startMember(ctx context.Context, m *member) (id string, err error) {
+	created, err := c.create(ctx, m.Name, m.image.ID, []string{string(wire.InitRole), m.Name}, func(config *container.Config) {
 		config.Hostname = m.Name
-		if l.usesAnsible() {
+		if usesAnsible(c.scenario) {
 			config.Env = append(config.Env, wire.ManagedVariable+"=1")
 		}
 	}, func(host *container.HostConfig) {
@@ -143,7 +170,7 @@ func (l *Lab) startMember(ctx context.Context, m *member) (id string, err error)
 		host.CgroupnsMode = container.CgroupnsModePrivate
 		host.Tmpfs = map[string]string{"/run": "rw,exec,mode=755", "/run/lock": "rw"}
 		host.Mounts = append(host.Mounts, mount.Mount{
-			Type: mount.TypeVolume, Target: wire.Scratch, VolumeOptions: &mount.VolumeOptions{Labels: l.labels("")},
+			Type: mount.TypeVolume, Target: wire.Scratch, VolumeOptions: &mount.VolumeOptions{Labels: c.labels("")},
 		})
 		// Podman's default of 2048 is too few for a control plane.
 		host.PidsLimit = new(int64(-1))
@@ -151,23 +178,23 @@ func (l *Lab) startMember(ctx context.Context, m *member) (id string, err error)
 	if err != nil {
 		return "", err
 	}
-	ctx, cancel := steady(ctx)
+	ctx, cancel := uninterruptible(ctx)
 	defer cancel()
 	return created.GetContainerID(), created.Start(ctx)
 }
 
-// awaitExit returns a container's last words once it has ended.
-func (l *Lab) awaitExit(ctx context.Context, id string) error {
-	wait := l.engine.Client.ContainerWait(ctx, id, client.ContainerWaitOptions{Condition: container.WaitConditionNotRunning})
+// awaitExit waits until a container has ended, and returns an error with the end of its output.
+func (c *containers) awaitExit(ctx context.Context, id string) error {
+	wait := c.engine.Client.ContainerWait(ctx, id, client.ContainerWaitOptions{Condition: container.WaitConditionNotRunning})
 	select {
 	case err := <-wait.Error:
 		return fmt.Errorf("the engine does not answer: %w", err)
 	case result := <-wait.Result:
-		var words bytes.Buffer
-		if logs, err := l.engine.Client.ContainerLogs(ctx, id, client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Tail: "10"}); err == nil {
-			_, _ = stdcopy.StdCopy(&words, &words, logs)
+		var output bytes.Buffer
+		if logs, err := c.engine.Client.ContainerLogs(ctx, id, client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Tail: "10"}); err == nil {
+			_, _ = stdcopy.StdCopy(&output, &output, logs)
 			_ = logs.Close()
 		}
-		return fmt.Errorf("the container ended with status %d: %s", result.StatusCode, bytes.TrimSpace(words.Bytes()))
+		return fmt.Errorf("the container ended with status %d: %s", result.StatusCode, bytes.TrimSpace(output.Bytes()))
 	}
 }

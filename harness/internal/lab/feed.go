@@ -3,12 +3,9 @@ package lab
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/moby/moby/client"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/project/ansible"
@@ -17,106 +14,115 @@ import (
 
 const (
 	pollEvery = 250 * time.Millisecond
-	// answerPatience is how long a silent gateway or node counts as busy, not dead.
-	answerPatience = 2 * time.Minute
-	// maxMisses bounds run.json when a client asks for one missing thing after another.
-	maxMisses = 1000
+	// answerTimeout is how long a silent gateway or node counts as busy, not dead.
+	answerTimeout = 2 * time.Minute
 )
 
-// feed is the gateway's event log on its way into the output folder.
+// feed reads the gateway's event log and passes each event on to the record.
 type feed struct {
-	// recording is set once the gateway has been configured.
-	recording bool
-	// complaints is the end of the gateway's standard error.
-	complaints tail
+	link     *wire.Link
+	record   *record
+	progress func(Progress)
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// offset is how much of the event log has been read, and flows how many flows that held.
 	offset int64
 	flows  int
-	// step is the step under way, and playbook its news from Ansible.
+	// step is the step under way, and playbook what Ansible has reported during it.
 	step     string
 	playbook ansible.Outcome
-	// seen holds, by node, the holders that wait for the step's snapshot.
+	// seen holds, by node, the settings of the processes that used the network. They go into the step's snapshot.
 	seen map[string][]evidence.Holder
 }
 
-// follow keeps the output folder up to date, so that little is lost if the
-// gateway is. It runs during steps only: between them the folder is being judged.
-func (l *Lab) follow() (stop func()) {
+func newFeed(link *wire.Link, record *record, progress func(Progress)) *feed {
+	return &feed{link: link, record: record, progress: progress, seen: map[string][]evidence.Holder{}}
+}
+
+// beginStep says which step the events that follow belong to.
+func (f *feed) beginStep(name string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.step, f.playbook = name, ansible.Outcome{}
+}
+
+// playbookOutcome returns what Ansible has reported during the current step.
+func (f *feed) playbookOutcome() ansible.Outcome {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.playbook
+}
+
+// takeSeen returns the settings of the processes that used the network since the last call, by node.
+func (f *feed) takeSeen() map[string][]evidence.Holder {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	seen := f.seen
+	f.seen = map[string][]evidence.Holder{}
+	return seen
+}
+
+// poll keeps the output folder up to date, so that little is lost if the gateway stops. It runs
+// during steps only, because between them the folder is being judged. whyLost explains a closed link.
+func (f *feed) poll(whyLost func() evidence.Gap) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	var following sync.WaitGroup
-	following.Go(func() {
+	var polling sync.WaitGroup
+	polling.Go(func() {
 		for ticks := time.Tick(pollEvery); ; {
 			select {
 			case <-ctx.Done():
 				return
 			case <-ticks:
 			}
-			switch err := l.catchUp(ctx); {
+			switch err := f.catchUp(ctx); {
 			case err == nil:
 				continue
 			case ctx.Err() != nil:
-			case l.link.Lost():
-				l.gatewayLost()
+			case f.link.Lost():
+				f.record.addGap(whyLost())
 			default:
-				l.gap(err.Error())
+				f.record.addGap(evidence.Gap{Kind: evidence.GapNotRecorded, Message: err.Error()})
 			}
 			return
 		}
 	})
-	return func() { cancel(); following.Wait() }
-}
-
-// gatewayLost records why the link has closed, as far as the engine can tell.
-func (l *Lab) gatewayLost() {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	if _, err := l.engine.Client.Ping(ctx, client.PingOptions{}); err != nil {
-		l.gap("the engine stopped answering in mid-run")
-		return
-	}
-	l.gap(strings.TrimSuffix("the gateway stopped in mid-run: "+l.feed.complaints.String(), ": "))
+	return func() { cancel(); polling.Wait() }
 }
 
 // flush brings all that has happened so far into the output folder.
-func (l *Lab) flush(ctx context.Context) error {
-	if !l.feed.recording {
-		return nil
-	}
-	if _, err := ask(ctx, l.link, wire.Flush, wire.Gateway, wire.None{}); err != nil {
+func (f *feed) flush(ctx context.Context) error {
+	if _, err := ask(ctx, f.link, wire.Flush, wire.Gateway, wire.None{}); err != nil {
 		return err
 	}
-	return l.catchUp(ctx)
+	return f.catchUp(ctx)
 }
 
 // ask makes a call that ought to be quick.
 func ask[In, Out any](ctx context.Context, link *wire.Link, method wire.Method[In, Out], to string, in In) (Out, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, answerPatience,
-		fmt.Errorf("%s has not answered for %v", strings.TrimPrefix(to, "_"), answerPatience))
+	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout,
+		fmt.Errorf("%s has not answered for %v", strings.TrimPrefix(to, "_"), answerTimeout))
 	defer cancel()
 	return method.Call(ctx, link, to, in)
 }
 
-func (l *Lab) catchUp(ctx context.Context) error {
-	f := &l.feed
+func (f *feed) catchUp(ctx context.Context) error {
 	for more := true; more; {
 		f.mu.Lock()
 		offset := f.offset
 		f.mu.Unlock()
-		page, err := ask(ctx, l.link, wire.Events, wire.Gateway, offset)
+		page, err := ask(ctx, f.link, wire.Events, wire.Gateway, offset)
 		if err != nil {
 			return err
 		}
-		if more, err = l.enter(offset, page); err != nil {
+		if more, err = f.addPage(offset, page); err != nil {
 			return fmt.Errorf("the output folder cannot be written: %w", err)
 		}
 	}
 	return nil
 }
 
-// enter takes in the page that was read at offset, and reports whether to read on.
-func (l *Lab) enter(offset int64, page wire.Page) (more bool, err error) {
-	f := &l.feed
+// addPage handles the page that was read at offset, and reports whether to read on.
+func (f *feed) addPage(offset int64, page wire.Page) (more bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if offset != f.offset {
@@ -128,38 +134,29 @@ func (l *Lab) enter(offset int64, page wire.Page) (more bool, err error) {
 		switch {
 		case event.Flow != nil:
 			f.flows++
-			err = l.writer.Flow(*event.Flow)
+			err = f.record.writer.Flow(*event.Flow)
 		case event.Lookup != nil:
-			err = l.writer.Lookup(*event.Lookup)
+			err = f.record.writer.Lookup(*event.Lookup)
 		case event.Seen != nil:
 			f.seen[event.Seen.Node] = append(f.seen[event.Seen.Node], event.Seen.Holder)
 		case event.Miss != nil:
-			l.miss(*event.Miss)
+			f.record.addMiss(*event.Miss)
 		case event.Task != nil:
 			if news := event.Task; news.State == wire.TaskStarted && news.Task != f.playbook.Last.Task {
-				l.options.Progress(Progress{Step: f.step, Task: l.redactor.String(news.Task)})
+				f.progress(Progress{Step: f.step, Task: f.record.redactor.String(news.Task)})
 			}
 			// The message is about to be shortened, and half a password is no longer recognised.
-			event.Task.Message = l.redactor.String(event.Task.Message)
+			event.Task.Message = f.record.redactor.String(event.Task.Message)
 			f.playbook.Add(*event.Task)
 		case event.Gap != "":
-			l.gap(l.redactor.String(event.Gap))
+			f.record.addGap(evidence.Gap{Kind: evidence.GapNotRecorded, Step: f.step, Message: event.Gap})
 		}
 		if err != nil {
 			return false, err
 		}
 	}
 	if f.flows > before {
-		l.options.Progress(Progress{Flows: f.flows})
+		f.progress(Progress{Flows: f.flows})
 	}
 	return page.More, nil
-}
-
-func (l *Lab) miss(miss evidence.Miss) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	miss.PID = 0
-	if len(l.run.Misses) < maxMisses && !slices.Contains(l.run.Misses, miss) {
-		l.run.Misses = append(l.run.Misses, miss)
-	}
 }

@@ -1,5 +1,9 @@
 // Package lab runs a scenario's steps in sealed containers and writes the
 // evidence into an output folder. It only collects: it judges nothing.
+//
+// A Lab puts four parts together: containers talks to the engine, an action
+// performs one step, the feed brings the gateway's events to the host, and
+// the record keeps the output folder. A Visit reconnects to a lab that was kept.
 package lab
 
 import (
@@ -15,10 +19,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/proxygate/proxygate/fixtures/engine"
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/internet/mirror"
-	"github.com/proxygate/proxygate/harness/internal/lab/helperimage"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/internal/text/redact"
 	"github.com/proxygate/proxygate/harness/internal/version"
@@ -30,7 +32,7 @@ import (
 type Options struct {
 	// Out is the run's own folder.
 	Out string
-	// Command reproduces the run, for the reports. File is the scenario's file, for Attach to read again.
+	// Command reproduces the run, for the reports. File is the scenario's file, which Visit.Reload reads again.
 	Command, File string
 	// Keep leaves the containers up at Close.
 	Keep bool
@@ -42,7 +44,7 @@ type Options struct {
 	Output io.Writer
 }
 
-// Progress is a piece of news. One field is set, or Step and Task.
+// Progress is one update on what a lab is doing. One field is set, or Step and Task.
 type Progress struct {
 	// Note is a slow thing that the lab is doing, such as building an image.
 	Note string
@@ -54,44 +56,36 @@ type Progress struct {
 	Ended *evidence.Step
 }
 
-// InputError is a fault in what the user gave, not trouble with the lab.
+// InputError is a mistake in what the user gave, as opposed to a problem with the lab.
 type InputError struct{ error }
 
 func (e InputError) Unwrap() error { return e.error }
 
 // Lab is a running lab. Its methods are not safe for concurrent use.
 type Lab struct {
-	id       string
 	scenario *scenario.Scenario
 	options  Options
 	redactor *redact.Redactor
-	engine   *engine.Engine
-	helper   helperimage.Image
 	mirror   *mirror.Mirror
-	link     *wire.Link
-	writer   *rundir.Writer
 	members  []*member
-	// inForce is the proxy that the steps so far have named.
-	inForce scenario.ProxyChoice
-	// projects holds the local folders that the controller has been given.
-	projects map[string]bool
 
-	// sound is cancelled, with the cause, as soon as evidence is known to be missing.
-	sound  context.Context
-	broken context.CancelCauseFunc
-	// background is what Close has to wait for.
+	containers containers
+	record     *record
+	// link and feed are nil until the gateway runs.
+	link *wire.Link
+	feed *feed
+
+	// activeProxy is the proxy that the steps so far have chosen.
+	activeProxy scenario.ProxyChoice
+	// projects holds the local folders that have been copied to the controller.
+	projects map[string]bool
+	// background is the work that Close has to wait for.
 	background sync.WaitGroup
 	closed     bool
-
-	feed feed
-
-	// mu guards run while a step is under way.
-	mu  sync.Mutex
-	run evidence.Run
 }
 
-// Start brings a lab up and proves that it sees. If it fails after the output
-// folder was made, the folder says why, and no container is left.
+// Start starts a lab and checks that every node's traffic is recorded. If it fails after
+// the output folder was made, the folder says why, and no container is left.
 func Start(ctx context.Context, sc *scenario.Scenario, options Options) (*Lab, error) {
 	id := make([]byte, 4)
 	_, _ = rand.Read(id)
@@ -99,16 +93,19 @@ func Start(ctx context.Context, sc *scenario.Scenario, options Options) (*Lab, e
 	if err != nil {
 		return nil, err
 	}
-	if err := l.write(rundir.Create); err != nil {
+	if err := l.openRecord(rundir.Create); err != nil {
 		return nil, err
 	}
-	l.run = evidence.Run{Proxygate: version.String(), Lab: l.id, Started: time.Now(), Command: options.Command, Proxies: proxiesOf(sc)}
-	if err = l.save(false); err == nil {
+	l.record.run = evidence.Run{
+		Proxygate: version.String(), Lab: l.containers.lab, Started: time.Now(), Command: options.Command, Proxies: proxiesOf(sc),
+	}
+	if err = l.record.save(false); err == nil {
 		err = l.start(ctx)
 	}
 	if err != nil {
 		l.options.Keep = false
-		return nil, errors.Join(l.giveUp(ctx, "the lab did not start", err), l.Close())
+		gap := evidence.Gap{Kind: evidence.GapNotStarted, Message: "the lab did not start"}
+		return nil, errors.Join(l.giveUp(ctx, gap, err), l.Close())
 	}
 	return l, nil
 }
@@ -126,9 +123,8 @@ func newLab(id string, sc *scenario.Scenario, options Options) (*Lab, error) {
 	if options.Progress == nil {
 		options.Progress = func(Progress) {}
 	}
-	l := &Lab{id: id, scenario: &own, options: options, inForce: scenario.FirstProxy, projects: map[string]bool{}}
-	l.feed.seen = map[string][]evidence.Holder{}
-	l.sound, l.broken = context.WithCancelCause(context.Background())
+	l := &Lab{scenario: &own, options: options, activeProxy: scenario.FirstProxy, projects: map[string]bool{}}
+	l.containers.lab, l.containers.scenario, l.containers.keep = id, l.scenario, options.Keep
 	l.members = membersOf(l.scenario)
 	if auth := sc.Proxy.Auth; auth != nil {
 		l.redactor = redact.New(auth.User, auth.Password)
@@ -139,12 +135,14 @@ func newLab(id string, sc *scenario.Scenario, options Options) (*Lab, error) {
 	return l, nil
 }
 
-// write opens the output folder, or closes the lab.
-func (l *Lab) write(open func(string, *scenario.Scenario) (*rundir.Writer, error)) (err error) {
-	if l.writer, err = open(l.options.Out, l.scenario); err == nil {
+// openRecord opens the output folder. If that fails, it closes the lab.
+func (l *Lab) openRecord(open func(string, *scenario.Scenario) (*rundir.Writer, error)) error {
+	writer, err := open(l.options.Out, l.scenario)
+	if err == nil {
+		l.record = newRecord(writer, l.redactor)
 		return nil
 	}
-	if errors.Is(err, rundir.ErrBusy) {
+	if errors.Is(err, rundir.ErrRefused) {
 		err = InputError{err}
 	}
 	return errors.Join(err, l.Close())
@@ -168,53 +166,27 @@ func Check(sc *scenario.Scenario, record bool) error {
 	return errors.Join(append(errs, err)...)
 }
 
-// ID names the lab among others on its engine.
-func (l *Lab) ID() string { return l.id }
-
-// save writes run.json. Only a complete run can pass.
-func (l *Lab) save(complete bool) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.run.Complete = complete
-	return l.writer.Save(l.run)
-}
-
-// gap records that evidence is missing, and stops whatever is under way.
-func (l *Lab) gap(why string) {
-	l.mu.Lock()
-	if !slices.Contains(l.run.Gaps, why) {
-		l.run.Gaps = append(l.run.Gaps, why)
-	}
-	l.mu.Unlock()
-	l.broken(errors.New(why))
-}
-
-// giveUp saves what has been recorded so far, with the reason why there is no more, and returns that reason.
-func (l *Lab) giveUp(ctx context.Context, what string, cause error) error {
+// giveUp saves what has been recorded so far, with a gap that says why there is no more, and returns that reason.
+// If the record already has a gap, that one is the true reason and is returned instead.
+func (l *Lab) giveUp(ctx context.Context, gap evidence.Gap, cause error) error {
 	if ctx.Err() != nil {
 		cause = fmt.Errorf("interrupted (%w)", context.Cause(ctx))
 	}
-	if l.link != nil {
+	if l.feed != nil {
 		// The gateway may know the true cause, and holds the last flows.
 		salvage, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
-		_ = l.flush(salvage)
+		_ = l.feed.flush(salvage)
 		cancel()
-		if l.link.Lost() {
-			l.gatewayLost()
-		}
 	}
-	if l.sound.Err() == nil {
-		l.gap(l.redactor.String(fmt.Sprintf("%s: %v", what, cause)))
+	if l.link != nil && l.link.Lost() {
+		l.record.addGap(l.containers.whyGatewayIsLost())
 	}
-	_ = l.save(false) // the run is already marked as incomplete
-	return context.Cause(l.sound)
-}
-
-// guard gives a context that also ends when the lab breaks.
-func (l *Lab) guard(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(l.sound, func() { cancel(context.Cause(l.sound)) })
-	return ctx, func() { stop(); cancel(nil) }
+	if l.record.err() == nil {
+		gap.Message = fmt.Sprintf("%s: %v", gap.Message, cause)
+		l.record.addGap(gap)
+	}
+	_ = l.record.save(false) // the run is already marked as incomplete
+	return l.record.err()
 }
 
 // Close removes the lab, unless it is to be kept. It works after any failure or interruption.
@@ -228,23 +200,23 @@ func (l *Lab) Close() error {
 		if l.options.Keep {
 			// What the user now does by hand is no part of the last step.
 			ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
-			_, _ = wire.Begin.Call(ctx, l.link, wire.Gateway, wire.Phase{Proxy: l.inForce})
+			_, _ = wire.Begin.Call(ctx, l.link, wire.Gateway, wire.Phase{Proxy: l.activeProxy})
 			cancel()
 		}
 		_ = l.link.Close()
 	}
-	if l.engine != nil && !l.options.Keep {
-		errs = append(errs, Remove(context.Background(), l.engine, l.id))
+	if l.containers.engine != nil && !l.options.Keep {
+		errs = append(errs, Remove(context.Background(), l.containers.engine, l.containers.lab))
 	}
 	l.background.Wait()
-	if l.engine != nil {
-		_ = l.engine.Close()
+	if l.containers.engine != nil {
+		_ = l.containers.engine.Close()
 	}
 	if l.mirror != nil {
 		errs = append(errs, l.mirror.Close())
 	}
-	if l.writer != nil {
-		errs = append(errs, l.writer.Close())
+	if l.record != nil {
+		errs = append(errs, l.record.writer.Close())
 	}
 	return errors.Join(errs...)
 }

@@ -63,10 +63,8 @@ func (l *Lab) pick(keep func(*member) bool) []*member {
 	return slices.DeleteFunc(slices.Clone(l.members), func(m *member) bool { return !keep(m) })
 }
 
-// nodes lists the running nodes that a step with this node key acts on.
-func (l *Lab) nodes(name string) []*member {
-	return l.pick(func(m *member) bool { return m.started && !m.controller() && (name == "" || name == m.Name) })
-}
+// running lists the members that have started.
+func (l *Lab) running() []*member { return l.pick(func(m *member) bool { return m.started }) }
 
 func proxyURL(sc *scenario.Scenario, proxy wire.Proxy, credentials bool) string {
 	u := url.URL{Scheme: "http", Host: net.JoinHostPort(proxy.Name, strconv.Itoa(wire.ProxyPort))}

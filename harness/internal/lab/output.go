@@ -3,37 +3,11 @@ package lab
 import (
 	"bytes"
 	"io"
-	"strings"
 	"sync"
 )
 
-const (
-	tailBytes = 4 << 10
-	tailLines = 15
-	// maxLine is where a line with no end is passed on anyway.
-	maxLine = 64 << 10
-)
-
-// tail remembers the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-tailBytes):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	lines := strings.Split(strings.TrimSpace(strings.ToValidUTF8(string(t.text), "?")), "\n")
-	return strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
-}
+// maxLine is the length at which a line with no end is passed on anyway.
+const maxLine = 64 << 10
 
 // lineWriter passes on whole lines, each with a prefix, so that nodes that talk at once stay readable.
 type lineWriter struct {

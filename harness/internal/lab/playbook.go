@@ -28,19 +28,17 @@ func (a action) playbook(ctx context.Context, watched []*member) (ending, error)
 	if err != nil {
 		return ending{}, err
 	}
-	if err := errors.Join(a.sendProject(ctx, project), a.send(ctx, wire.Controller, run.Files...)); err != nil {
+	if err := errors.Join(a.sendProject(ctx, project), send(ctx, a.link, wire.Controller, run.Files...)); err != nil {
 		return ending{}, err
 	}
 	e, err := a.execute(ctx, wire.Controller, run.Command, "", watched)
 	if err == nil {
-		err = a.flush(ctx)
+		err = a.feed.flush(ctx)
 	}
 	if err != nil {
 		return ending{}, err
 	}
-	a.feed.mu.Lock()
-	defer a.feed.mu.Unlock()
-	return a.explain(e, a.feed.playbook)
+	return a.explain(e, a.feed.playbookOutcome())
 }
 
 // sendProject gives the controller a fresh copy of a project, the first time that this process needs it.
@@ -53,7 +51,7 @@ func (a action) sendProject(ctx context.Context, project ansible.Project) error 
 		return err
 	}
 	a.projects[project.Local] = true
-	return a.send(ctx, wire.Controller, tarball.Entry{From: project.Local, To: project.Remote(), Skip: a.isClutter})
+	return send(ctx, a.link, wire.Controller, tarball.Entry{From: project.Local, To: project.Remote(), Skip: a.isClutter})
 }
 
 // isClutter picks what is often found in a project, is large, and is of no use to a playbook.
@@ -74,7 +72,7 @@ func (a action) explain(e ending, playbook ansible.Outcome) (ending, error) {
 		e.failures[0].Node, e.failures[0].Task, e.failures[0].Role = playbook.Last.Host, playbook.Last.Task, playbook.Last.Role
 	case e.outcome == evidence.Failed && len(playbook.Failures) > 0:
 		e.failures = playbook.Failures
-	case e.outcome != evidence.Succeeded && e.outcome != evidence.Stopped:
+	case !e.outcome.Successful():
 	case !playbook.Loaded:
 		return ending{}, errors.New("the controller's Ansible did not load proxygate's callback plugin, so tasks cannot be named")
 	case playbook.Reached, e.outcome == evidence.Stopped:

@@ -16,15 +16,15 @@ const password = "s3cret-of-the-proxy"
 // explained gives the ending of a playbook step whose command ended as e, after this news.
 func explained(t *testing.T, e ending, news ...wire.TaskEvent) ending {
 	t.Helper()
-	l := &Lab{redactor: redact.New("ci", password), options: Options{Progress: func(Progress) {}}}
+	f := newFeed(nil, newRecord(nil, redact.New("ci", password)), func(Progress) {})
 	page := wire.Page{Events: []wire.Event{{Task: &wire.TaskEvent{State: wire.Loaded}}}}
 	for i := range news {
 		page.Events = append(page.Events, wire.Event{Task: &news[i]})
 	}
-	if _, err := l.enter(0, page); err != nil {
+	if _, err := f.addPage(0, page); err != nil {
 		t.Fatal(err)
 	}
-	e, err := action{Lab: l, step: scenario.Step{Playbook: "site.yml"}}.explain(e, l.feed.playbook)
+	e, err := action{step: scenario.Step{Playbook: "site.yml"}}.explain(e, f.playbookOutcome())
 	if err != nil {
 		t.Fatal(err)
 	}

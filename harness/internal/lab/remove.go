@@ -25,14 +25,14 @@ const (
 )
 
 // startingFor is how long a lab whose gateway has not started yet is taken to be alive.
-const startingFor = 2 * enginePatience
+const startingFor = 2 * engineTimeout
 
 // Remove removes a lab's containers and volumes.
 func Remove(ctx context.Context, e *engine.Engine, id string) error {
-	ctx, cancel := steady(ctx)
+	ctx, cancel := uninterruptible(ctx)
 	defer cancel()
 	own := client.Filters{}.Add("label", labLabel+"="+id)
-	// Another run's sweep may be at the same work, so go on until nothing is listed.
+	// Another run's sweep may be removing the same lab, so go on until nothing is listed.
 	for attempt := 0; ; attempt++ {
 		left, err := removeOnce(ctx, e, own)
 		if err == nil && !left {
@@ -72,7 +72,7 @@ func removeOnce(ctx context.Context, e *engine.Engine, own client.Filters) (left
 // sweep removes what killed runs have left. A gateway ends with the process
 // that started it, on whichever machine that ran, so a lab without one has no owner.
 func sweep(ctx context.Context, e *engine.Engine) {
-	ctx, cancel := steady(ctx)
+	ctx, cancel := uninterruptible(ctx)
 	defer cancel()
 	ours := client.Filters{}.Add("label", keepLabel+"=false").Add("label", labLabel)
 	volumes, volumesErr := e.Client.VolumeList(ctx, client.VolumeListOptions{Filters: ours})

@@ -22,44 +22,45 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// bootPatience is far above a boot's second or two, for a hundred nodes on a small machine.
-const bootPatience = 5 * time.Minute
+// bootTimeout is far above a boot's second or two, for a hundred nodes on a small machine.
+const bootTimeout = 5 * time.Minute
 
 func (l *Lab) start(ctx context.Context) (err error) {
-	if l.engine, err = engine.Connect(ctx); err != nil {
+	if l.containers.engine, err = engine.Connect(ctx); err != nil {
 		return err
 	}
-	l.run.Engine = l.engine.Version
-	l.background.Go(func() { sweep(context.WithoutCancel(ctx), l.engine) })
+	l.record.update(func(run *evidence.Run) { run.Engine = l.containers.engine.Version })
+	l.background.Go(func() { sweep(context.WithoutCancel(ctx), l.containers.engine) })
 
-	// Late nodes' images too: a missing one should not show only after the deploy.
-	if err := l.ensureImages(ctx, l.pick(func(m *member) bool { return !m.controller() || l.usesAnsible() })); err != nil {
+	// This includes the nodes that join later, so that a missing image is reported before the deploy and not after it.
+	if err := l.ensureImages(ctx, l.pick(func(m *member) bool { return !m.controller() || usesAnsible(l.scenario) })); err != nil {
 		return err
 	}
-	if l.helper, err = helperimage.Ensure(ctx, l.engine); err != nil {
+	if l.containers.helper, err = helperimage.Ensure(ctx, l.containers.engine); err != nil {
 		return err
 	}
-	gateway, err := l.createGateway(ctx)
+	gateway, err := l.containers.createGateway(ctx)
 	if err != nil {
 		return err
 	}
 	first := l.pick(func(m *member) bool {
-		return m.node.Joins == "" && (!m.controller() || l.usesAnsible())
+		return m.node.Joins == "" && (!m.controller() || usesAnsible(l.scenario))
 	})
-	configure := func(ctx context.Context) error {
-		if err := l.startGateway(ctx, gateway); err != nil {
+	configure := func(ctx context.Context) (err error) {
+		if l.link, err = l.containers.startGateway(ctx, gateway); err != nil {
 			return err
 		}
+		go l.link.Serve(wire.Host, mirrorHandler{l.mirror}, nil)
 		return l.configureGateway(ctx)
 	}
 	if err := l.boot(ctx, first, "", configure); err != nil {
 		return err
 	}
-	return l.save(false)
+	return l.record.save(false)
 }
 
-func (l *Lab) usesAnsible() bool {
-	return slices.ContainsFunc(l.scenario.Steps, func(step scenario.Step) bool { return step.Playbook != "" })
+func usesAnsible(sc *scenario.Scenario) bool {
+	return slices.ContainsFunc(sc.Steps, func(step scenario.Step) bool { return step.Playbook != "" })
 }
 
 func (l *Lab) ensureImages(ctx context.Context, members []*member) error {
@@ -67,7 +68,7 @@ func (l *Lab) ensureImages(ctx context.Context, members []*member) error {
 	for _, m := range members {
 		key := fmt.Sprint(m.spec)
 		if _, ok := found[key]; !ok {
-			built, err := image.Ensure(ctx, l.engine, m.spec, notes(l.options.Progress))
+			built, err := image.Ensure(ctx, l.containers.engine, m.spec, notes(l.options.Progress))
 			if err != nil {
 				return fmt.Errorf("the image of %s: %w", m.Name, err)
 			}
@@ -111,13 +112,13 @@ func (l *Lab) configureGateway(ctx context.Context) error {
 		}
 		return copied[path]
 	})
-	if err := l.send(ctx, wire.Gateway, files...); err != nil {
+	if err := send(ctx, l.link, wire.Gateway, files...); err != nil {
 		return err
 	}
 	if _, err := wire.Configure.Call(ctx, l.link, wire.Gateway, world); err != nil {
 		return err
 	}
-	l.feed.recording = true
+	l.feed = newFeed(l.link, l.record, l.options.Progress)
 	return nil
 }
 
@@ -154,34 +155,33 @@ func (l *Lab) boot(ctx context.Context, members []*member, step string, meanwhil
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	for _, m := range members {
 		m.started = true
-		l.run.Nodes = append(l.run.Nodes, evidence.Node{
+		node := evidence.Node{
 			Name: m.Name, Addresses: wire.Addresses(m.Prefixes), Image: m.image.Ref, ImageID: m.image.ID, Joined: step, Controller: m.controller(),
-		})
+		}
+		l.record.update(func(run *evidence.Run) { run.Nodes = append(run.Nodes, node) })
 	}
 	return nil
 }
 
 func (l *Lab) bootOne(ctx context.Context, m *member, gatewayReady <-chan struct{}) error {
-	id, err := l.startMember(ctx, m)
+	id, err := l.containers.startMember(ctx, m)
 	if err != nil {
 		return err
 	}
 	ctx, ended := context.WithCancelCause(ctx)
 	defer ended(nil)
-	go func() { ended(l.awaitExit(ctx, id)) }()
+	go func() { ended(l.containers.awaitExit(ctx, id)) }()
 	select {
 	case <-gatewayReady:
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	booting, cancel := context.WithTimeoutCause(ctx, bootPatience, fmt.Errorf("it has not booted after %v", bootPatience))
+	booting, cancel := context.WithTimeoutCause(ctx, bootTimeout, fmt.Errorf("it has not booted after %v", bootTimeout))
 	defer cancel()
 	if _, err := wire.Prove.Call(booting, l.link, wire.Gateway, m.Name); err != nil {
-		// If the container is ending, its last words say more.
+		// If the container is ending, its output explains more than this error does.
 		select {
 		case <-booting.Done():
 			return context.Cause(booting)
@@ -196,17 +196,17 @@ func (l *Lab) bootOne(ctx context.Context, m *member, gatewayReady <-chan struct
 	if err != nil {
 		return err
 	}
-	return l.writer.Snapshot(snapshot)
+	return l.record.writer.Snapshot(snapshot)
 }
 
 // send copies files to a member or the gateway.
-func (l *Lab) send(ctx context.Context, to string, files ...tarball.Entry) error {
+func send(ctx context.Context, link *wire.Link, to string, files ...tarball.Entry) error {
 	if len(files) == 0 {
 		return nil
 	}
 	archive := tarball.Pack(files...)
 	defer archive.Close()
-	response, err := l.link.Stream(ctx, to, wire.Unpack, archive)
+	response, err := link.Stream(ctx, to, wire.Unpack, archive)
 	if err != nil {
 		return fmt.Errorf("copy files: %w", err)
 	}

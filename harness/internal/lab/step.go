@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/project/ansible"
 	"github.com/proxygate/proxygate/harness/internal/settings"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -29,82 +28,69 @@ func (l *Lab) Run(ctx context.Context, step scenario.Step) (evidence.Step, error
 	if err := l.scenario.ValidateSteps(step); err != nil {
 		return evidence.Step{}, InputError{err}
 	}
-	if l.sound.Err() != nil {
-		return evidence.Step{}, context.Cause(l.sound)
+	if err := l.record.err(); err != nil {
+		return evidence.Step{}, err
 	}
-	guarded, cancel := l.guard(ctx)
+	guarded, cancel := l.record.untilGap(ctx)
 	defer cancel()
+	unfinished := evidence.Gap{Kind: evidence.GapStepUnfinished, Step: step.Name, Message: fmt.Sprintf("step %q was not finished", step.Name)}
 	// What happened since the last step belongs to that one.
-	if err := cmp.Or(l.writer.Withdraw(), l.flush(guarded), l.forget(step.Name)); err != nil {
-		return evidence.Step{}, l.giveUp(ctx, unfinished(step.Name), err)
+	if err := cmp.Or(l.record.writer.Withdraw(), l.feed.flush(guarded), l.record.forget(step.Name)); err != nil {
+		return evidence.Step{}, l.giveUp(ctx, unfinished, err)
 	}
-	l.inForce = cmp.Or(step.Proxy, l.inForce)
-	l.run.Paused = false
-	l.run.Steps = append(l.run.Steps, evidence.Step{
-		Name: step.Name, Started: time.Now(), Proxy: l.inForce, Expect: step.Expect, Outcome: evidence.Interrupted,
-	})
-	result := &l.run.Steps[len(l.run.Steps)-1]
+	l.activeProxy = cmp.Or(step.Proxy, l.activeProxy)
+	result := evidence.Step{Name: step.Name, Started: time.Now(), Proxy: l.activeProxy, Expect: step.Expect, Outcome: evidence.Interrupted}
+	l.record.beginStep(result)
 	l.options.Progress(Progress{Step: step.Name})
 
-	stop := l.follow()
-	e, err := l.runStep(guarded, step, result)
+	stop := l.feed.poll(l.containers.whyGatewayIsLost)
+	e, err := l.runStep(guarded, step, &result)
 	stop()
 	// After any trouble the step stays Interrupted: whatever it did may have been the lab's fault.
-	if err = cmp.Or(err, context.Cause(l.sound)); err == nil {
+	if err = cmp.Or(err, l.record.err()); err == nil {
 		result.Outcome, result.Failures = e.outcome, e.failures
 	}
 	result.Seconds = time.Since(result.Started).Round(time.Millisecond).Seconds()
+	l.record.updateStep(result)
 	if err == nil {
-		err = l.save(true)
+		err = l.record.save(true)
 	}
 	if err != nil {
-		err = l.giveUp(ctx, unfinished(step.Name), err)
+		err = l.giveUp(ctx, unfinished, err)
 	}
-	l.options.Progress(Progress{Ended: new(*result)})
-	return *result, err
+	l.options.Progress(Progress{Ended: new(result)})
+	return result, err
 }
 
-// Pause says that the scenario's other steps are left out on purpose, so far.
+// Steps lists the steps that have begun, in order.
+func (l *Lab) Steps() []evidence.Step { return l.record.steps() }
+
+// SavePlan replaces the saved scenario, for a caller that decides on its steps while the lab runs.
+// The rules read the saved scenario to learn which steps never ran, and which choose a proxy.
+func (l *Lab) SavePlan(sc *scenario.Scenario) error { return l.record.writer.SaveScenario(sc) }
+
+// Pause records that the scenario's remaining steps, if it has any, are left out on purpose for now.
 func (l *Lab) Pause() error {
-	ran := func(planned scenario.Step) bool { return l.ran(planned.Name) }
-	if len(slices.DeleteFunc(slices.Clone(l.scenario.Steps), ran)) == 0 {
+	if !slices.ContainsFunc(l.scenario.Steps, func(planned scenario.Step) bool { return !l.record.began(planned.Name) }) {
 		return nil
 	}
-	l.run.Paused = true
-	return l.save(l.run.Complete)
-}
-
-func (l *Lab) ran(name string) bool {
-	return slices.ContainsFunc(l.run.Steps, func(s evidence.Step) bool { return s.Name == name })
-}
-
-func unfinished(step string) string { return fmt.Sprintf("step %q was not finished", step) }
-
-// forget drops the evidence of a step that runs a second time.
-func (l *Lab) forget(name string) error {
-	if !l.ran(name) {
-		return nil
-	}
-	l.run.Gaps = slices.DeleteFunc(l.run.Gaps, func(gap string) bool { return strings.HasPrefix(gap, unfinished(name)) })
-	l.run.Misses = slices.DeleteFunc(l.run.Misses, func(miss evidence.Miss) bool { return miss.Step == name })
-	return l.writer.Forget(name)
+	return l.record.pause()
 }
 
 func (l *Lab) runStep(ctx context.Context, step scenario.Step, result *evidence.Step) (e ending, err error) {
-	log, logPath, err := l.writer.Log(step.Name)
+	log, logPath, err := l.record.writer.Log(step.Name)
 	if err != nil {
 		return e, err
 	}
 	defer log.Close()
 	result.Log = logPath
-	if err := l.save(false); err != nil {
+	l.record.updateStep(*result)
+	if err := l.record.save(false); err != nil {
 		return e, err
 	}
 
-	l.feed.mu.Lock()
-	l.feed.step, l.feed.playbook = step.Name, ansible.Outcome{}
-	l.feed.mu.Unlock()
-	if _, err := ask(ctx, l.link, wire.Begin, wire.Gateway, wire.Phase{Step: step.Name, Proxy: l.inForce}); err != nil {
+	l.feed.beginStep(step.Name)
+	if _, err := ask(ctx, l.link, wire.Begin, wire.Gateway, wire.Phase{Step: step.Name, Proxy: l.activeProxy}); err != nil {
 		return e, err
 	}
 	joining := l.pick(func(m *member) bool {
@@ -117,16 +103,19 @@ func (l *Lab) runStep(ctx context.Context, step scenario.Step, result *evidence.
 		return e, err
 	}
 
-	a := action{Lab: l, step: step, output: &stepOutput{log: log, echo: l.options.Output}}
+	a := action{
+		step: step, scenario: l.scenario, members: l.running(), link: l.link, feed: l.feed, projects: l.projects,
+		redactor: l.redactor, output: &stepOutput{log: log, echo: l.options.Output},
+	}
 	if e, err = a.perform(ctx); err != nil {
 		return e, err
 	}
 	return e, errors.Join(l.snapshot(ctx, step.Name), log.Close())
 }
 
-// snapshot reads every node's settings, and adds those of the processes that the step showed on the network.
+// snapshot reads every node's settings, and adds those of the processes that used the network during the step.
 func (l *Lab) snapshot(ctx context.Context, step string) error {
-	running := l.pick(func(m *member) bool { return m.started })
+	running := l.running()
 	snapshots := make([]evidence.Snapshot, len(running))
 	group, groupCtx := errgroup.WithContext(ctx)
 	for i, m := range running {
@@ -135,19 +124,17 @@ func (l *Lab) snapshot(ctx context.Context, step string) error {
 			return err
 		})
 	}
-	if err := cmp.Or(group.Wait(), l.flush(ctx)); err != nil {
+	if err := cmp.Or(group.Wait(), l.feed.flush(ctx)); err != nil {
 		return err
 	}
-	l.feed.mu.Lock()
-	defer l.feed.mu.Unlock()
+	seen := l.feed.takeSeen()
 	for _, snapshot := range snapshots {
 		snapshot.Step = step
-		snapshot.Holders = append(snapshot.Holders, l.feed.seen[snapshot.Node]...)
-		if err := l.writer.Snapshot(snapshot); err != nil {
+		snapshot.Holders = append(snapshot.Holders, seen[snapshot.Node]...)
+		if err := l.record.writer.Snapshot(snapshot); err != nil {
 			return err
 		}
 	}
-	clear(l.feed.seen)
 	return nil
 }
 
@@ -175,5 +162,5 @@ func (l *Lab) SaveJournal(ctx context.Context, node, unit string) error {
 	if _, err := l.link.Run(ctx, node, command, &text); err != nil {
 		return err
 	}
-	return l.writer.Journal(node, unit, text.String())
+	return l.record.writer.Journal(node, unit, text.String())
 }

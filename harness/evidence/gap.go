@@ -1,0 +1,24 @@
+package evidence
+
+// Gap is one reason why evidence is missing.
+type Gap struct {
+	Kind GapKind `json:"kind"`
+	// Step is the step that was running, if any.
+	Step string `json:"step,omitempty"`
+	// Message is for people, and is also listed in Run.Gaps.
+	Message string `json:"message"`
+}
+
+// GapKind says what went wrong. Later releases may add kinds.
+type GapKind string
+
+const (
+	// GapNotStarted means that the lab could not be started.
+	GapNotStarted GapKind = "not-started"
+	// GapStepUnfinished means that a step was interrupted. Running the step again closes the gap.
+	GapStepUnfinished GapKind = "step-unfinished"
+	// GapLabLost means that the gateway or the container engine stopped during the run.
+	GapLabLost GapKind = "lab-lost"
+	// GapNotRecorded means that something happened in the lab which could not be observed or saved.
+	GapNotRecorded GapKind = "not-recorded"
+)

@@ -1,0 +1,127 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/rundir"
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
+)
+
+// maxMisses bounds run.json when a client asks for one missing thing after another.
+const maxMisses = 1000
+
+// record keeps a run's output folder, and the description of the run that is saved there as run.json.
+// It is safe for concurrent use.
+type record struct {
+	writer   *rundir.Writer
+	redactor *redact.Redactor
+
+	// intact is cancelled at the first gap, with that gap as its cause.
+	intact     context.Context
+	markBroken context.CancelCauseFunc
+
+	mu  sync.Mutex
+	run evidence.Run
+}
+
+func newRecord(writer *rundir.Writer, redactor *redact.Redactor) *record {
+	r := &record{writer: writer, redactor: redactor}
+	r.intact, r.markBroken = context.WithCancelCause(context.Background())
+	return r
+}
+
+// update changes the run's description in memory. The next save writes it.
+func (r *record) update(change func(*evidence.Run)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.run)
+}
+
+// save writes run.json. Only a complete run can pass.
+func (r *record) save(complete bool) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.run.Complete = complete
+	return r.writer.Save(r.run)
+}
+
+// pause saves the run as one whose remaining steps are left out on purpose.
+func (r *record) pause() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.run.Paused = true
+	return r.writer.Save(r.run)
+}
+
+// addGap records that evidence is missing, and cancels the contexts that untilGap has given out.
+func (r *record) addGap(gap evidence.Gap) {
+	gap.Message = r.redactor.String(gap.Message)
+	r.update(func(run *evidence.Run) {
+		if !slices.Contains(run.Gaps, gap.Message) {
+			run.Gaps, run.GapDetails = append(run.Gaps, gap.Message), append(run.GapDetails, gap)
+		}
+	})
+	r.markBroken(errors.New(gap.Message))
+}
+
+// err returns the first gap that was added, or nil.
+func (r *record) err() error { return context.Cause(r.intact) }
+
+// untilGap returns a context that also ends at the first gap, since there is then no point in going on.
+func (r *record) untilGap(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(r.intact, func() { cancel(r.err()) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+func (r *record) addMiss(miss evidence.Miss) {
+	miss.PID = 0
+	r.update(func(run *evidence.Run) {
+		if len(run.Misses) < maxMisses && !slices.Contains(run.Misses, miss) {
+			run.Misses = append(run.Misses, miss)
+		}
+	})
+}
+
+func (r *record) beginStep(step evidence.Step) {
+	r.update(func(run *evidence.Run) { run.Paused, run.Steps = false, append(run.Steps, step) })
+}
+
+// updateStep replaces the step that began last.
+func (r *record) updateStep(step evidence.Step) {
+	r.update(func(run *evidence.Run) { run.Steps[len(run.Steps)-1] = step })
+}
+
+func (r *record) steps() []evidence.Step {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.run.Steps)
+}
+
+func (r *record) began(step string) bool {
+	return slices.ContainsFunc(r.steps(), func(s evidence.Step) bool { return s.Name == step })
+}
+
+// forget drops the evidence of a step that is about to run a second time, and the gap that its interruption left.
+func (r *record) forget(step string) error {
+	if !r.began(step) {
+		return nil
+	}
+	r.update(func(run *evidence.Run) {
+		run.Misses = slices.DeleteFunc(run.Misses, func(miss evidence.Miss) bool { return miss.Step == step })
+		var open []evidence.Gap
+		for _, gap := range run.GapDetails {
+			if gap.Kind != evidence.GapStepUnfinished || gap.Step != step {
+				open = append(open, gap)
+			} else if at := slices.Index(run.Gaps, gap.Message); at >= 0 {
+				run.Gaps = slices.Delete(run.Gaps, at, at+1)
+			}
+		}
+		run.GapDetails = open
+	})
+	return r.writer.Forget(step)
+}

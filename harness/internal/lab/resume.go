@@ -1,0 +1,94 @@
+package lab
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/rundir"
+	"github.com/proxygate/proxygate/harness/internal/wire"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// Reload reads the scenario's file again, for edits to its steps and its policy.
+func (v *Visit) Reload() error {
+	if v.file == "" {
+		return nil
+	}
+	edited, err := scenario.Load(v.file)
+	if err != nil {
+		return InputError{err}
+	}
+	old := v.Scenario
+	edited.Name, edited.Dir, edited.Internet.Mirror = old.Name, old.Dir, old.Internet.Mirror
+	if fixedPart(edited) != fixedPart(old) {
+		return InputError{fmt.Errorf("the nodes, network, proxy, internet or internal of %s have changed, which needs a new lab", v.file)}
+	}
+	v.Scenario = edited
+	return nil
+}
+
+// fixedPart is what a running lab cannot change, in a form that does not tell nil from empty.
+func fixedPart(sc *scenario.Scenario) string {
+	nodes := slices.Clone(sc.Nodes)
+	for i := range nodes {
+		nodes[i].Vars, nodes[i].Groups = nil, nil
+	}
+	part := scenario.Scenario{Nodes: nodes, Network: sc.Network, Proxy: sc.Proxy, Internet: sc.Internet, Internal: sc.Internal}
+	text, _ := json.Marshal(part) // without Vars, nothing in it can fail to encode
+	return string(text)
+}
+
+// skipEvents returns the offset after what the user did by hand, which is no evidence.
+func (v *Visit) skipEvents(ctx context.Context) (int64, error) {
+	if _, err := ask(ctx, v.link, wire.Flush, wire.Gateway, wire.None{}); err != nil {
+		return 0, err
+	}
+	page, err := ask(ctx, v.link, wire.Events, wire.Gateway, -1)
+	return page.Next, err
+}
+
+// Resume makes the visit a lab that runs steps into the same output folder. Closing that lab keeps it.
+func (v *Visit) Resume(ctx context.Context, options Options) (*Lab, error) {
+	if v.State != Kept {
+		return nil, InputError{fmt.Errorf("lab %s is in use by the command that started it", v.ID)}
+	}
+	saved, err := rundir.Open(v.Out)
+	if err != nil {
+		return nil, InputError{fmt.Errorf("the evidence of lab %s is needed to go on: %w", v.ID, err)}
+	}
+	if saved.Run.Lab != v.ID {
+		return nil, InputError{fmt.Errorf("a later run has replaced the evidence of lab %s in %s", v.ID, v.Out)}
+	}
+	options.Keep, options.Out = true, v.Out
+	l, err := newLab(v.ID, v.Scenario, options)
+	if err != nil {
+		return nil, err
+	}
+	// This comes before the lab gets the link. If the folder is busy the lab is closed, which would otherwise disturb the rerun that holds it.
+	if err := l.openRecord(rundir.Append); err != nil {
+		return nil, err
+	}
+	// Read the run again now that the folder is locked: another rerun may have added to it meanwhile.
+	if saved, err = rundir.Open(v.Out); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	end, err := v.skipEvents(ctx)
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	v.mirror.Store(l.mirror)
+	l.containers.engine, l.containers.helper, l.link, l.record.run = v.engine, v.helper, v.link, saved.Run
+	l.feed = newFeed(l.link, l.record, l.options.Progress)
+	l.feed.offset, l.feed.flows = end, saved.Run.Flows
+	for _, m := range l.members {
+		m.started = slices.ContainsFunc(saved.Run.Nodes, func(node evidence.Node) bool { return node.Name == m.Name })
+	}
+	if len(saved.Run.Steps) > 0 {
+		l.activeProxy = saved.Run.Steps[len(saved.Run.Steps)-1].Proxy
+	}
+	return l, nil
+}
