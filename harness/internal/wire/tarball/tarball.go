@@ -3,15 +3,15 @@ package tarball
 
 import (
 	"archive/tar"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
+	"strings"
 	"time"
 )
 
@@ -19,6 +19,9 @@ import (
 const maxEntries = 200_000
 
 // Entry is something to put at the absolute path To: the local file or folder From, or else Data.
+//
+// A symbolic link below From leads to the same content in the container as it does here. What it points to is copied
+// in its place, unless that is part of the copy already. A link to nothing, or to a device, is kept as it is written.
 type Entry struct {
 	To   string
 	From string
@@ -33,167 +36,165 @@ type Entry struct {
 func Pack(entries ...Entry) io.ReadCloser {
 	reader, writer := io.Pipe()
 	go func() {
-		p := packer{Writer: tar.NewWriter(writer)}
+		archive := tar.NewWriter(writer)
 		for _, entry := range entries {
-			if err := p.add(entry); err != nil {
+			p := packer{Writer: archive, entry: entry, folders: map[string]string{}}
+			if err := p.pack(); err != nil {
 				writer.CloseWithError(err)
 				return
 			}
 		}
-		writer.CloseWithError(p.Close())
+		writer.CloseWithError(archive.Close())
 	}()
 	return reader
 }
 
+// packer writes one entry.
 type packer struct {
 	*tar.Writer
+	entry Entry
 	count int
-	// walking lists the folders that are being packed, outermost first.
-	walking []string
+	// folders maps the real path of From, and of each linked folder, to its place in the container.
+	folders map[string]string
 }
 
-// within reports whether dir holds a folder that is being packed, so that packing it would never end.
-func (p *packer) within(dir string) bool {
-	return slices.ContainsFunc(p.walking, func(root string) bool {
-		rel, err := filepath.Rel(dir, root)
-		return err == nil && filepath.IsLocal(rel)
-	})
-}
-
-func (p *packer) add(entry Entry) error {
+func (p *packer) pack() error {
+	entry := p.entry
 	if entry.From == "" {
-		if entry.Mode == 0 {
-			entry.Mode = 0o644
-		}
-		if err := p.WriteHeader(&tar.Header{Name: entry.To[1:], Mode: int64(entry.Mode), Size: int64(len(entry.Data)), ModTime: time.Now()}); err != nil {
+		header := &tar.Header{Name: entry.To[1:], Mode: int64(cmp.Or(entry.Mode, 0o644)), Size: int64(len(entry.Data)), ModTime: time.Now()}
+		if err := p.WriteHeader(header); err != nil {
 			return err
 		}
 		_, err := p.Write(entry.Data)
 		return err
 	}
-	// A file is opened by the name given, which /proc/self/exe needs.
-	if info, err := os.Stat(entry.From); err != nil || !info.IsDir() {
-		if err != nil {
-			return err
-		}
-		return p.addPath(entry, entry.From, ".", fs.FileInfoToDirEntry(info))
-	}
-	root, err := filepath.EvalSymlinks(entry.From)
+	info, err := os.Stat(entry.From)
 	if err != nil {
 		return err
 	}
-	p.walking = append(p.walking, root)
-	defer func() { p.walking = p.walking[:len(p.walking)-1] }()
+	if !info.IsDir() {
+		// A file is opened by the name given, which /proc/self/exe needs.
+		return p.addFile(entry.From, entry.To, info)
+	}
+	root, err := realPath(entry.From)
+	if err != nil {
+		return err
+	}
+	return p.addFolder(root, entry.To)
+}
+
+func realPath(name string) (string, error) {
+	absolute, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
+}
+
+func (p *packer) skips(local string) bool { return p.entry.Skip != nil && p.entry.Skip(local) }
+
+func (p *packer) addFolder(root, to string) error {
+	// A linked folder, such as the project's parent, may hold much that the user cannot read and the project does not use.
+	linked := len(p.folders) > 0
+	p.folders[root] = to
 	return filepath.WalkDir(root, func(local string, d fs.DirEntry, err error) error {
-		if err != nil {
-			return err
+		if err == nil {
+			err = p.addPath(local, path.Join(to, filepath.ToSlash(strings.TrimPrefix(local, root))), d, local == root)
 		}
-		if local != root && entry.Skip != nil && entry.Skip(local) {
-			if d.IsDir() {
-				return fs.SkipDir
-			}
+		if linked && errors.Is(err, fs.ErrPermission) {
 			return nil
 		}
-		if p.count++; p.count > maxEntries {
-			return fmt.Errorf("%s holds more than %d files", entry.From, maxEntries)
-		}
-		rel, err := filepath.Rel(root, local)
-		if err != nil {
-			return err
-		}
-		return p.addPath(entry, local, rel, d)
+		return err
 	})
 }
 
-func (p *packer) addPath(entry Entry, local, rel string, d fs.DirEntry) error {
+func (p *packer) addPath(local, to string, d fs.DirEntry, isRoot bool) error {
+	if !isRoot && p.skips(local) {
+		if d.IsDir() {
+			return fs.SkipDir
+		}
+		return nil
+	}
+	if p.count++; p.count > maxEntries {
+		return fmt.Errorf("%s holds more than %d files", p.entry.From, maxEntries)
+	}
+	if place, copied := p.folders[local]; copied && !isRoot {
+		return cmp.Or(p.addLinkTo(place, to), fs.SkipDir)
+	}
 	info, err := d.Info()
+	switch {
+	case err != nil:
+		return err
+	case d.IsDir():
+		return p.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "." + to, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime()})
+	case d.Type() == fs.ModeSymlink:
+		return p.followLink(local, to)
+	}
+	return p.addFile(local, to, info)
+}
+
+func (p *packer) followLink(local, to string) error {
+	text, err := os.Readlink(local)
 	if err != nil {
 		return err
 	}
-	to := path.Join(entry.To, filepath.ToSlash(rel))
-	header := &tar.Header{Name: to[1:], Mode: int64(info.Mode().Perm()), ModTime: info.ModTime()}
-	switch {
-	case d.IsDir():
-		header.Typeflag, header.Name = tar.TypeDir, "./"+header.Name
-		return p.WriteHeader(header)
-	case d.Type() == fs.ModeSymlink:
-		if header.Linkname, err = os.Readlink(local); err != nil {
-			return err
-		}
-		// A relative link that leaves the folder, such as a shared roles folder, would dangle in the container.
-		leaves := !filepath.IsAbs(header.Linkname) && !filepath.IsLocal(filepath.Join(filepath.Dir(rel), header.Linkname))
-		if target, err := filepath.EvalSymlinks(local); err == nil && leaves && !p.within(target) {
-			return p.add(Entry{To: to, From: local, Skip: entry.Skip})
-		}
-		header.Typeflag = tar.TypeSymlink
-		return p.WriteHeader(header)
-	case !d.Type().IsRegular():
-		return nil
+	target, _ := filepath.EvalSymlinks(local) // for a link to nothing, Stat fails too
+	info, err := os.Stat(target)
+	if err != nil || !info.IsDir() && !info.Mode().IsRegular() {
+		return p.addLink(text, to)
 	}
-	if entry.Mode != 0 {
-		header.Mode = int64(entry.Mode)
+	if place, copied := p.placeOf(target); copied {
+		return p.addLinkTo(place, to)
+	}
+	if info.IsDir() {
+		err = p.addFolder(target, to)
+	} else if err = p.addFile(target, to, info); errors.Is(err, fs.ErrPermission) {
+		return p.addLink(text, to)
+	}
+	if err != nil {
+		return fmt.Errorf("following the link %s to %s: %w", local, target, err)
+	}
+	return nil
+}
+
+// placeOf says where a real path is in the container, if it is part of a folder that is copied.
+func (p *packer) placeOf(target string) (string, bool) {
+	for dir := target; ; dir = filepath.Dir(dir) {
+		if to, ok := p.folders[dir]; ok {
+			return path.Join(to, filepath.ToSlash(strings.TrimPrefix(target, dir))), true
+		}
+		if dir == filepath.Dir(dir) || p.skips(dir) {
+			return "", false
+		}
+	}
+}
+
+// addLinkTo writes a relative link, which stays right if a playbook moves the whole folder.
+func (p *packer) addLinkTo(place, to string) error {
+	text, err := filepath.Rel(path.Dir(to), place)
+	if err != nil {
+		return err
+	}
+	return p.addLink(filepath.ToSlash(text), to)
+}
+
+func (p *packer) addLink(text, to string) error {
+	return p.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: to[1:], Linkname: text, Mode: 0o777})
+}
+
+func (p *packer) addFile(local, to string, info fs.FileInfo) error {
+	if !info.Mode().IsRegular() {
+		return nil
 	}
 	file, err := os.Open(local)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	header.Size = info.Size()
+	header := &tar.Header{Name: to[1:], Mode: int64(cmp.Or(p.entry.Mode, info.Mode().Perm())), Size: info.Size(), ModTime: info.ModTime()}
 	if err := p.WriteHeader(header); err != nil {
 		return err
 	}
 	_, err = io.CopyN(p, file, header.Size)
 	return err
-}
-
-// Unpack writes an archive that Pack made below root, over whatever is there.
-func Unpack(archive io.Reader, root string) error {
-	reader := tar.NewReader(archive)
-	for {
-		header, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		if err := unpack(reader, header, filepath.Join(root, path.Clean("/"+header.Name))); err != nil {
-			return err
-		}
-	}
-}
-
-func unpack(content io.Reader, header *tar.Header, to string) error {
-	mode := fs.FileMode(header.Mode).Perm()
-	if header.Typeflag == tar.TypeDir {
-		return os.MkdirAll(to, mode&^0o022|0o700)
-	}
-	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
-		return err
-	}
-	if info, err := os.Lstat(to); err == nil && info.IsDir() {
-		return fmt.Errorf("%s is a folder: give the file's full path", to)
-	}
-	// Replacing, not rewriting, works for a running program too.
-	if err := os.Remove(to); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if header.Typeflag == tar.TypeSymlink {
-		return os.Symlink(header.Linkname, to)
-	}
-	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Chmod(mode), file.Close())
-}
-
-// ServeUnpack unpacks a request's body at the root.
-func ServeUnpack(w http.ResponseWriter, r *http.Request) {
-	if err := Unpack(r.Body, "/"); err != nil {
-		// The sender listens only once it has finished.
-		_, _ = io.Copy(io.Discard, r.Body)
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-	}
 }
