@@ -40,8 +40,19 @@ type Flow struct {
 	Actor
 	// Holder is the ID of the holder with the process's proxy variables; empty if it had none.
 	Holder string `json:"holder,omitempty"`
+	// TaskID is the ID of the Task that started the process. It is 0 where Task only names one that ran meanwhile.
+	TaskID int `json:"task_id,omitempty"`
+	// TaskStep is the step of that task, if it is not Step: a job can outlive the playbook that started it.
+	TaskStep string `json:"task_step,omitempty"`
+	// Container marks a process in a container that is no pod. Unit or Task then names what started the container.
+	Container bool `json:"container,omitempty"`
+	// Ancestry is set for a direct connection that left the node, if its process had no proxy variables.
+	Ancestry *Ancestry `json:"ancestry,omitempty"`
+	// Rival is another process that may have made this connection. Only a connection whose source
+	// port was translated on the way to the proxy can have one, as it is matched with its process by time.
+	Rival *Actor `json:"rival,omitempty"`
 
-	// Protocol is "udp" for datagrams, and otherwise empty.
+	// Protocol is "udp" or "icmp" for datagrams, and empty for TCP.
 	Protocol string `json:"protocol,omitempty"`
 	// Address is the ip:port that a direct connection dialled, where Target is a name.
 	Address string `json:"address,omitempty"`
@@ -57,10 +68,36 @@ type Flow struct {
 	Received int64   `json:"received,omitempty"`
 	Millis   float64 `json:"ms,omitempty"`
 	// Open marks a tunnel that had not closed when it was written down.
-	Open    bool    `json:"open,omitempty"`
-	Problem Problem `json:"problem,omitempty"`
+	Open bool `json:"open,omitempty"`
+	// OpenedIn is set on a further record of a tunnel that an earlier step opened, and names that step.
+	// There is one for each step in which the tunnel carried data while its proxy was not in force.
+	// Sent and Received then count the bytes of this step alone.
+	OpenedIn string  `json:"opened_in,omitempty"`
+	Problem  Problem `json:"problem,omitempty"`
 	// Detail explains Problem in words.
 	Detail string `json:"detail,omitempty"`
+}
+
+// Ancestry says where a process came from, so that a rule can tell where it lost the proxy.
+type Ancestry struct {
+	// Parents is nearest first. It ends with the first one that had a proxy variable, or else just below sshd or systemd.
+	// For a container, it goes on with the command that asked the container engine for it.
+	Parents []Parent `json:"parents,omitempty"`
+	// Cleared marks a process with neither PATH nor HOME in its environment, as after env -i.
+	// That command replaces itself with the program, so it is never among the parents.
+	Cleared bool `json:"cleared,omitempty"`
+}
+
+// Parent is an ancestor of a process.
+type Parent struct {
+	Exe    string `json:"exe"`
+	Script string `json:"script,omitempty"`
+	Unit   string `json:"unit,omitempty"`
+	// Variables names the proxy variables that it was started with, leaving out no_proxy and empty ones.
+	// What a shell exports later cannot be seen, except in the processes that it starts.
+	Variables []string `json:"variables,omitempty"`
+	// Cleared is as in Ancestry.
+	Cleared bool `json:"cleared,omitempty"`
 }
 
 // Problem is what went wrong with a flow at the proxy.

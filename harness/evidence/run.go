@@ -27,6 +27,11 @@ type Run struct {
 	// Steps lists the steps that began, in order. Those after a failed one do not run.
 	Steps  []Step `json:"steps"`
 	Misses []Miss `json:"misses,omitempty"`
+	// FailedLookups lists the names for which a process asked DNS and got no address, so that it could not dial.
+	// Target is the name, or empty if the query never left the node. Address is the DNS server that was asked last.
+	FailedLookups []Flow `json:"failed_lookups,omitempty"`
+	// AddedAddresses lists the addresses that nodes gave themselves during the run.
+	AddedAddresses []AddedAddress `json:"added_addresses,omitempty"`
 	// Counts guard against a cut or missing file.
 	Flows     int `json:"flows"`
 	Snapshots int `json:"snapshots"`
@@ -92,6 +97,9 @@ type Step struct {
 	Outcome Outcome              `json:"outcome"`
 	// Failures has an entry for each node on which the step failed or timed out.
 	Failures []Failure `json:"failures,omitempty"`
+	// Pending lists the work that the nodes had not done when the lab stopped waiting for it.
+	// The lab waits after the last step, and after one that a change of proxy follows.
+	Pending []Pending `json:"pending,omitempty"`
 	// Log is the step's output, relative to the folder.
 	Log string `json:"log"`
 	// Source is the step's line in the scenario file, if it came from one.
