@@ -21,12 +21,13 @@ const repository = "localhost/proxygate/"
 
 // recipe is an entry of fixtures/images/images.yaml.
 type recipe struct {
-	Base       string   `yaml:"base"`
-	Suite      string   `yaml:"suite"`
-	MainOnly   bool     `yaml:"main_only"`
-	Installer  string   `yaml:"installer"`
-	Controller bool     `yaml:"controller"`
-	Packages   []string `yaml:"packages"`
+	Base      string   `yaml:"base"`
+	Suite     string   `yaml:"suite"`
+	MainOnly  bool     `yaml:"main_only"`
+	Installer string   `yaml:"installer"`
+	Python    Python   `yaml:"python"`
+	Ansible   *ansible `yaml:"ansible"`
+	Packages  []string `yaml:"packages"`
 }
 
 var recipes = sync.OnceValue(func() map[string]recipe {
@@ -86,7 +87,7 @@ func (r recipe) layers(spec Spec) ([]layer, error) {
 	}
 
 	if spec.Requirements != "" {
-		if !r.Controller {
+		if r.Ansible == nil {
 			return nil, fmt.Errorf("pip requirements go into a controller image, such as %s", DefaultController)
 		}
 		requirements, err := os.ReadFile(spec.Requirements)
