@@ -44,7 +44,7 @@ var layers = map[string]string{
 	"rundir":         formats,
 	"rundir/capture": formats + "fakeproxy",
 	"rules":          formats + "policy",
-	"report":         formats + "policy rules rundir",
+	"report":         formats + "policy rundir",
 
 	// The drivers. Only gate joins the lab to the rules.
 	"gate":       formats + "author lab project report rules rundir",

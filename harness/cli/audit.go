@@ -65,7 +65,7 @@ func (f auditFlags) audit(cmd *cobra.Command) error {
 	}
 	snapshot.Node = cmp.Or(f.node, settings.HostName(f.root, live), "node")
 	settings.MaskPasswords(&snapshot)
-	verdict := rules.Audit(policy, snapshot, nil, nil)
+	verdict := rules.Audit(policy, snapshot)
 
 	out := cmd.OutOrStdout()
 	if f.json {

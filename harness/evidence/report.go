@@ -60,6 +60,8 @@ type Finding struct {
 	Hint string `json:"hint,omitempty"`
 	// Flow is the first flow that showed it.
 	Flow *Flow `json:"flow,omitempty"`
+	// Identity is what the finding is recognised by in another run.
+	Identity Identity `json:"identity,omitzero"`
 	// Reason is why a baseline accepts it.
 	Reason string `json:"reason,omitempty"`
 }

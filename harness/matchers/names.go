@@ -53,8 +53,8 @@ func (v *view) traces() []trace {
 	for p := range v.programs {
 		traces = append(traces, trace{program: p})
 	}
-	for _, h := range v.holdings {
-		traces = append(traces, trace{program{h.Node, component.Stable(h.Holder.Actor)}, h.Files()})
+	for _, h := range v.holders {
+		traces = append(traces, trace{program{h.State.Node, component.Stable(h.Actor)}, h.Files()})
 	}
 	for _, snapshot := range v.snapshots {
 		for _, service := range snapshot.Services {

@@ -10,6 +10,7 @@ import (
 	"github.com/onsi/gomega/types"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/rules"
 	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
@@ -20,7 +21,7 @@ import (
 // no_proxy included, during or after any selected step. An empty variable is no setting.
 func HaveProxySettings() types.GomegaMatcher {
 	return newMatcher("have proxy settings", func(v *view) (answer, error) {
-		if lines := settingLines(v.held()); len(lines) > 0 {
+		if lines := settingLines(v.selectedHolders()); len(lines) > 0 {
 			return answer{true, section("It has:", lines)}, nil
 		}
 		return answer{details: "It has none."}, cmp.Or(v.checkRead(), v.checkAbsence())
@@ -55,17 +56,17 @@ func (v *view) judgeNoProxy(targets []string) (answer, error) {
 	if err := cmp.Or(last.checkRead(), last.checkAbsence()); err != nil {
 		return answer{}, err
 	}
-	held := last.held()
-	readers := readersOf(held)
+	selected := last.selectedHolders()
+	readers := readersOf(selected)
 	var faults []string
-	var faulty []rules.Holding
+	var faulty []*holders.Holder
 	for _, h := range readers {
 		if fault := faultOf(h, targets); fault != "" {
-			faults = append(faults, fmt.Sprintf("%s: %s %s", h.Node, h.Who(), fault))
+			faults = append(faults, fmt.Sprintf("%s: %s %s", h.State.Node, h.Who(), fault))
 			faulty = append(faulty, h)
 		}
 	}
-	faults = append(faults, last.bareServices(held)...)
+	faults = append(faults, last.bareServices(selected)...)
 	if len(readers)+len(faults) == 0 {
 		return answer{}, fmt.Errorf("after step %q it is no running service and holds no no_proxy: select the step in which it did", last.step)
 	}
@@ -77,43 +78,43 @@ func (v *view) judgeNoProxy(targets []string) (answer, error) {
 
 // readersOf leaves out the holders that say nothing about how a program routes: a file with no place
 // for a no_proxy, and the views of a service that its files and its main process stand for.
-func readersOf(held []rules.Holding) []rules.Holding {
-	spoken := map[[2]string]bool{}
-	for _, h := range held {
-		if h.Holder.Unit != "" && !h.Repeats() {
-			spoken[[2]string{h.Node, h.Holder.Unit}] = true
+func readersOf(selected []*holders.Holder) []*holders.Holder {
+	decided := map[[2]string]bool{}
+	for _, h := range selected {
+		if h.Unit != "" && !repeatsAnother(h) {
+			decided[[2]string{h.State.Node, h.Unit}] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(held), func(h rules.Holding) bool {
-		return h.Repeats() && (h.Holder.Kind == evidence.Config || spoken[[2]string{h.Node, h.Holder.Unit}])
+	return slices.DeleteFunc(slices.Clone(selected), func(h *holders.Holder) bool {
+		return repeatsAnother(h) && (h.Kind == evidence.Config || decided[[2]string{h.State.Node, h.Unit}])
 	})
 }
 
-func faultOf(h rules.Holding, targets []string) string {
-	for _, set := range h.Effective() {
-		if set.Meaning != evidence.NoProxy {
-			continue
-		}
-		if result := noproxy.Lint(set.Value); result.Malformed() {
-			return fmt.Sprintf("has a malformed %s: %s", set.Name, result.Problems[0].Message)
-		}
+// repeatsAnother reports whether the rules judge this holder's no_proxy at another holder.
+// A service's main process never counts as a repeat, since it has what the service really got.
+func repeatsAnother(h *holders.Holder) bool { return !h.DecidesRoutes() && !h.IsMainProcess() }
+
+func faultOf(h *holders.Holder, targets []string) string {
+	lints := rules.Lints{}
+	if set := lints.Malformed(h); set != nil {
+		return fmt.Sprintf("has a malformed %s: %s", set.Name, lints.Of(set).Problems[0].Message)
 	}
-	if h.NoProxy() == nil {
+	if rules.NoProxyOf(h) == nil {
 		return "has no no_proxy that it reads"
 	}
-	if missed := h.Misses(targets); len(missed) > 0 {
-		return fmt.Sprintf("misses %s, %s", list(missed), h.Reading())
+	if missed := rules.Misses(h, targets); len(missed) > 0 {
+		return fmt.Sprintf("misses %s, %s", list(missed), rules.Reading(h))
 	}
 	return ""
 }
 
 // bareServices names the selected services that have no holder, so that one node's no_proxy does not speak for another's.
-func (v *view) bareServices(held []rules.Holding) []string {
+func (v *view) bareServices(selected []*holders.Holder) []string {
 	var bare []string
 	for _, snapshot := range v.snapshots {
 		for _, service := range snapshot.Services {
-			holds := func(h rules.Holding) bool { return h.Node == snapshot.Node && h.Holder.Unit == service.Unit }
-			if v.picksPrograms() && v.at(snapshot.Step, snapshot.Node) && v.hasActor(snapshot.Node, actorOf(service), nil) && !slices.ContainsFunc(held, holds) {
+			holds := func(h *holders.Holder) bool { return h.State.Node == snapshot.Node && h.Unit == service.Unit }
+			if v.picksPrograms() && v.at(snapshot.Step, snapshot.Node) && v.hasActor(snapshot.Node, actorOf(service), nil) && !slices.ContainsFunc(selected, holds) {
 				bare = append(bare, fmt.Sprintf("%s: %s has no proxy settings", snapshot.Node, service.Unit))
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/component"
+	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/rules"
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -16,9 +17,9 @@ import (
 // view is a selection from a run whose evidence is all there, and whose names the run knows.
 type view struct {
 	Selection
-	// snapshots and holdings are the whole run's.
+	// snapshots and holders are those of the whole run.
 	snapshots []evidence.Snapshot
-	holdings  []rules.Holding
+	holders   []*holders.Holder
 	// programs has each that opened a connection, once. The flows themselves stay on disk: there can be millions.
 	programs map[program]bool
 }
@@ -47,7 +48,9 @@ func newView(s Selection) (*view, error) {
 		}
 		v.snapshots = append(v.snapshots, snapshot)
 	}
-	v.holdings = slices.Collect(rules.Holdings(v.input()))
+	for _, state := range holders.Read(result.Scenario.Components, result.Run, v.snapshots) {
+		v.holders = append(v.holders, state.All...)
+	}
 	err := v.eachFlow(func(flow *evidence.Flow) { v.programs[program{flow.Node, component.Stable(flow.Actor)}] = true })
 	return v, err
 }
@@ -105,10 +108,10 @@ func (v *view) hasFlow(flow *evidence.Flow) bool {
 	return v.at(flow.Step, flow.Node) && v.hasActor(flow.Node, actor, nil)
 }
 
-// held lists the selected holders. What a node had at boot is no step's doing.
-func (v *view) held() []rules.Holding {
-	return slices.DeleteFunc(slices.Clone(v.holdings), func(h rules.Holding) bool {
-		return h.Step == "" || !v.at(h.Step, h.Node) || !v.hasActor(h.Node, h.Holder.Actor, h.Files())
+// selectedHolders leaves out what a node had at boot, since no step put it there.
+func (v *view) selectedHolders() []*holders.Holder {
+	return slices.DeleteFunc(slices.Clone(v.holders), func(h *holders.Holder) bool {
+		return h.State.Step == "" || !v.at(h.State.Step, h.State.Node) || !v.hasActor(h.State.Node, h.Actor, h.Files())
 	})
 }
 

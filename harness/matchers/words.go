@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/report"
 	"github.com/proxygate/proxygate/harness/internal/report/flowview"
-	"github.com/proxygate/proxygate/harness/internal/rules"
 )
 
 // A message shows this much. The output folder has the rest.
@@ -94,11 +94,11 @@ func (l *flowList) section(heading, otherwise string) string {
 
 // describeSettings shows the selected settings as they were last seen.
 func (v *view) describeSettings() string {
-	held := v.held()
-	if len(held) > 0 {
-		last := held[len(held)-1].Step
-		held = slices.DeleteFunc(held, func(h rules.Holding) bool { return h.Step != last })
-		if lines := settingLines(held); len(lines) > 0 {
+	selected := v.selectedHolders()
+	if len(selected) > 0 {
+		last := selected[len(selected)-1].State.Step
+		selected = slices.DeleteFunc(selected, func(h *holders.Holder) bool { return h.State.Step != last })
+		if lines := settingLines(selected); len(lines) > 0 {
 			return section(settingsHeading(last), lines)
 		}
 	}
@@ -108,15 +108,15 @@ func (v *view) describeSettings() string {
 func settingsHeading(step string) string { return fmt.Sprintf("Its proxy settings in step %q:", step) }
 
 // settingLines words each setting by the line that it comes from, so that a service's files and its process read as one.
-func settingLines(held []rules.Holding) []string {
+func settingLines(selected []*holders.Holder) []string {
 	var lines []string
-	for _, h := range held {
+	for _, h := range selected {
 		for _, set := range h.Effective() {
 			source := h.Who()
-			if set.Line > 0 {
-				source = fmt.Sprintf("%s:%d", set.File, set.Line)
+			if place := h.PlaceOf(set); place.Line > 0 {
+				source = fmt.Sprintf("%s:%d", place.File, place.Line)
 			}
-			lines = append(lines, fmt.Sprintf("%s: %s: %s=%s", h.Node, source, set.Name, set.Value))
+			lines = append(lines, fmt.Sprintf("%s: %s: %s=%s", h.State.Node, source, set.Name, set.Value))
 		}
 	}
 	return lines

@@ -14,24 +14,14 @@ import (
 
 // blame finds the flows behind a report's errors. A route is drawn as wrong only if a finding
 // says so: then rules that are off, --only and a baseline hold for the picture as for the verdict.
-type blame map[subject][]*evidence.Finding
-
-// subject is what the rules fold findings about flows by.
-type subject struct {
-	actor  evidence.Actor
-	route  evidence.Route
-	target string
-}
-
-func subjectOf(f *evidence.Flow) subject {
-	return subject{component.Stable(f.Actor), f.Route, f.Target}
-}
+type blame map[evidence.Identity][]*evidence.Finding
 
 func newBlame(findings []evidence.Finding) blame {
 	b := blame{}
 	for i := range findings {
 		if f := &findings[i]; f.Flow != nil && f.Severity == scenario.Error {
-			b[subjectOf(f.Flow)] = append(b[subjectOf(f.Flow)], f)
+			id := component.IdentityOfFlow(f.Flow)
+			b[id] = append(b[id], f)
 		}
 	}
 	return b
@@ -39,8 +29,8 @@ func newBlame(findings []evidence.Finding) blame {
 
 // rule names the first rule that a flow breaks, or is "".
 func (b blame) rule(flow *evidence.Flow) string {
-	for _, f := range b[subjectOf(flow)] {
-		if flow.Step != f.Step && !slices.Contains(f.Steps, flow.Step) || flow.Node != f.Node && !slices.Contains(f.Nodes, flow.Node) {
+	for _, f := range b[component.IdentityOfFlow(flow)] {
+		if flow.Route != f.Flow.Route || flow.Step != f.Step && !slices.Contains(f.Steps, flow.Step) || flow.Node != f.Node && !slices.Contains(f.Nodes, flow.Node) {
 			continue
 		}
 		same := flow.Problem == f.Flow.Problem

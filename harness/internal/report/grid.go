@@ -61,7 +61,7 @@ func (a activities) flow(who string, f evidence.Flow, wrong string) {
 
 func (a activities) holder(who, step string, h evidence.Holder) {
 	for _, s := range h.Settings {
-		if s.Value != "" && !s.Overridden && s.Rejected == "" {
+		if s.InEffect() {
 			a.at(who, step).settings[s.Name+"="+s.Value] = true
 		}
 	}

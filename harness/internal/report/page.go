@@ -15,8 +15,8 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/component"
+	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/policy/zone"
-	"github.com/proxygate/proxygate/harness/internal/rules"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 )
@@ -131,26 +131,24 @@ func readFlows(saved *rundir.Saved, r evidence.Report, seen activities) (routes,
 }
 
 func readSettings(saved *rundir.Saved, seen activities) {
-	snapshots := func(yield func(evidence.Snapshot, error) bool) {
-		for s, err := range saved.Snapshots() {
-			if err == nil {
-				seen.read[s.Step] = true
-			}
-			if !yield(s, err) {
-				return
-			}
+	var snapshots []evidence.Snapshot
+	for s, err := range saved.Snapshots() {
+		if err == nil {
+			seen.read[s.Step], snapshots = true, append(snapshots, s)
 		}
 	}
-	for h := range rules.Holdings(rules.Input{Scenario: saved.Scenario, Run: saved.Run, Snapshots: snapshots}) {
-		// A process that came and went is no part of what the step left behind.
-		if h.Holder.Kind == evidence.Seen {
-			continue
+	for _, s := range holders.Read(saved.Scenario.Components, saved.Run, snapshots) {
+		for _, h := range s.All {
+			// A process that came and went is no part of what the step left behind.
+			if h.Kind == evidence.Seen {
+				continue
+			}
+			actor, file := h.Actor, h.File
+			if h.Kind == evidence.Login {
+				actor, file = evidence.Actor{}, "login shell"
+			}
+			seen.holder(whoOf(h.ComponentName(), s.Node, actor, file), s.Step, h.Holder)
 		}
-		actor, file := h.Holder.Actor, h.Holder.File
-		if h.Holder.Kind == evidence.Login {
-			actor, file = evidence.Actor{}, "login shell"
-		}
-		seen.holder(whoOf(h.Component, h.Node, actor, file), h.Step, h.Holder)
 	}
 }
 

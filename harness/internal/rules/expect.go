@@ -9,6 +9,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/component"
+	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -17,85 +18,97 @@ import (
 // onDemand are services that start when they are asked something and soon stop again.
 var onDemand = []string{"systemd-hostnamed.service", "systemd-timedated.service", "systemd-localed.service", "packagekit.service"}
 
-// judgeExpectations holds a node to what a step promised.
-func (j *judge) judgeExpectations(step *step, after *state) {
-	if !slices.ContainsFunc(step.nodes, func(node evidence.Node) bool { return node.Name == after.Node }) {
-		return
-	}
-	boot := j.states[stepNode{node: after.Node}]
-	// A step that did not finish cannot be blamed for what it had yet to remove.
-	if step.Expect.Settings == scenario.Absent && (step.Outcome == evidence.Succeeded || step.Outcome == evidence.Stopped) {
-		j.judgeAbsent(boot, after)
-	} else if step.Expect.Settings == scenario.Absent && j.counts(rulebook.SettingDrift) {
-		j.unreached = include(j.unreached, fmt.Sprintf("step %q did not finish, so its expect.settings was not judged", step.Name))
-	}
-	if step.Expect.Settings != scenario.Unchanged && step.Expect.Restarts != scenario.NoRestarts {
-		return
-	}
-
-	before := j.states[stepNode{step.before, after.Node}]
-	if !slices.ContainsFunc(j.step(step.before).nodes, func(node evidence.Node) bool { return node.Name == after.Node }) {
-		if step.before != "" {
-			// Setting up a node that joins changes and restarts things on it. The promise is to the nodes that were there.
-			return
+// judgeExpectations is the rules setting-drift and service-restarted: it checks each node against what a step promised.
+func (j *judge) judgeExpectations(step *step, states []*holders.State) {
+	for _, after := range states {
+		if !hasNode(step, after.Node) {
+			continue
 		}
-		before = boot
-	}
-	switch {
-	case step.beforeLost:
-		j.gap("step %q ran again after step %q, whose expectations need the settings from before: run that again too", step.before, step.Name)
-		return
-	case before == nil:
-		j.gap("the settings of %s were not read before step %q, so its expectations cannot be judged", after.Node, step.Name)
-		return
-	}
-	if step.Expect.Settings == scenario.Unchanged {
-		j.judgeUnchanged(before, after)
-	}
-	if step.Expect.Restarts == scenario.NoRestarts {
-		j.judgeRestarts(before, after)
+		// A step that did not finish cannot be blamed for what it had yet to remove.
+		if step.Expect.Settings == scenario.Absent && (step.Outcome == evidence.Succeeded || step.Outcome == evidence.Stopped) {
+			j.judgeAbsent(j.states[stepNode{node: after.Node}], after)
+		} else if step.Expect.Settings == scenario.Absent && j.counts(rulebook.SettingDrift) {
+			j.unreached = include(j.unreached, fmt.Sprintf("step %q did not finish, so its expect.settings was not judged", step.Name))
+		}
+		before, _ := j.stateBefore(step, after.Node)
+		if before != nil && step.Expect.Settings == scenario.Unchanged {
+			j.judgeUnchanged(before, after)
+		}
+		if before != nil && step.Expect.Restarts == scenario.NoRestarts {
+			j.judgeRestarts(before, after)
+		}
 	}
 }
 
-// held is a setting as a step's expectations see it.
-type held struct {
-	*holder
-	set *evidence.Setting
+func hasNode(step *step, name string) bool {
+	return slices.ContainsFunc(step.nodes, func(node evidence.Node) bool { return node.Name == name })
+}
+
+// stateBefore returns the state that a step's expectations compare a node with. It returns nil
+// if there is nothing to compare, and also a gap if there should have been.
+func (j *judge) stateBefore(step *step, node string) (before *holders.State, gap string) {
+	before = j.states[stepNode{step.before, node}]
+	switch {
+	case step.Expect.Settings != scenario.Unchanged && step.Expect.Restarts != scenario.NoRestarts:
+		return nil, ""
+	case step.before != "" && !hasNode(j.step(step.before), node):
+		// Setting up a node that joins changes and restarts things on it. The promise is about the nodes that were there.
+		return nil, ""
+	case step.beforeLost:
+		return nil, fmt.Sprintf("step %q ran again after step %q, whose expectations need the settings from before: run that again too", step.before, step.Name)
+	case before == nil:
+		return nil, fmt.Sprintf("the settings of %s were not read before step %q, so its expectations cannot be judged", node, step.Name)
+	}
+	return before, ""
+}
+
+// checkExpectationEvidence adds a gap for each node that a step's expectations have nothing to compare with.
+func (j *judge) checkExpectationEvidence(step *step) {
+	for _, node := range step.nodes {
+		if _, gap := j.stateBefore(step, node.Name); gap != "" && j.states[stepNode{step.Name, node.Name}] != nil {
+			j.gap("%s", gap)
+		}
+	}
+}
+
+// diffEntry is a setting as a step's expectations compare it.
+type diffEntry struct {
+	holder *holders.Holder
+	set    *evidence.Setting
 	// text is the setting as a line of a diff.
 	text string
 }
 
 // owner is the file, or else the program, that holds a setting.
-func (h held) owner() string { return cmp.Or(h.set.File, h.who()) }
+func (e diffEntry) owner() string { return cmp.Or(e.set.File, e.holder.Who()) }
 
 // lasting lists a state's settings by owner, each once. It leaves out a process that merely
 // has what a file says, since processes come and go, unless it is the main process of one of mains.
-func (s *state) lasting(mains func(unit string) bool) map[string][]held {
+func lasting(s *holders.State, mains func(unit string) bool) map[string][]diffEntry {
 	type line struct {
 		owner, text string
 		number      int
 	}
-	owners, index := map[string][]held{}, map[line]int{}
-	for _, h := range s.holders {
-		if h.Kind == evidence.Seen || h.Kind == evidence.UnitLoaded || h.isProcess() && isSession(h.Unit) {
+	owners, index := map[string][]diffEntry{}, map[line]int{}
+	for _, h := range s.All {
+		if h.Kind == evidence.Seen || h.Kind == evidence.UnitLoaded || h.IsProcess() && holders.IsSession(h.Unit) {
 			continue
 		}
-		isMain := h.Unit != "" && s.units[h.Unit].main == h
 		for i := range h.Settings {
 			set := &h.Settings[i]
-			from, traced := h.origins[set]
-			if set.Value == "" || traced && !from.gone && (!isMain || !mains(h.Unit)) {
+			from, traced := h.OriginOf(set)
+			if set.Value == "" || traced && !from.Gone && (!h.IsMainProcess() || !mains(h.Unit)) {
 				continue
 			}
-			entry := held{h, set, diffLine(h, set)}
+			entry := diffEntry{h, set, diffLine(h, set)}
 			key := line{entry.owner(), entry.text, set.Line}
-			if !isEffective(set) {
+			if !set.InEffect() {
 				entry.text += " (no effect)"
 			}
 			// A line that several units share has effect if it has in one.
 			if at, seen := index[key]; !seen {
 				index[key], owners[key.owner] = len(owners[key.owner]), append(owners[key.owner], entry)
-			} else if isEffective(set) && !isEffective(owners[key.owner][at].set) {
+			} else if set.InEffect() && !owners[key.owner][at].set.InEffect() {
 				owners[key.owner][at] = entry
 			}
 		}
@@ -104,24 +117,23 @@ func (s *state) lasting(mains func(unit string) bool) map[string][]held {
 }
 
 // without removes from a one setting for each that b has.
-func without(a, b []held) []held {
+func without(a, b []diffEntry) []diffEntry {
 	counts := map[string]int{}
 	for _, entry := range b {
 		counts[entry.text]++
 	}
-	return slices.DeleteFunc(slices.Clone(a), func(entry held) bool {
+	return slices.DeleteFunc(slices.Clone(a), func(entry diffEntry) bool {
 		counts[entry.text]--
 		return counts[entry.text] >= 0
 	})
 }
 
-func (j *judge) judgeUnchanged(before, after *state) {
+func (j *judge) judgeUnchanged(before, after *holders.State) {
 	ranThroughout := func(unit string) bool {
-		was, ok := before.services[unit]
-		is, still := after.services[unit]
-		return ok && still && !was.Opaque && !is.Opaque
+		was, is := before.UnitNamed(unit).Service, after.UnitNamed(unit).Service
+		return was != nil && is != nil && !was.Opaque && !is.Opaque
 	}
-	old, current := before.lasting(ranThroughout), after.lasting(ranThroughout)
+	old, current := lasting(before, ranThroughout), lasting(after, ranThroughout)
 	owners := slices.Concat(slices.Collect(maps.Keys(old)), slices.Collect(maps.Keys(current)))
 	slices.Sort(owners)
 	owners = slices.Compact(owners)
@@ -133,9 +145,9 @@ func (j *judge) judgeUnchanged(before, after *state) {
 		removed, added := without(old[owner], current[owner]), without(current[owner], old[owner])
 		all := slices.Concat(added, removed)
 		// A process that follows its files' change is the same drift.
-		if !slices.ContainsFunc(all, func(entry held) bool {
-			return entry.set.File != "" || !slices.ContainsFunc(slices.Concat(before.filesOfUnit(entry.Unit), after.filesOfUnit(entry.Unit),
-				[]string{entry.place(entry.set).File}), changed)
+		if !slices.ContainsFunc(all, func(entry diffEntry) bool {
+			return entry.set.File != "" || !slices.ContainsFunc(slices.Concat(filesOfUnit(before, entry.holder.Unit), filesOfUnit(after, entry.holder.Unit),
+				[]string{entry.holder.PlaceOf(entry.set).File}), changed)
 		}) {
 			continue
 		}
@@ -147,22 +159,17 @@ func (j *judge) judgeUnchanged(before, after *state) {
 	}
 }
 
-func (s *state) filesOfUnit(name string) []string {
-	if u := s.units[name]; u != nil && u.files != nil {
-		return s.filesOf(u.files)
-	}
-	return nil
-}
+func filesOfUnit(s *holders.State, name string) []string { return s.UnitNamed(name).Files.Files() }
 
-func (j *judge) judgeAbsent(boot, after *state) {
+func (j *judge) judgeAbsent(boot, after *holders.State) {
 	never := func(string) bool { return false }
-	var original map[string][]held
+	var original map[string][]diffEntry
 	if boot != nil {
-		original = boot.lasting(never)
+		original = lasting(boot, never)
 	}
-	current := after.lasting(never)
+	current := lasting(after, never)
 	for _, owner := range slices.Sorted(maps.Keys(current)) {
-		left := slices.DeleteFunc(without(current[owner], original[owner]), func(entry held) bool { return entry.set.Overridden })
+		left := slices.DeleteFunc(without(current[owner], original[owner]), func(entry diffEntry) bool { return entry.set.Overridden })
 		if len(left) == 0 {
 			continue
 		}
@@ -174,16 +181,17 @@ func (j *judge) judgeAbsent(boot, after *state) {
 	}
 }
 
-func (j *judge) addDrift(s *state, broken scenario.SettingsExpectation, first held, describe func(*evidence.Finding)) {
-	id := identity{rule: rulebook.SettingDrift, cause: string(broken), apart: s.Step + "\n" + first.owner()}
-	j.found.add(id, s.at, func() evidence.Finding {
-		f := first.point(first.set, 0, len(first.set.Value))
+func (j *judge) addDrift(s *holders.State, broken scenario.SettingsExpectation, first diffEntry, describe func(*evidence.Finding)) {
+	id := identifySetting(rulebook.SettingDrift, first.holder, first.set)
+	id.Cause, id.Step, id.Variant = string(broken), s.Step, first.owner()
+	j.found.add(id, placeOf(s), func() evidence.Finding {
+		f := pointAt(first.holder, first.set)
 		describe(&f)
 		return f
 	})
 }
 
-func prefixed(prefix string, entries []held) string {
+func prefixed(prefix string, entries []diffEntry) string {
 	var texts []string
 	for _, entry := range entries {
 		texts = append(texts, prefix+entry.text)
@@ -192,7 +200,7 @@ func prefixed(prefix string, entries []held) string {
 }
 
 // entryChange spells out how a no_proxy changed, since two long lists are hard to compare by eye.
-func entryChange(removed, added []held) string {
+func entryChange(removed, added []diffEntry) string {
 	for _, is := range added {
 		for _, was := range removed {
 			if is.set.Meaning == evidence.NoProxy && is.set.Name == was.set.Name && is.set.Value != was.set.Value {
@@ -205,23 +213,23 @@ func entryChange(removed, added []held) string {
 	return ""
 }
 
-func (j *judge) judgeRestarts(before, after *state) {
+func (j *judge) judgeRestarts(before, after *holders.State) {
 	for _, service := range after.Services {
-		was, ran := before.services[service.Unit]
-		if !ran || was.Invocation == service.Invocation || isSession(service.Unit) || slices.Contains(onDemand, service.Unit) {
+		was := before.UnitNamed(service.Unit).Service
+		if was == nil || was.Invocation == service.Invocation || holders.IsSession(service.Unit) || slices.Contains(onDemand, service.Unit) {
 			continue
 		}
 		actor := evidence.Actor{Unit: service.Unit, Exe: service.Exe}
-		j.found.add(identity{rule: rulebook.ServiceRestarted, actor: evidence.Actor{Unit: service.Unit}, apart: after.Step}, after.at, func() evidence.Finding {
+		j.found.add(evidence.Identity{Rule: rulebook.ServiceRestarted, Actor: evidence.Actor{Unit: service.Unit}, Step: after.Step}, placeOf(after), func() evidence.Finding {
 			f := evidence.Finding{
 				Message: fmt.Sprintf("step %q restarted %s, but expects no restarts", after.Step, service.Unit), Actor: actor,
 				Detail: "Its proxy variables did not change.",
 				Hint:   "Restart it only from a handler, and keep its files the same from run to run. A range in no_proxy covers new nodes without a change.",
 			}
-			if c := component.Of(j.Scenario.Components, after.Node, actor, after.filesOfUnit(service.Unit)); c != nil {
+			if c := component.Of(j.Scenario.Components, after.Node, actor, filesOfUnit(after, service.Unit)); c != nil {
 				f.Component = c.Name
 			}
-			old, current := before.units[service.Unit].main.asHeld(), after.units[service.Unit].main.asHeld()
+			old, current := diffEntries(before.UnitNamed(service.Unit).Main), diffEntries(after.UnitNamed(service.Unit).Main)
 			if removed, added := without(old, current), without(current, old); len(removed)+len(added) > 0 {
 				f.Detail = phrase.Join("\n", "Its proxy variables changed:", prefixed("- ", removed), prefixed("+ ", added), entryChange(removed, added))
 			}
@@ -230,16 +238,16 @@ func (j *judge) judgeRestarts(before, after *state) {
 	}
 }
 
-func (h *holder) asHeld() []held {
-	var entries []held
-	for _, set := range h.effective() {
-		entries = append(entries, held{h, set, set.Name + "=" + set.Value})
+func diffEntries(h *holders.Holder) []diffEntry {
+	var entries []diffEntry
+	for _, set := range h.Effective() {
+		entries = append(entries, diffEntry{h, set, set.Name + "=" + set.Value})
 	}
 	return entries
 }
 
 // diffLine is a setting as a diff shows it.
-func diffLine(h *holder, set *evidence.Setting) string {
+func diffLine(h *holders.Holder, set *evidence.Setting) string {
 	text := set.Name + "=" + set.Value
 	if set.Scope != "" && !strings.Contains(set.Name, set.Scope) {
 		text += " (for " + set.Scope + ")"

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
@@ -19,16 +20,6 @@ const (
 	otherSources = "so the proxy came from its command line or its own configuration."
 )
 
-func (t *traffic) holderOf(s sighting) *holder {
-	if s.Holder == "" {
-		return nil
-	}
-	if h := t.holders[holderID{stepNode{s.Step, s.Node}, s.Holder}]; h != nil {
-		return h
-	}
-	return t.holders[holderID{stepNode{node: s.Node}, s.Holder}]
-}
-
 // requestURL is a flow's URL, or the likeliest one for a bare connection.
 func requestURL(flow *evidence.Flow) string {
 	switch {
@@ -41,15 +32,15 @@ func requestURL(flow *evidence.Flow) string {
 	}
 }
 
-// route is how a holder's program routes a flow. For a program with no model
+// routeOf is how a holder's program routes a flow. For a program with no model
 // it is what all models agree on, and empty if they do not.
-func (h *holder) route(flow *evidence.Flow) noproxy.Decision {
-	if h.client().Known() {
-		return noproxy.Route(h.client(), h.env, requestURL(flow))
+func routeOf(h *holders.Holder, flow *evidence.Flow) noproxy.Decision {
+	if clientOf(h).Known() {
+		return noproxy.Route(clientOf(h), h.Env, requestURL(flow))
 	}
 	var agreed noproxy.Decision
 	for _, c := range noproxy.Clients() {
-		decision := noproxy.Route(c, h.env, requestURL(flow))
+		decision := noproxy.Route(c, h.Env, requestURL(flow))
 		if agreed.Route == "" {
 			agreed = decision
 		} else if decision.Route != agreed.Route {
@@ -59,7 +50,7 @@ func (h *holder) route(flow *evidence.Flow) noproxy.Decision {
 	return agreed
 }
 
-func (t *traffic) explainBypass(s sighting) evidence.Finding {
+func (t *traffic) explainBypass(s observedFlow) evidence.Finding {
 	give := "Give it http_proxy, https_proxy and no_proxy."
 	switch {
 	case s.Unit != "":
@@ -80,29 +71,29 @@ func (t *traffic) explainBypass(s sighting) evidence.Finding {
 		return evidence.Finding{Hint: give}
 	case h == nil && s.Holder != "":
 		return evidence.Finding{Detail: holderLost, Hint: give}
-	case h == nil || h.firstProxy() == nil:
+	case h == nil || h.FirstProxy() == nil:
 		return evidence.Finding{Detail: "It had no proxy variables.", Hint: give}
 	}
-	for _, set := range h.effective() {
-		if isProxyURL(set.Meaning) && zone.Host(splitURL(set.Value).authority) == zone.Host(s.Target) {
-			f := h.point(set, 0, len(set.Value))
+	for _, set := range h.Effective() {
+		if holders.IsProxyURL(set) && zone.Host(splitURL(set.Value).authority) == zone.Host(s.Target) {
+			f := pointAt(h, set)
 			f.Detail = fmt.Sprintf("It took that host for its proxy, by %s.", set.Name)
 			f.Hint = "Use the lab's proxy: LAB_PROXY_URL in a script, lab_proxy_url in Ansible."
 			return f
 		}
 	}
 
-	switch decision := h.route(s.Flow); {
-	case decision.Route == noproxy.Direct && decision.Entry != "" && h.named(decision.Variable) != nil:
-		set := h.named(decision.Variable)
+	switch decision := routeOf(h, s.Flow); {
+	case decision.Route == noproxy.Direct && decision.Entry != "" && h.Named(decision.Variable) != nil:
+		set := h.Named(decision.Variable)
 		start, end := entryAt(set.Value, decision.Entry)
-		f := h.point(set, start, end)
+		f := pointAtPart(h, set, start, end)
 		f.Detail = fmt.Sprintf("The %s entry %q sent it direct.", set.Name, decision.Entry)
 		f.Hint = "Remove or narrow that entry. If the host is on the intranet, list it under internal."
 		return f
 	case decision.Route == noproxy.Direct || decision.Route == noproxy.Failed:
 		return evidence.Finding{
-			Detail: fmt.Sprintf("It had %s, but %s.", phrase.List(h.names()), strings.TrimSuffix(decision.Why, ".")),
+			Detail: fmt.Sprintf("It had %s, but %s.", phrase.List(h.Names()), strings.TrimSuffix(decision.Why, ".")),
 			Hint:   "Set http_proxy and https_proxy in both lower and upper case. proxygate noproxy explain shows what each client reads.",
 		}
 	case decision.Route == noproxy.Proxied:
@@ -112,33 +103,33 @@ func (t *traffic) explainBypass(s sighting) evidence.Finding {
 		}
 	}
 	return evidence.Finding{
-		Detail: fmt.Sprintf("It had %s. How this program reads them is not known, and the known clients disagree here.", phrase.List(h.names())),
+		Detail: fmt.Sprintf("It had %s. How this program reads them is not known, and the known clients disagree here.", phrase.List(h.Names())),
 		Hint:   "proxygate noproxy explain shows what each client makes of the same variables.",
 	}
 }
 
 // explainProxied says why an internal target went to the proxy.
-func (t *traffic) explainProxied(s sighting) evidence.Finding {
+func (t *traffic) explainProxied(s observedFlow) evidence.Finding {
 	host := zone.Host(s.Target)
 	h := t.holderOf(s)
-	if h == nil || h.firstProxy() == nil {
+	if h == nil || h.FirstProxy() == nil {
 		f := t.proxySource(s)
 		f.Hint = fmt.Sprintf("Exempt %s where that proxy is set, or do not give this request the proxy.", host)
 		return f
 	}
-	set := h.noProxy()
+	set := NoProxyOf(h)
 	if set == nil {
 		f := t.proxySource(s)
 		f.Detail += " It had no no_proxy that it reads."
 		f.Hint = fmt.Sprintf("Give it a no_proxy with %s, in both lower and upper case.", host)
 		return f
 	}
-	f := h.point(set, 0, len(set.Value))
-	f.Detail = fmt.Sprintf("Its %s does not cover %s, %s.", set.Name, host, h.reading())
+	f := pointAt(h, set)
+	f.Detail = fmt.Sprintf("Its %s does not cover %s, %s.", set.Name, host, Reading(h))
 	f.Hint = fmt.Sprintf("Add %s to it.", host)
-	if t.lints.lint(set.Value).Malformed() {
+	if t.lints.Of(set).Malformed() {
 		f.Detail, f.Hint = fmt.Sprintf("Its %s is malformed.", set.Name), "Make it one comma-joined list of hosts."
-	} else if h.route(s.Flow).Route == noproxy.Direct {
+	} else if routeOf(h, s.Flow).Route == noproxy.Direct {
 		f.Detail = fmt.Sprintf("Its %s covers %s, so this request took its proxy from elsewhere, or ignored no_proxy.", set.Name, host)
 		f.Hint = "Look for a proxy on its command line or in its own configuration."
 	}
@@ -146,21 +137,21 @@ func (t *traffic) explainProxied(s sighting) evidence.Finding {
 }
 
 // proxySource says where a flow's process got the proxy from.
-func (t *traffic) proxySource(s sighting) evidence.Finding {
+func (t *traffic) proxySource(s observedFlow) evidence.Finding {
 	h := t.holderOf(s)
 	switch {
 	case s.Exe == "":
 		return evidence.Finding{}
 	case h == nil && s.Holder != "":
 		return evidence.Finding{Detail: holderLost}
-	case h == nil || h.firstProxy() == nil:
+	case h == nil || h.FirstProxy() == nil:
 		return evidence.Finding{Detail: "It had no proxy variables, " + otherSources}
 	}
-	set := h.named(h.route(s.Flow).Variable)
-	if set == nil || !isProxyURL(set.Meaning) {
-		set = h.firstProxy()
+	set := h.Named(routeOf(h, s.Flow).Variable)
+	if set == nil || !holders.IsProxyURL(set) {
+		set = h.FirstProxy()
 	}
-	f := h.point(set, 0, len(set.Value))
+	f := pointAt(h, set)
 	f.Detail = fmt.Sprintf("It had %s in its environment.", set.Name)
 	return f
 }

@@ -6,49 +6,41 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// identity is what makes a finding one. Sightings with the same identity are
-// folded, whatever their step and node.
-type identity struct {
-	rule string
-	// minor lowers the rule's default severity to a warning.
-	minor               bool
-	component           string
-	actor               evidence.Actor
-	target, file, cause string
-	// apart separates findings by something that they do not show as a field of their own.
-	apart string
-}
-
+// folded is a finding with all its repeats.
 type folded struct {
-	identity
 	finding      evidence.Finding
 	first        stepNode
 	steps, nodes []string
-	// causes, if set, are gathered from all sightings, so that folding hides none.
-	causes []string
+	causes       []string
+	// lastState is the last state in which addOnce counted the finding.
+	lastState *holders.State
 }
 
-// findings folds sightings as they come, so memory grows with the faults and not with the evidence.
+// addCauses gathers causes from all repeats, so that folding hides none. It is for findings whose identity has no cause.
+func (f *folded) addCauses(causes ...string) { f.causes = include(f.causes, causes...) }
+
+// findings folds repeats as they come, so memory grows with the faults and not with the evidence.
 type findings struct {
 	order *timeline
-	all   map[identity]*folded
+	all   map[evidence.Identity]*folded
 }
 
 func newFindings(order *timeline) *findings {
-	return &findings{order: order, all: map[identity]*folded{}}
+	return &findings{order: order, all: map[evidence.Identity]*folded{}}
 }
 
-// add records a sighting. describe is called only for the earliest, by step and then by
-// node, so that the result does not depend on which node happened to be faster.
-func (fs *findings) add(id identity, at stepNode, describe func() evidence.Finding) *folded {
+// add records that a finding was seen. Only the earliest repeat, by step and then by node, is described,
+// so that the result does not depend on which node happened to be faster.
+func (fs *findings) add(id evidence.Identity, at stepNode, describe func() evidence.Finding) *folded {
 	f := fs.all[id]
 	fresh := f == nil
 	if fresh {
-		f = &folded{identity: id}
+		f = &folded{}
 		fs.all[id] = f
 	}
 	count := f.finding.Count
@@ -60,6 +52,24 @@ func (fs *findings) add(id identity, at stepNode, describe func() evidence.Findi
 	return f
 }
 
+// addOnce is add for a finding about settings. It counts once for a state, in however many holders it shows.
+func (fs *findings) addOnce(id evidence.Identity, s *holders.State, describe func() evidence.Finding) *folded {
+	f := fs.all[id]
+	if f == nil || f.lastState != s {
+		f = fs.add(id, placeOf(s), describe)
+		f.lastState = s
+	}
+	return f
+}
+
+// repeatsError reports whether id is the minor form of a finding that its rule has already added for this state.
+func (fs *findings) repeatsError(id evidence.Identity, s *holders.State) bool {
+	minor := id.Minor
+	id.Minor = false
+	return minor && fs.all[id] != nil && fs.all[id].lastState == s
+}
+
+// include adds to a set the items that are neither empty nor already there.
 func include(set []string, items ...string) []string {
 	for _, item := range items {
 		if item != "" && !slices.Contains(set, item) {
@@ -76,9 +86,9 @@ func (fs *findings) sorted(overrides map[string]scenario.Severity) []*evidence.F
 		rank[rule.Name] = i
 	}
 	all := make([]*evidence.Finding, 0, len(fs.all))
-	for _, folded := range fs.all {
+	for id, folded := range fs.all {
 		f := &folded.finding
-		f.Rule, f.Component, f.Target, f.PID = folded.rule, cmp.Or(folded.component, f.Component), folded.target, 0
+		f.Rule, f.Component, f.Target, f.PID = id.Rule, cmp.Or(id.Component, f.Component), id.Target, 0
 		f.Step, f.Node = folded.first.step, folded.first.node
 		if len(folded.steps) > 1 || f.Step == "" {
 			f.Steps = slices.SortedFunc(slices.Values(folded.steps), fs.order.compareSteps)
@@ -87,11 +97,12 @@ func (fs *findings) sorted(overrides map[string]scenario.Severity) []*evidence.F
 			f.Nodes = slices.SortedFunc(slices.Values(folded.nodes), fs.order.compareNodes)
 		}
 		slices.Sort(folded.causes)
-		f.Cause = cmp.Or(folded.cause, strings.Join(folded.causes, ","))
+		id.Cause = cmp.Or(id.Cause, strings.Join(folded.causes, ","))
+		f.Cause, f.Identity = id.Cause, id
 		switch override := overrides[f.Rule]; {
 		case override == scenario.Error || override == scenario.Warning:
 			f.Severity = override
-		case folded.minor:
+		case id.Minor:
 			f.Severity = scenario.Warning
 		default:
 			f.Severity = scenario.Severity(rules[rank[f.Rule]].Default)

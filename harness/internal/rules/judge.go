@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 	"github.com/proxygate/proxygate/harness/internal/rules/baseline"
@@ -29,46 +30,68 @@ type Input struct {
 	Baseline *baseline.Baseline
 }
 
-// judge holds what the rules share while they read one run.
+// judge holds the evidence of one run, and what the rules have found in it.
 type judge struct {
 	Input
 	*timeline
 	zone    *zone.Zone
 	proxies labProxies
-	found   *findings
+	states  map[stepNode]*holders.State
+	holders map[holderID]*holders.Holder
+	// usedProxy has the names of the components that were seen at the proxy. It is complete once the flows are read.
+	usedProxy map[string]bool
+	// incomplete is set if evidence was lost. It is known before the rules about the whole run are applied.
+	incomplete bool
+
+	// The rules add to these, and never read them.
+	found *findings
 	// gaps is evidence that was lost. unreached is evidence that a failure kept
 	// the run from collecting: it is worth a mention only if that failure does not count.
 	gaps, unreached, notes []string
 
-	states  map[stepNode]*state
-	holders map[holderID]*holder
-	lints   *lintCache
+	lints        Lints
+	missingCache map[missingKey][]string
 }
 
 // Judge applies every rule. Missing evidence gives Inconclusive, unless what there is already fails.
-func Judge(in Input) evidence.Report {
+func Judge(in Input) evidence.Report { return judgeBy(table, in) }
+
+func judgeBy(families []family, in Input) evidence.Report {
 	j := newJudge(in)
-	j.judgeSettings(j.readSnapshots())
-	used := j.judgeTraffic()
-	j.judgeSteps()
-	j.judgeMisses()
+	afterEachStep := j.readSnapshots()
+	j.readFlows(families)
 	j.checkCompleteness()
-	j.judgeUnused(used)
+	j.incomplete = len(j.gaps) > 0
+
+	gaps, unreached, notes := len(j.gaps), len(j.unreached), len(j.notes)
+	for _, f := range families {
+		for _, states := range afterEachStep {
+			j.judgeSettings(f, j.step(states[0].Step), states)
+		}
+		if f.run != nil {
+			f.run(j)
+		}
+	}
+	// The order of the table must not show in the report.
+	for _, added := range [][]string{j.gaps[gaps:], j.unreached[unreached:], j.notes[notes:]} {
+		slices.Sort(added)
+	}
 	return j.report()
 }
 
 // Audit applies the rules about settings to one machine's snapshot. The policy may be nil;
 // the names of its nodes and its internal entries are what no_proxy must cover. The
 // findings quote the snapshot, so redact that first.
-func Audit(policy *scenario.Scenario, snapshot evidence.Snapshot, only []string, accepted *baseline.Baseline) evidence.Report {
-	in := Input{Scenario: cmp.Or(policy, &scenario.Scenario{Name: "audit"}), Only: only, Baseline: accepted}
+func Audit(policy *scenario.Scenario, snapshot evidence.Snapshot) evidence.Report {
+	in := Input{Scenario: cmp.Or(policy, &scenario.Scenario{Name: "audit"})}
 	for _, node := range in.Scenario.Nodes {
 		in.Run.Nodes = append(in.Run.Nodes, evidence.Node{Name: node.Name})
 	}
 	j := newJudge(in)
-	s := j.newState(snapshot, newHistory())
-	j.judgeState(s)
-	j.judgeConsistency([]*state{s})
+	states := holders.Read(in.Scenario.Components, in.Run, []evidence.Snapshot{snapshot})
+	for _, f := range table {
+		j.judgeSettings(f, j.outside, states)
+	}
 	return j.report()
 }
 
@@ -85,7 +108,8 @@ func CheckOnly(only []string) error {
 func newJudge(in Input) *judge {
 	j := &judge{
 		Input: in, timeline: newTimeline(in.Scenario, in.Run), zone: zone.Of(in.Scenario, in.Run), proxies: newLabProxies(in.Run),
-		states: map[stepNode]*state{}, holders: map[holderID]*holder{}, lints: newLintCache(),
+		states: map[stepNode]*holders.State{}, holders: map[holderID]*holders.Holder{}, usedProxy: map[string]bool{},
+		lints: Lints{}, missingCache: map[missingKey][]string{},
 	}
 	j.found = newFindings(j.timeline)
 	if err := CheckOnly(in.Only); err != nil {

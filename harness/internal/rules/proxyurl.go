@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
@@ -34,37 +35,44 @@ type urlFault struct {
 // placeholder matches what templates, shells and Ansible leave where a value is undefined.
 var placeholder = regexp.MustCompile(`\{\{.*?\}\}|\{%.*?%\}|\$\{[^}]*\}|\$\w+|__omit_place_holder__\w*|<[^<>]*>+|^(?i:none|null|nil|false|true|undefined)$`)
 
-func (j *judge) judgeURLs(h *holder, once sightings) {
-	for _, set := range h.effective() {
-		var fault *urlFault
-		switch {
-		case isProxyURL(set.Meaning):
-			if fault = syntaxFault(set.Value); fault == nil {
-				fault = cmp.Or(clientFault(h, set), j.addressFault(h, set.Value))
+// judgeURLs is the rule proxy-url-invalid, for settings.
+func (j *judge) judgeURLs(s *holders.State) {
+	for _, h := range s.All {
+		for _, set := range h.Effective() {
+			fault := j.faultOf(h, set)
+			if fault == nil {
+				continue
 			}
-		case set.Meaning == evidence.ProxyHost:
-			fault = hostFault(set.Value)
-		case set.Meaning == evidence.ProxyPort:
-			fault = portFault(set.Value, 0)
-		}
-		if fault == nil {
-			continue
-		}
-		h.invalidURL = true
-		id := h.identify(rulebook.ProxyURLInvalid, set)
-		id.cause, id.minor = fault.cause, fault.minor
-		if fault.minor && once.seen[identity{rule: id.rule, file: id.file, actor: id.actor, cause: id.cause}] != nil {
-			continue
-		}
-		once.add(id, func() evidence.Finding {
-			f := h.point(set, fault.start, fault.end)
-			f.Message, f.Hint = fmt.Sprintf("%s cannot work: %s", h.subject(set), fault.why), fault.hint
-			if fault.minor {
-				f.Message = fmt.Sprintf("%s may not work: %s", h.subject(set), fault.why)
+			id := identifySetting(rulebook.ProxyURLInvalid, h, set)
+			if id.Cause, id.Minor = fault.cause, fault.minor; j.found.repeatsError(id, s) {
+				continue
 			}
-			return f
-		})
+			j.found.addOnce(id, s, func() evidence.Finding {
+				f := pointAtPart(h, set, fault.start, fault.end)
+				f.Message, f.Hint = fmt.Sprintf("%s cannot work: %s", h.Subject(set), fault.why), fault.hint
+				if fault.minor {
+					f.Message = fmt.Sprintf("%s may not work: %s", h.Subject(set), fault.why)
+				}
+				return f
+			})
+		}
 	}
+}
+
+// faultOf says why a setting does not lead to a proxy. It returns nil if it does, or if it is not meant to name one.
+func (j *judge) faultOf(h *holders.Holder, set *evidence.Setting) *urlFault {
+	switch {
+	case holders.IsProxyURL(set):
+		if fault := syntaxFault(set.Value); fault != nil {
+			return fault
+		}
+		return cmp.Or(clientFault(h, set), j.addressFault(h, set.Value))
+	case set.Meaning == evidence.ProxyHost:
+		return hostFault(set.Value)
+	case set.Meaning == evidence.ProxyPort:
+		return portFault(set.Value, 0)
+	}
+	return nil
 }
 
 // urlParts is a proxy's URL cut up, however broken it is.
@@ -165,15 +173,15 @@ func hostFault(value string) *urlFault {
 }
 
 // clientFault finds what the holder's own program cannot parse.
-func clientFault(h *holder, set *evidence.Setting) *urlFault {
-	if h.Kind != evidence.Config && h.client().Known() {
-		http, _ := noproxy.Variable(h.client(), h.env, "http")
-		https, _ := noproxy.Variable(h.client(), h.env, "https")
+func clientFault(h *holders.Holder, set *evidence.Setting) *urlFault {
+	if h.Kind != evidence.Config && clientOf(h).Known() {
+		http, _ := noproxy.Variable(clientOf(h), h.Env, "http")
+		https, _ := noproxy.Variable(clientOf(h), h.Env, "https")
 		if set.Name != http && set.Name != https {
 			return nil
 		}
 	}
-	if _, err := noproxy.ParseProxyURL(h.client(), set.Value); err != nil {
+	if _, err := noproxy.ParseProxyURL(clientOf(h), set.Value); err != nil {
 		return &urlFault{"unparsable", err.Error(), "Write it as http://host:port, with any credentials percent-encoded.", 0, len(set.Value), false}
 	}
 	p := splitURL(set.Value)
@@ -194,10 +202,10 @@ func clientFault(h *holder, set *evidence.Setting) *urlFault {
 		cause: "unescaped-password", why: fmt.Sprintf("the password has a raw %q, which this program cannot parse", set.Unescaped),
 		hint: "Percent-encode the password.", start: min(strings.LastIndexByte(set.Value[:p.at], ':')+1, p.at-1), end: p.at - 1,
 	}
-	if h.client().Known() && chokes(h.client()) {
+	if clientOf(h).Known() && chokes(clientOf(h)) {
 		return fault
 	}
-	if !h.client().Known() && slices.ContainsFunc(noproxy.Clients(), chokes) {
+	if !clientOf(h).Known() && slices.ContainsFunc(noproxy.Clients(), chokes) {
 		fault.minor, fault.why = true, fmt.Sprintf("the password has a raw %q, which some clients cannot parse", set.Unescaped)
 		return fault
 	}
@@ -205,7 +213,7 @@ func clientFault(h *holder, set *evidence.Setting) *urlFault {
 }
 
 // addressFault finds a well-formed URL at which no proxy answers.
-func (j *judge) addressFault(h *holder, value string) *urlFault {
+func (j *judge) addressFault(h *holders.Holder, value string) *urlFault {
 	p := splitURL(value)
 	start, end := p.at, p.at+len(p.authority)
 	ports := []string{strings.TrimSpace(p.port)}
@@ -227,10 +235,10 @@ func (j *judge) addressFault(h *holder, value string) *urlFault {
 		return nil
 	}
 	host := zone.Host(p.host)
-	if ip := net.ParseIP(host); host != "localhost" && !ip.IsLoopback() && !ip.IsUnspecified() || h.state.Listening == nil {
+	if ip := net.ParseIP(host); host != "localhost" && !ip.IsLoopback() && !ip.IsUnspecified() || h.State.Listening == nil {
 		return nil
 	}
-	if slices.ContainsFunc(h.state.Listening, func(port int) bool { return slices.Contains(ports, strconv.Itoa(port)) }) {
+	if slices.ContainsFunc(h.State.Listening, func(port int) bool { return slices.Contains(ports, strconv.Itoa(port)) }) {
 		return nil
 	}
 	return &urlFault{

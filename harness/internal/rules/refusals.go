@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
 )
@@ -25,7 +26,7 @@ var junk = map[evidence.Problem]string{
 	evidence.Malformed:      "sent the proxy something that is not HTTP",
 }
 
-func (t *traffic) judgeJunk(s sighting) {
+func (t *traffic) judgeJunk(s observedFlow) {
 	hint := "Check the URL that it was given, and that it takes the proxy for a proxy and not for a server."
 	scheme, cause := "", ""
 	switch s.Problem {
@@ -36,7 +37,7 @@ func (t *traffic) judgeJunk(s sighting) {
 	}
 	if scheme != "" {
 		hint = schemeHint(scheme)
-		if set := t.holderOf(s).last(func(set *evidence.Setting) bool { return isProxyURL(set.Meaning) }); cause == causePlainToTLS && set != nil && strings.HasPrefix(set.Value, scheme) {
+		if set := t.holderOf(s).Last(holders.IsProxyURL); cause == causePlainToTLS && set != nil && strings.HasPrefix(set.Value, scheme) {
 			hint = "Its URL does start with https://, but some clients, Python's urllib among them, cannot speak TLS to a proxy. Use another client, or a plain proxy."
 		}
 		if !t.blamesSetting(s) {
@@ -55,7 +56,7 @@ func (t *traffic) judgeJunk(s sighting) {
 func (t *traffic) judgeSilent() {
 	for _, s := range t.silent {
 		h := t.holderOf(s)
-		keepsNone := s.Script != "" || h != nil && h.client().Known() && h.client() != noproxy.Go
+		keepsNone := s.Script != "" || h != nil && clientOf(h).Known() && clientOf(h) != noproxy.Go
 		if keepsNone || !t.spoke[s.process()] {
 			t.judgeProxied(s)
 		}
@@ -63,12 +64,12 @@ func (t *traffic) judgeSilent() {
 }
 
 // blamesSetting reports whether proxy-url-invalid already names a setting of the flow's process.
-func (t *traffic) blamesSetting(s sighting) bool {
+func (t *traffic) blamesSetting(s observedFlow) bool {
 	h := t.holderOf(s)
-	return h != nil && h.invalidURL
+	return h != nil && h.State.Step != "" && h.Last(func(set *evidence.Setting) bool { return t.faultOf(h, set) != nil }) != nil
 }
 
-func (t *traffic) judgeRefusal(s sighting) {
+func (t *traffic) judgeRefusal(s observedFlow) {
 	switch s.Problem {
 	case evidence.CARejected:
 		t.add(rulebook.ProxyCARejected, "", s, func() evidence.Finding {
@@ -112,7 +113,7 @@ type attempt struct {
 
 // challenge is an attempt's last 407.
 type challenge struct {
-	sighting
+	observedFlow
 	at    moment
 	count int
 }
@@ -138,7 +139,7 @@ func newAuthLedger() *authLedger {
 	return &authLedger{accepted: map[client]moment{}, challenged: map[attempt]*challenge{}}
 }
 
-func (l *authLedger) record(s sighting) {
+func (l *authLedger) record(s observedFlow) {
 	l.serial++
 	who, now := client{stepNode{s.Step, s.Node}, s.actor}, moment{s.Time, l.serial}
 	switch {
@@ -149,7 +150,7 @@ func (l *authLedger) record(s sighting) {
 			l.challenged[attempt{who, s.Target}] = c
 		}
 		if c.count++; now.compare(c.at) > 0 {
-			c.sighting, c.at = s, now
+			c.observedFlow, c.at = s, now
 			c.Flow = new(*s.Flow)
 		}
 	case junk[s.Problem] == "" && s.Status != http.StatusProxyAuthRequired && now.compare(l.accepted[who]) > 0:
@@ -163,8 +164,8 @@ func (t *traffic) judgeAuth() {
 		if t.auth.accepted[key.client].compare(c.at) > 0 {
 			continue
 		}
-		t.add(rulebook.ProxyAuthFailed, string(c.Problem), c.sighting, func() evidence.Finding {
-			f := t.proxySource(c.sighting)
+		t.add(rulebook.ProxyAuthFailed, string(c.Problem), c.observedFlow, func() evidence.Finding {
+			f := t.proxySource(c.observedFlow)
 			f.Message = fmt.Sprintf("%s sent the proxy no credentials for %s", c.who(), c.Target)
 			f.Hint = "Give it the proxy's URL with the user and the password, percent-encoded."
 			if c.Problem == evidence.AuthWrong {

@@ -15,13 +15,11 @@ import (
 
 func (s *step) failed() bool { return s.Outcome == evidence.Failed || s.Outcome == evidence.TimedOut }
 
+// judgeSteps is the rule step-failed.
 func (j *judge) judgeSteps() {
 	for _, s := range j.steps {
-		switch {
-		case s.failed():
+		if s.failed() {
 			j.judgeFailures(s)
-		case s.Outcome != evidence.Succeeded && s.Outcome != evidence.Stopped:
-			j.gap("step %q was interrupted", s.Name)
 		}
 	}
 }
@@ -40,7 +38,7 @@ func (j *judge) judgeFailures(s *step) {
 	}
 	for _, failure := range failures {
 		actor := evidence.Actor{Task: failure.Task, Role: failure.Role}
-		id := identity{rule: rulebook.StepFailed, actor: actor, cause: string(s.Outcome), apart: s.Name + "\n" + failure.Reason}
+		id := evidence.Identity{Rule: rulebook.StepFailed, Actor: actor, Cause: string(s.Outcome), Step: s.Name, Variant: failure.Reason}
 		j.found.add(id, stepNode{s.Name, failure.Node}, func() evidence.Finding {
 			message := fmt.Sprintf("step %q %s", s.Name, verb)
 			if failure.Task != "" {
@@ -54,11 +52,12 @@ func (j *judge) judgeFailures(s *step) {
 	}
 }
 
+// judgeMisses is the rule mirror-miss.
 func (j *judge) judgeMisses() {
 	mirrored := j.Scenario.Internet.Mirror != ""
 	for _, miss := range j.Run.Misses {
 		actor := component.Stable(miss.Actor)
-		id := identity{rule: rulebook.MirrorMiss, minor: !mirrored, actor: actor, cause: miss.URL}
+		id := evidence.Identity{Rule: rulebook.MirrorMiss, Minor: !mirrored, Actor: actor, Cause: miss.URL}
 		j.found.add(id, stepNode{miss.Step, miss.Node}, func() evidence.Finding {
 			source, hint := "the fake internet", "Add it to the scenario under internet: files, images or packages."
 			if mirrored {
@@ -75,6 +74,12 @@ func (j *judge) judgeMisses() {
 // checkCompleteness finds the evidence that should exist and does not.
 func (j *judge) checkCompleteness() {
 	j.gaps = append(slices.Clone(j.Run.Gaps), j.gaps...)
+	for _, s := range j.steps {
+		j.checkExpectationEvidence(s)
+		if !s.failed() && s.Outcome != evidence.Succeeded && s.Outcome != evidence.Stopped {
+			j.gap("step %q was interrupted", s.Name)
+		}
+	}
 	if !j.Run.Complete && len(j.Run.Gaps) == 0 {
 		j.gap("the run did not finish, so its evidence is incomplete")
 	}
@@ -115,9 +120,9 @@ func (j *judge) checkCompleteness() {
 	}
 }
 
-// judgeUnused needs the whole run: in one that stopped early, a component's turn may not have come.
-func (j *judge) judgeUnused(used map[string]bool) {
-	if len(j.gaps) > 0 {
+// judgeUnused is the rule proxy-unused. It needs the whole run: in one that stopped early, a component's turn may not have come.
+func (j *judge) judgeUnused() {
+	if j.incomplete {
 		return
 	}
 	if j.Run.Paused && slices.ContainsFunc(j.Scenario.Steps, func(s scenario.Step) bool { return j.byName[s.Name] == nil }) {
@@ -126,18 +131,19 @@ func (j *judge) judgeUnused(used map[string]bool) {
 		}
 		return
 	}
+	judged := map[string]bool{}
 	for _, c := range j.Scenario.Components {
-		if c.Proxy != scenario.Required || used[c.Name] {
+		if c.Proxy != scenario.Required || j.usedProxy[c.Name] || judged[c.Name] {
 			continue
 		}
-		used[c.Name] = true
+		judged[c.Name] = true
 		if slices.ContainsFunc(j.steps, (*step).failed) {
 			if j.counts(rulebook.ProxyUnused) {
 				j.unreached = append(j.unreached, fmt.Sprintf("a step failed before the required component %q used the proxy", c.Name))
 			}
 			continue
 		}
-		j.found.add(identity{rule: rulebook.ProxyUnused, component: c.Name}, stepNode{}, func() evidence.Finding {
+		j.found.add(evidence.Identity{Rule: rulebook.ProxyUnused, Component: c.Name}, stepNode{}, func() evidence.Finding {
 			f := evidence.Finding{
 				Message: fmt.Sprintf("the required component %q never used the proxy", c.Name),
 				Hint:    "Give it the proxy, add a step that makes it fetch something, or correct its match. The first component that matches a process takes it.",

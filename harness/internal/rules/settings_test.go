@@ -217,7 +217,7 @@ func FuzzProxyURL(f *testing.F) {
 	f.Fuzz(func(t *testing.T, value, unescaped string) {
 		h := inFile(evidence.EnvFile, "/etc/x", "http_proxy="+value, "host="+value, "port="+value, "no_proxy="+value)
 		h.Settings[0].Unescaped = unescaped
-		for _, f := range Audit(nil, evidence.Snapshot{Holders: []evidence.Holder{h}, Listening: []int{}}, nil, nil).Findings {
+		for _, f := range Audit(nil, evidence.Snapshot{Holders: []evidence.Holder{h}, Listening: []int{}}).Findings {
 			if f.Mark[0] < 0 || f.Mark[0] > f.Mark[1] || f.Mark[1] > len(f.Text) {
 				t.Errorf("mark %v in %q", f.Mark, f.Text)
 			}
@@ -353,10 +353,10 @@ func TestExpectations(t *testing.T) {
 
 func TestAuditJudgesOneSnapshot(t *testing.T) {
 	snapshot := evidence.Snapshot{Node: "here", Holders: []evidence.Holder{inFile(evidence.Manifest, manifest, "HTTP_PROXY=http://127.0.0.1:1", "NO_PROXY=a")}}
-	if report := Audit(nil, snapshot, nil, nil); report.Verdict != evidence.Pass || len(report.Findings) > 0 {
+	if report := Audit(nil, snapshot); report.Verdict != evidence.Pass || len(report.Findings) > 0 {
 		t.Errorf("with no policy: %+v", report)
 	}
-	report := Audit(&scenario.Scenario{Nodes: []scenario.Node{{Name: "n1"}}, Internal: []string{"corp.test"}}, snapshot, nil, nil)
+	report := Audit(&scenario.Scenario{Nodes: []scenario.Node{{Name: "n1"}}, Internal: []string{"corp.test"}}, snapshot)
 	if report.Verdict != evidence.Fail || report.Findings[0].Cause != "corp.test,n1" {
 		t.Errorf("with a policy: %+v", report)
 	}

@@ -176,7 +176,9 @@ func each[T any](values []T) iter.Seq2[T, error] {
 	}
 }
 
-func (s *story) judge() evidence.Report {
+func (s *story) judge() evidence.Report { return Judge(s.input()) }
+
+func (s *story) input() Input {
 	in := s.Input
 	var snapshots []evidence.Snapshot
 	for _, snapshot := range s.snapshots {
@@ -187,7 +189,7 @@ func (s *story) judge() evidence.Report {
 	if in.Flows == nil {
 		in.Flows = each(s.flows)
 	}
-	return Judge(in)
+	return in
 }
 
 // brief is a finding as the tables name it: "rule step/node subject", with a ? after a warning's rule.
@@ -252,6 +254,9 @@ func tell(t *testing.T, tales []tale) {
 			if !strings.Contains(text, tale.says) {
 				t.Errorf("%q is not in:\n%s", tale.says, text)
 			}
+
+			checkRulesAreIndependent(t, s)
+			checkIdentities(t, report.Findings)
 
 			// Nodes work side by side, so the order in which evidence arrives must not matter.
 			slices.Reverse(s.flows)

@@ -15,11 +15,9 @@ import (
 // traffic is the state of the rules that read flows.
 type traffic struct {
 	*judge
-	// used has the names of the components that were seen at the proxy.
-	used map[string]bool
 	auth *authLedger
 	// silent has the connections that never sent a byte, and spoke the processes that sent a request.
-	silent []sighting
+	silent []observedFlow
 	spoke  map[nodeProcess]bool
 }
 
@@ -28,46 +26,35 @@ type nodeProcess struct {
 	pid       int
 }
 
-// sighting is a flow, and what every rule wants to know of it.
-type sighting struct {
-	*evidence.Flow
-	actor     evidence.Actor
-	component *scenario.Component
-	step      *step
+func (s observedFlow) process() nodeProcess { return nodeProcess{s.Node, s.Exe, s.PID} }
+
+func newTraffic(j *judge) flowReader {
+	return &traffic{judge: j, auth: newAuthLedger(), spoke: map[nodeProcess]bool{}}
 }
 
-func (s sighting) process() nodeProcess { return nodeProcess{s.Node, s.Exe, s.PID} }
+func (t *traffic) read(s observedFlow) {
+	switch {
+	case s.Route == evidence.Direct:
+		t.judgeDirect(s)
+	case s.Problem == evidence.Stalled && s.Method == "" && s.Sent == 0:
+		s.Flow = new(*s.Flow)
+		t.silent = append(t.silent, s)
+	default:
+		t.judgeProxied(s)
+	}
+}
 
-func (s sighting) who() string { return component.Name(s.actor) }
-
-// judgeTraffic returns the names of the components that used the proxy.
-func (j *judge) judgeTraffic() map[string]bool {
-	t := &traffic{judge: j, used: map[string]bool{}, auth: newAuthLedger(), spoke: map[nodeProcess]bool{}}
-	read(j, "flow", j.Flows, j.Run.Flows, func(flow *evidence.Flow) error {
-		s := sighting{flow, component.Stable(flow.Actor), component.OfFlow(j.Scenario.Components, flow), j.stepOf(flow)}
-		switch {
-		case flow.Route == evidence.Proxied && flow.Problem == evidence.Stalled && flow.Method == "" && flow.Sent == 0:
-			s.Flow = new(*flow)
-			t.silent = append(t.silent, s)
-		case flow.Route == evidence.Proxied:
-			t.judgeProxied(s)
-		case flow.Route == evidence.Direct && flow.Target != "":
-			t.judgeDirect(s)
-		default:
-			return fmt.Errorf("one has the route %q and the target %q", flow.Route, flow.Target)
-		}
-		return nil
-	})
+func (t *traffic) finish() {
 	t.judgeSilent()
 	t.judgeAuth()
-	return t.used
 }
 
 // add records a finding about a flow. Programs, tasks and targets stay apart.
-func (t *traffic) add(rule, cause string, s sighting, describe func() evidence.Finding) *folded {
-	id := identity{rule: rule, actor: s.actor, target: s.Target, cause: cause}
+func (t *traffic) add(rule, cause string, s observedFlow, describe func() evidence.Finding) *folded {
+	id := component.IdentityOfFlow(s.Flow)
+	id.Rule, id.Cause = rule, cause
 	if s.component != nil {
-		id.component = s.component.Name
+		id.Component = s.component.Name
 	}
 	return t.found.add(id, stepNode{s.Step, s.Node}, func() evidence.Finding {
 		f := describe()
@@ -78,7 +65,7 @@ func (t *traffic) add(rule, cause string, s sighting, describe func() evidence.F
 	})
 }
 
-func (t *traffic) judgeDirect(s sighting) {
+func (t *traffic) judgeDirect(s observedFlow) {
 	if t.zone.Inside(s.Flow) || s.step.Proxy == scenario.NoProxy {
 		return
 	}
@@ -100,11 +87,7 @@ func (t *traffic) judgeDirect(s sighting) {
 	})
 }
 
-func (t *traffic) judgeProxied(s sighting) {
-	// Junk is no use of the proxy. A wrong scheme is an error already, and needs no second.
-	if s.component != nil && (junk[s.Problem] == "" || s.Problem == evidence.TLSOnPlainPort || s.Problem == evidence.PlainOnTLSPort) {
-		t.used[s.component.Name] = true
-	}
+func (t *traffic) judgeProxied(s observedFlow) {
 	if s.PID != 0 && junk[s.Problem] == "" {
 		t.spoke[s.process()] = true
 	}
@@ -131,7 +114,7 @@ func (t *traffic) judgeProxied(s sighting) {
 	t.judgeRefusal(s)
 }
 
-func (t *traffic) describeUser(s sighting) evidence.Finding {
+func (t *traffic) describeUser(s observedFlow) evidence.Finding {
 	f := t.proxySource(s)
 	f.Message = s.who() + " used the proxy"
 	if s.Target != "" {
@@ -147,7 +130,7 @@ func (t *traffic) describeUser(s sighting) evidence.Finding {
 	return f
 }
 
-func (t *traffic) describeStale(s sighting) evidence.Finding {
+func (t *traffic) describeStale(s observedFlow) evidence.Finding {
 	f := t.proxySource(s)
 	f.Message = fmt.Sprintf("%s used the %s proxy, but the %s is in force", s.who(), s.Proxy, s.step.Proxy)
 	if s.step.Proxy == scenario.NoProxy {

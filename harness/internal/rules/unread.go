@@ -7,19 +7,20 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/component"
+	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/rules/baseline"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 // judgeUnread is the rule settings-unreadable.
-func (j *judge) judgeUnread(s *state, once sightings) {
+func (j *judge) judgeUnread(s *holders.State) {
 	for _, unread := range s.Unread {
-		id := identity{rule: rulebook.SettingsUnreadable, file: unread.File}
+		id := evidence.Identity{Rule: rulebook.SettingsUnreadable, File: unread.File}
 		if c := component.Of(j.Scenario.Components, s.Node, unread.Actor, []string{unread.File}); c != nil && c.Proxy == scenario.Forbidden {
-			id.component = c.Name
+			id.Component = c.Name
 		}
-		once.add(id, func() evidence.Finding {
+		j.found.addOnce(id, s, func() evidence.Finding {
 			what := unread.File
 			if unread.PID != 0 {
 				what = "the environment of " + component.Name(unread.Actor)

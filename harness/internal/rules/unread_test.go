@@ -27,7 +27,7 @@ func TestAuditOfWhatCannotBeRead(t *testing.T) {
 		{evidence.Unread{File: "systemd", Cause: "timed out"}, nil, evidence.Inconclusive, "systemctl works"},
 		{evidence.Unread{File: "/etc/pip.conf", Cause: "it is binary"}, nil, evidence.Pass, "Repair"},
 	} {
-		report := Audit(row.policy, evidence.Snapshot{Node: "n", Unread: []evidence.Unread{row.unread}}, nil, nil)
+		report := Audit(row.policy, evidence.Snapshot{Node: "n", Unread: []evidence.Unread{row.unread}})
 		if f := report.Findings; report.Verdict != row.verdict || len(f) != 1 || !strings.Contains(f[0].Message+f[0].Hint, row.says) {
 			t.Errorf("%+v: got %+v", row, report)
 		}

@@ -20,6 +20,11 @@ func OfFlow(components []scenario.Component, flow *evidence.Flow) *scenario.Comp
 	return Of(components, flow.Node, flow.Actor, nil)
 }
 
+// IdentityOfFlow is the part of a finding's identity that comes from the flow that showed it.
+func IdentityOfFlow(flow *evidence.Flow) evidence.Identity {
+	return evidence.Identity{Actor: Stable(flow.Actor), Target: flow.Target}
+}
+
 // Of returns the first component that matches an actor whose settings come from files, or nil.
 func Of(components []scenario.Component, node string, actor evidence.Actor, files []string) *scenario.Component {
 	actor = Stable(actor)

@@ -134,7 +134,7 @@ func (s *side) addSettings(snapshot evidence.Snapshot) {
 	inFiles := map[variable]bool{}
 	for _, h := range snapshot.Holders {
 		for _, setting := range h.Settings {
-			if h.Kind == evidence.UnitFiles && !setting.Overridden && setting.Rejected == "" {
+			if h.Kind == evidence.UnitFiles && setting.IsRead() {
 				inFiles[variable{h.Unit, setting.Name, setting.Value}] = true
 			}
 		}

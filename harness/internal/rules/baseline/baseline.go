@@ -8,7 +8,6 @@ import (
 	"github.com/proxygate/proxygate/fakeproxy/glob"
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/component"
-	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 )
 
 // Baseline is a baseline file. A nil Baseline accepts nothing.
@@ -37,25 +36,16 @@ type Entry struct {
 }
 
 // Add accepts a finding, unless an entry already does.
-// The entry has only what stays the same between runs: no line, node or pod, and a step only where the rule is about one.
+// The entry is the finding's identity, less the pod, whose name may change from run to run. It also has the
+// component, unit and file that the finding shows, which tell a reader of the baseline what the entry is about.
 func (b *Baseline) Add(scenario string, f evidence.Finding, reason string) {
 	if slices.ContainsFunc(b.Accept, func(e Entry) bool { return e.Accepts(scenario, f) }) {
 		return
 	}
-	actor := component.Stable(f.Actor)
-	if f.Flow == nil && f.Rule != rulebook.StepFailed && f.Rule != rulebook.MirrorMiss {
-		// A setting is known by its file or its unit, whichever program or task was first seen with it.
-		actor.Task = ""
-		if f.File != "" || f.Unit != "" {
-			actor.Exe, actor.Script = "", ""
-		}
-	}
+	id := f.Identity
 	entry := Entry{
-		Rule: f.Rule, Scenario: scenario, Component: f.Component, Unit: actor.Unit, Exe: actor.Exe, Script: actor.Script,
-		Task: actor.Task, Target: f.Target, File: f.File, Cause: f.Cause, Reason: reason,
-	}
-	if f.Rule == rulebook.StepFailed || f.Rule == rulebook.SettingDrift || f.Rule == rulebook.ServiceRestarted {
-		entry.Step = f.Step
+		Rule: f.Rule, Scenario: scenario, Step: id.Step, Component: f.Component, Unit: f.Unit, Exe: id.Exe, Script: id.Script,
+		Task: id.Task, Target: id.Target, File: f.File, Cause: id.Cause, Reason: reason,
 	}
 	if entry.Exe == "" && f.Flow != nil {
 		// With no exe, the entry would accept every program.

@@ -1,0 +1,115 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/policy/holders"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/policy/zone"
+	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
+)
+
+// judgeIncomplete is the rule no-proxy-incomplete.
+func (j *judge) judgeIncomplete(s *holders.State) {
+	// Services come first, so that a file which is an error for one of them is not also a warning.
+	for _, services := range []bool{true, false} {
+		for _, h := range s.All {
+			if h.IsService() != services || !j.needsCompleteNoProxy(h) {
+				continue
+			}
+			missing := j.missing(h)
+			if len(missing) == 0 {
+				continue
+			}
+			shown := cmp.Or(NoProxyOf(h), h.Last(holders.IsNoProxy), h.FirstProxy())
+			id := identifySetting(rulebook.NoProxyIncomplete, h, shown)
+			if id.Minor = !services; j.found.repeatsError(id, s) {
+				continue
+			}
+			j.found.addOnce(id, s, func() evidence.Finding { return describeIncomplete(h, shown, missing) }).addCauses(missing...)
+		}
+	}
+}
+
+func (j *judge) needsCompleteNoProxy(h *holders.Holder) bool {
+	return !j.hasWorseFault(h) && h.DecidesRoutes() && usesProxy(h)
+}
+
+func describeIncomplete(h *holders.Holder, shown *evidence.Setting, missing []string) evidence.Finding {
+	f, set, client := pointAt(h, shown), NoProxyOf(h), clientOf(h)
+	f.Hint = "Add " + strings.Join(missing, ",") + " to no_proxy, in both lower and upper case."
+	switch {
+	case set != nil:
+		f.Message = fmt.Sprintf("%s has the proxy, and its %s misses %s", h.Who(), set.Name, phrase.List(missing))
+		f.Detail = fmt.Sprintf("They would go to the proxy, %s.", Reading(h))
+	case holders.IsNoProxy(shown):
+		f.Message = fmt.Sprintf("%s has the proxy but does not read %s, so it misses %s", h.Who(), shown.Name, phrase.List(missing))
+		f.Hint = "Set no_proxy in both lower and upper case, to the same value."
+	default:
+		f.Message = fmt.Sprintf("%s has the proxy and no no_proxy, so it misses %s", h.Who(), phrase.List(missing))
+	}
+	if !client.Known() {
+		return f
+	}
+	if set != nil && slices.ContainsFunc(missing, exemptions{value: set.Value}.covers) {
+		f.Detail = phrase.Join("\n", f.Detail, "Other clients accept some of the entries that this one ignores: proxygate noproxy explain shows which.")
+	}
+	if ranges := slices.DeleteFunc(slices.Clone(missing), func(target string) bool { return noproxy.CanExpress(client, target) }); len(ranges) > 0 {
+		f.Hint = fmt.Sprintf("No no_proxy entry makes %s match a range such as %s. List the single addresses that it needs, in no_proxy and under internal, or do not give it the proxy.",
+			client, phrase.List(ranges))
+	}
+	return f
+}
+
+// missingKey is all that the result of judge.missing depends on.
+type missingKey struct {
+	exemptions
+	// nodes is how many nodes have started. They always start in the same order.
+	nodes   int
+	service bool
+}
+
+// missing lists the hosts and ranges that a holder would wrongly send to the proxy. A node
+// counts by its name and by each address, since no client resolves one to match the other.
+func (j *judge) missing(h *holders.Holder) []string {
+	nodes := j.step(h.State.Step).known
+	key := missingKey{exemptionsOf(h), len(nodes), h.IsService()}
+	missing, ok := j.missingCache[key]
+	if ok {
+		return missing
+	}
+	need := func(target string, alternatives ...string) {
+		e := key.exemptions
+		if !key.service && e.client.Known() && !noproxy.CanExpress(e.client, target) {
+			// No value could satisfy this client. As it is no service, it is enough that some client would match the range.
+			e.client = ""
+		}
+		if !slices.ContainsFunc(append(alternatives, target), e.covers) {
+			missing = include(missing, target)
+		}
+	}
+	for _, node := range nodes {
+		need(node.Name)
+		for _, addr := range node.Addresses {
+			need(addr.String())
+		}
+	}
+	for _, entry := range j.Scenario.Internal {
+		host := strings.TrimLeft(zone.Host(entry), "*.")
+		if prefix, err := netip.ParsePrefix(entry); err == nil {
+			need(prefix.Masked().String())
+		} else if _, err := netip.ParseAddr(host); err == nil {
+			need(host)
+		} else {
+			need(host, "."+host)
+		}
+	}
+	j.missingCache[key] = missing
+	return missing
+}
