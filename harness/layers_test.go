@@ -41,7 +41,7 @@ var layers = map[string]string{
 	"wire":     formats,
 
 	// Evidence, rules, report.
-	"rundir":         formats,
+	"rundir":         formats + "policy/rulebook",
 	"rundir/capture": formats + "fakeproxy",
 	"rules":          formats + "policy",
 	"report":         formats + "policy rundir",

@@ -21,4 +21,6 @@ const (
 	GapLabLost GapKind = "lab-lost"
 	// GapNotRecorded means that something happened in the lab which could not be observed or saved.
 	GapNotRecorded GapKind = "not-recorded"
+	// GapDamaged means that a file of the run was lost, cut short or changed after it was saved.
+	GapDamaged GapKind = "damaged"
 )

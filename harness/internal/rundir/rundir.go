@@ -32,67 +32,44 @@ type Saved struct {
 }
 
 // Open reads a run's description. It needs none of the files that the scenario names.
+// Each file that was lost, cut short or changed since the run was saved adds a gap to it.
 func Open(dir string) (*Saved, error) {
 	run, err := readRun(dir)
 	if err != nil {
 		return nil, err
 	}
-	path := filepath.Join(dir, ScenarioFile)
-	data, err := os.ReadFile(path)
+	sc, err := readScenario(dir)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	sc, err := scenario.Parse(data, path)
+	saved := &Saved{Dir: dir, Scenario: sc, Run: run}
+	if run.Complete && len(run.Digests) == 0 {
+		saved.checkWithoutDigests()
+	}
+	addGaps(&saved.Run, changedFiles(dir, run.Digests))
+	return saved, nil
+}
+
+// Command returns the command that reproduces the run in dir, or "" if there is none. It does not check the run's files.
+func Command(dir string) string {
+	run, _ := readRun(dir)
+	return run.Command
+}
+
+func readScenario(dir string) (*scenario.Scenario, error) {
+	path := filepath.Join(dir, ScenarioFile)
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	return &Saved{Dir: dir, Scenario: sc, Run: run}, nil
-}
-
-// OpenAll opens the run in dir or, if there is none, the runs in its subfolders, by name.
-func OpenAll(dir string) ([]*Saved, error) {
-	if holdsRun(dir) {
-		saved, err := Open(dir)
-		if err != nil {
-			return nil, err
-		}
-		return []*Saved{saved}, nil
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrNoRun, err)
-	}
-	var runs []*Saved
-	for _, entry := range entries {
-		if sub := filepath.Join(dir, entry.Name()); holdsRun(sub) {
-			saved, err := Open(sub)
-			if err != nil {
-				return nil, err
-			}
-			runs = append(runs, saved)
-		}
-	}
-	if len(runs) == 0 {
-		return nil, fmt.Errorf("%w in %s or its subfolders: give the folder that proxygate run wrote", ErrNoRun, dir)
-	}
-	return runs, nil
-}
-
-// holdsRun also recognises a run that has lost its run.json, so that it is reported and not passed over.
-func holdsRun(dir string) bool {
-	for _, name := range []string{RunFile, Snapshots.Name} {
-		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-			return true
-		}
-	}
-	return false
+	return scenario.Parse(data, path)
 }
 
 func readRun(dir string) (evidence.Run, error) {
 	var run evidence.Run
 	path := filepath.Join(dir, RunFile)
 	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) && !holdsRun(dir) {
+	if errors.Is(err, fs.ErrNotExist) && !holdsRun(dir) && !holdsVerdict(dir) {
 		return run, fmt.Errorf("%w in %s: it has no %s", ErrNoRun, dir, RunFile)
 	}
 	if err != nil {
@@ -136,7 +113,7 @@ func (s *Saved) CutShort() bool {
 		ended[step.Name] = false
 	}
 	for _, step := range s.Run.Steps {
-		ended[step.Name] = step.Outcome == evidence.Succeeded || step.Outcome == evidence.Stopped
+		ended[step.Name] = step.Outcome.Successful()
 	}
 	return !s.Run.Complete || len(s.Run.Gaps) > 0 || slices.Contains(slices.Collect(maps.Values(ended)), false)
 }

@@ -2,9 +2,7 @@ package rundir
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"sync"
@@ -64,6 +62,9 @@ func Append(dir string, sc *scenario.Scenario) (*Writer, error) {
 		return nil, err
 	}
 	w.logs = len(run.Steps)
+	// The next digests would hide what has happened to the evidence so far. The scenario is new.
+	delete(run.Digests, ScenarioFile)
+	addGaps(&run, changedFiles(dir, run.Digests))
 	for _, f := range files {
 		if f.count == nil {
 			continue
@@ -72,14 +73,23 @@ func Append(dir string, sc *scenario.Scenario) (*Writer, error) {
 			return nil, errors.Join(err, w.Close())
 		}
 	}
+	if err := w.Save(run); err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
 	return w, nil
 }
 
 // SaveScenario replaces the run's scenario. It must hold the real secrets.
-func (w *Writer) SaveScenario(sc *scenario.Scenario) error { return SaveScenario(w.dir, sc) }
+func (w *Writer) SaveScenario(sc *scenario.Scenario) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := saveScenario(w.dir, sc); err != nil || w.saved == nil {
+		return err
+	}
+	return w.save(*w.saved) // for the new digest
+}
 
-// SaveScenario replaces the scenario of the run in dir. It must hold the real password.
-func SaveScenario(dir string, sc *scenario.Scenario) error {
+func saveScenario(dir string, sc *scenario.Scenario) error {
 	text, err := newScrubber(sc.Proxy.Auth).scenario(sc).YAML()
 	if err != nil {
 		return err
@@ -94,7 +104,7 @@ func newWriter(dir string, sc *scenario.Scenario, first func() error) (*Writer, 
 		return nil, err
 	}
 	if err = first(); err == nil {
-		err = SaveScenario(dir, sc)
+		err = saveScenario(dir, sc)
 	}
 	if err != nil {
 		unlock()
@@ -194,12 +204,10 @@ func (w *Writer) save(run evidence.Run) error {
 		run.Complete = false
 		run.Gaps = append(run.Gaps, "evidence could not be written: "+w.scrub.text(w.err.Error()))
 	}
-	err := replaceFile(filepath.Join(w.dir, RunFile), func(file io.Writer) error {
-		encoder := json.NewEncoder(file)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(run)
-	})
+	text, err := encodeRun(w.dir, run)
+	if err == nil {
+		err = replaceFile(filepath.Join(w.dir, RunFile), contents(string(text)))
+	}
 	return cmp.Or(w.err, err)
 }
 
