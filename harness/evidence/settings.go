@@ -1,5 +1,7 @@
 package evidence
 
+import "time"
+
 // Snapshot is a node's proxy settings after a step: a line of settings.jsonl.
 // The one with no Step was read when the node had just booted.
 type Snapshot struct {
@@ -81,6 +83,8 @@ type Holder struct {
 	Kind HolderKind `json:"kind"`
 	// File is the holder's file; for a unit, the last one that gave a setting.
 	File string `json:"file,omitempty"`
+	// Modified is the time at which File was last written. It is no part of the settings.
+	Modified time.Time `json:"modified,omitzero"`
 	// Name tells apart the holders of one file: a container, a repository, a section.
 	Name string `json:"name,omitempty"`
 	// Actor is the program that reads the settings, as far as it is known.

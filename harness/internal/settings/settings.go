@@ -202,5 +202,8 @@ func (r *reader) hold(holder evidence.Holder) {
 			holder.File = name
 		}
 	}
+	if holder.File != "" {
+		holder.Modified = r.tree.Modified(holder.File).UTC()
+	}
 	r.snapshot.Holders = append(r.snapshot.Holders, holder)
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 const (
@@ -30,12 +31,12 @@ var errNotRegular = errors.New("not a regular file")
 // Names are absolute paths inside it. It is not safe for concurrent use.
 type Tree struct {
 	root  string
-	modes map[string]fs.FileMode
+	infos map[string]fs.FileInfo
 }
 
 // New returns the tree under root.
 func New(root string) *Tree {
-	return &Tree{root: strings.TrimRight(root, "/"), modes: map[string]fs.FileMode{}}
+	return &Tree{root: strings.TrimRight(root, "/"), infos: map[string]fs.FileInfo{}}
 }
 
 // Missing reports whether err says that there is no such file.
@@ -87,14 +88,14 @@ func (t *Tree) Resolve(name string) (string, error) {
 }
 
 func (t *Tree) lstat(name string) (fs.FileMode, error) {
-	if mode, ok := t.modes[name]; ok {
-		return mode, nil
+	if info, ok := t.infos[name]; ok {
+		return info.Mode(), nil
 	}
 	info, err := os.Lstat(t.root + name)
 	if err != nil {
 		return 0, err
 	}
-	t.modes[name] = info.Mode()
+	t.infos[name] = info
 	return info.Mode(), nil
 }
 
@@ -119,6 +120,14 @@ func (t *Tree) Mode(name string) (fs.FileMode, error) {
 		return fs.ModeDir | 0o755, nil
 	}
 	return t.lstat(resolved)
+}
+
+// Modified returns when the file that name leads to was last written, or the zero time if that is unknown.
+func (t *Tree) Modified(name string) time.Time {
+	if resolved, err := t.Resolve(name); err == nil && t.infos[resolved] != nil {
+		return t.infos[resolved].ModTime()
+	}
+	return time.Time{}
 }
 
 // Open opens a regular file. Nothing else is opened, since merely opening a device can act on it.
