@@ -6,6 +6,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/internal/agent/gateway"
 	"github.com/proxygate/proxygate/harness/internal/agent/node"
+	"github.com/proxygate/proxygate/harness/internal/agent/relay"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 )
 
@@ -38,6 +39,10 @@ func runRole(role wire.Role, args []string) error {
 		return node.Enter(args, os.Environ())
 	case role == wire.CanaryRole && len(args) == 2:
 		return node.Canary(args[0], args[1])
+	case role == wire.RelayRole:
+		return relay.Main()
+	case role == wire.ProbeRole && len(args) == 1:
+		return node.Probe(wire.Probe(args[0]))
 	}
 	return fmt.Errorf("no such role: %s %q", role, args)
 }

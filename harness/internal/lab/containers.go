@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 	"time"
@@ -68,20 +67,25 @@ func (c *containers) create(ctx context.Context, name, image string, args []stri
 			config(created)
 		},
 		HostConfigModifier: func(host *container.HostConfig) {
-			// The gateway supplies the only network interface, so the lab's isolation does not depend on the engine's firewall.
-			host.NetworkMode = "none"
+			isolate(host)
 			// The gateway's image fills the volume; the others only read it.
 			others := name != wire.Gateway
 			host.Mounts = []mount.Mount{{
 				Type: mount.TypeVolume, Source: containerName(c.lab, "helper"), Target: wire.Dir, ReadOnly: others,
 				VolumeOptions: &mount.VolumeOptions{NoCopy: others, Labels: c.labels("")},
 			}}
-			// SELinux would keep a node from the gateway's socket.
-			host.SecurityOpt = []string{"label=disable"}
-			host.CapAdd = []string{"NET_ADMIN", "NET_RAW"}
 			adjust(host)
 		},
 	})
+}
+
+// isolate gives a container no network, and the right to build its own.
+func isolate(host *container.HostConfig) {
+	// The gateway supplies the only network interface, so the lab's isolation does not depend on the engine's firewall.
+	host.NetworkMode = "none"
+	// SELinux would keep a node from the gateway's socket.
+	host.SecurityOpt = []string{"label=disable"}
+	host.CapAdd = []string{"NET_ADMIN", "NET_RAW"}
 }
 
 func (c *containers) createGateway(ctx context.Context) (testcontainers.Container, error) {
@@ -119,7 +123,7 @@ func (c *containers) startGateway(ctx context.Context, gateway testcontainers.Co
 		attached.Close()
 		return nil, fmt.Errorf("start the gateway: %w", err)
 	}
-	return linkOver(attached.HijackedResponse, &c.gatewayErrors)
+	return helperimage.Link(attached.HijackedResponse, &c.gatewayErrors)
 }
 
 // whyGatewayIsLost says why the link to the gateway has closed, as far as the engine can tell.
@@ -133,27 +137,7 @@ func (c *containers) whyGatewayIsLost() evidence.Gap {
 	return evidence.Gap{Kind: evidence.GapLabLost, Message: message}
 }
 
-// linkOver makes a process's standard streams the link to the gateway.
-func linkOver(streams client.HijackedResponse, stderr io.Writer) (*wire.Link, error) {
-	stdout, demuxed := io.Pipe()
-	go func() {
-		_, err := stdcopy.StdCopy(demuxed, stderr, streams.Reader)
-		demuxed.CloseWithError(err)
-	}()
-	return wire.NewLink(pipe{stdout, streams}, true)
-}
-
-type pipe struct {
-	*io.PipeReader
-	streams client.HijackedResponse
-}
-
-func (p pipe) Write(data []byte) (int, error) { return p.streams.Conn.Write(data) }
-
-func (p pipe) Close() error {
-	p.streams.Close()
-	return p.PipeReader.Close()
-}
+var linkOver = helperimage.Link
 
 func (c *containers) startMember(ctx context.Context, m *member) (id string, err error) {
 	created, err := c.create(ctx, m.Name, m.image.ID, []string{string(wire.InitRole), m.Name}, func(config *container.Config) {
@@ -162,13 +146,7 @@ func (c *containers) startMember(ctx context.Context, m *member) (id string, err
 			config.Env = append(config.Env, wire.ManagedVariable+"=1")
 		}
 	}, func(host *container.HostConfig) {
-		// SYS_ADMIN is for systemd's and the runtimes' mounts, SYS_PTRACE for reading other users' processes.
-		host.CapAdd = append(host.CapAdd, "SYS_ADMIN", "SYS_PTRACE", "AUDIT_WRITE", "MKNOD")
-		// The engine's profiles forbid those mounts. The observer's own filter guards the host's swap.
-		host.SecurityOpt = append(host.SecurityOpt, "seccomp=unconfined", "apparmor=unconfined")
-		// systemd takes over the cgroup tree that it sees.
-		host.CgroupnsMode = container.CgroupnsModePrivate
-		host.Tmpfs = map[string]string{"/run": "rw,exec,mode=755", "/run/lock": "rw"}
+		allowSystemd(host)
 		host.Mounts = append(host.Mounts, mount.Mount{
 			Type: mount.TypeVolume, Target: wire.Scratch, VolumeOptions: &mount.VolumeOptions{Labels: c.labels("")},
 		})
@@ -181,6 +159,17 @@ func (c *containers) startMember(ctx context.Context, m *member) (id string, err
 	ctx, cancel := uninterruptible(ctx)
 	defer cancel()
 	return created.GetContainerID(), created.Start(ctx)
+}
+
+// allowSystemd gives a container what systemd and the observer need.
+func allowSystemd(host *container.HostConfig) {
+	// SYS_ADMIN is for systemd's and the runtimes' mounts, SYS_PTRACE for reading other users' processes.
+	host.CapAdd = append(host.CapAdd, "SYS_ADMIN", "SYS_PTRACE", "AUDIT_WRITE", "MKNOD")
+	// The engine's profiles forbid those mounts. The observer's own filter guards the host's swap.
+	host.SecurityOpt = append(host.SecurityOpt, "seccomp=unconfined", "apparmor=unconfined")
+	// systemd takes over the cgroup tree that it sees.
+	host.CgroupnsMode = container.CgroupnsModePrivate
+	host.Tmpfs = map[string]string{"/run": "rw,exec,mode=755", "/run/lock": "rw"}
 }
 
 // awaitExit waits until a container has ended, and returns an error with the end of its output.

@@ -44,6 +44,19 @@ const (
 	// EnterRole becomes the command that follows, under observation.
 	EnterRole  Role = "enter"
 	CanaryRole Role = "canary"
+	// RelayRole serves an image build, and ProbeRole the doctor command. Neither runs in a lab.
+	RelayRole Role = "relay"
+	ProbeRole Role = "probe"
+)
+
+// Probe is the argument after ProbeRole: what to try.
+type Probe string
+
+// The probes.
+const (
+	ProbeMounts   Probe = "mounts"
+	ProbeNetwork  Probe = "network"
+	ProbeObserver Probe = "observer"
 )
 
 // Helper is the start of the command line that runs the helper in a container.

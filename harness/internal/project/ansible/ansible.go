@@ -113,6 +113,11 @@ func Prepare(sc *scenario.Scenario, step scenario.Step, project Project, hosts [
 		"ANSIBLE_NOCOLOR": "true", "ANSIBLE_PIPELINING": "true", "ANSIBLE_PYTHON_INTERPRETER": "/usr/bin/python3",
 		"ANSIBLE_INVENTORY_UNPARSED_FAILED": "true", "PYTHONUNBUFFERED": "1",
 	}
+	if sc.Ansible.Image == "" && sc.Ansible.Requirements == "" {
+		// The lab chose this Ansible, so it must not reject a playbook that older ones accept.
+		// From core 2.19, a condition that is not a boolean is an error.
+		env["ANSIBLE_ALLOW_BROKEN_CONDITIONALS"] = "true"
+	}
 	maps.Copy(env, sc.Ansible.Env)
 	env["PROXYGATE_TASK_LOG"], env["PROXYGATE_UNTIL"] = wire.TaskLog, step.Until.Task
 	run.Command = wire.Command{Args: append(args, "./"+project.Playbook), Dir: project.Remote()}
