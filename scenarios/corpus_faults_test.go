@@ -150,6 +150,7 @@ var corpusFaults = []corpusFault{
 	}},
 	{name: "apt-proxy-conditions-crossed", kind: "E", want: []blame{
 		{rule: "bypass", steps: "deploy", nodes: "cp1", exe: "http", task: packagesTask, target: "deb.example.test:80"},
+		{rule: "bypass", steps: "deploy", nodes: "cp1", exe: "http", task: packagesTask, target: "packages.distribution.test:80"},
 	}},
 	{name: "https-proxy-given-https-scheme", kind: "E", fast: true, want: []blame{
 		{rule: "proxy-url-invalid", cause: "tls-to-plain-port", steps: "install", nodes: "n1", exe: "curl"},
@@ -184,6 +185,7 @@ var corpusFaults = []corpusFault{
 	}},
 	{name: "apt-proxy-written-once", kind: "F", want: []blame{
 		{rule: "stale-proxy", cause: "first", steps: "change-proxy", nodes: "cp1", exe: "http", task: packagesTask, target: "deb.example.test:80"},
+		{rule: "stale-proxy", cause: "first", steps: "change-proxy", nodes: "cp1", exe: "http", task: packagesTask, target: "packages.distribution.test:80"},
 	}},
 	{name: "removed-proxy-keeps-drop-in", kind: "F", want: []blame{
 		inDropIn("setting-drift", "absent", "remove-proxy"),

@@ -60,10 +60,14 @@ func newDeb(p scenario.Package) (*deb, error) {
 			"Section: misc\nPriority: optional\nDescription: package generated for a proxygate scenario", p.Name, p.Version)
 		d.build = sync.OnceValues(func() ([]byte, error) { return buildDeb(d.control, p.Files) })
 	}
-	// apt would have to escape an epoch's colon.
-	version := strings.ReplaceAll(controlField(d.control, "Version"), ":", "_")
-	d.filename = fmt.Sprintf("pool/%s_%s_%s.deb", controlField(d.control, "Package"), version, controlField(d.control, "Architecture"))
+	d.filename = "pool/" + debName(d.control)
 	return d, nil
+}
+
+func debName(control string) string {
+	// apt would have to escape an epoch's colon.
+	version := strings.ReplaceAll(controlField(control, "Version"), ":", "_")
+	return fmt.Sprintf("%s_%s_%s.deb", controlField(control, "Package"), version, controlField(control, "Architecture"))
 }
 
 func (d *deb) handler() (http.Handler, error) {
@@ -92,7 +96,15 @@ func (d *deb) stanza() ([]byte, error) {
 	}
 	hash := sha256.New()
 	size, err := io.Copy(hash, content)
-	return fmt.Appendf(nil, "%s\nFilename: %s\nSize: %d\nSHA256: %x\n\n", d.control, d.filename, size, hash.Sum(nil)), err
+	return indexStanza(d.control, d.filename, size, hash.Sum(nil)), err
+}
+
+func indexStanza(control, filename string, size int64, sha256 []byte) []byte {
+	return fmt.Appendf(nil, "%s\nFilename: %s\nSize: %d\nSHA256: %x\n\n", control, filename, size, sha256)
+}
+
+func arHeader(name string, size int64) string {
+	return fmt.Sprintf("%-16s%-12d%-6d%-6d%-8s%-10d`\n", name, builtAt.Unix(), 0, 0, "100644", size)
 }
 
 func buildDeb(control string, files map[string]string) ([]byte, error) {
@@ -106,7 +118,7 @@ func buildDeb(control string, files map[string]string) ([]byte, error) {
 	}
 	out := []byte(arMagic)
 	member := func(name string, data []byte) {
-		out = fmt.Appendf(out, "%-16s%-12d%-6d%-6d%-8s%-10d`\n%s", name, builtAt.Unix(), 0, 0, "100644", len(data), data)
+		out = fmt.Appendf(out, "%s%s", arHeader(name, int64(len(data))), data)
 		if len(data)%2 == 1 {
 			out = append(out, '\n')
 		}

@@ -29,6 +29,8 @@ type Config struct {
 	// Fallback is asked for what Internet lacks. If it has nothing either, it returns an error
 	// that wraps mirror.ErrMiss, or a response with the header mirror.MissHeader. It may be nil.
 	Fallback http.RoundTripper
+	// ImageFile gives the packages of the nodes' images. If it is nil, there are no repositories at DistributionHost.
+	ImageFile ImageFileFunc
 	// Miss is told of a request that nothing could answer, before the client gets its 404. It may be nil.
 	Miss func(client netip.AddrPort, url string)
 	// Failed is told of content that exists and could not be served, such as a damaged mirror. It may be nil.
@@ -64,13 +66,21 @@ func New(config Config) (*Internet, error) {
 	}
 	in := &Internet{config: config, aptKey: key, endpoints: map[string]bool{}}
 	exact, patterns, filesErr := newFiles(config.Internet.Files, in.endpoints)
-	repositories, packagesErr := newRepositories(config.Internet.Packages, key, in.endpoints)
+	packages := config.Internet.Packages
+	if config.ImageFile != nil {
+		packages = withDistribution(packages)
+	}
+	repositories, packagesErr := newRepositories(packages, key, in.endpoints)
 	images, imagesErr := newRegistry(config.Internet.Images, in.endpoints)
 	if err := errors.Join(filesErr, packagesErr, imagesErr); err != nil {
 		return nil, err
 	}
-	in.sources = []source{exact, repositories, images, patterns}
 	in.start()
+	in.sources = []source{exact}
+	if config.ImageFile != nil {
+		in.sources = append(in.sources, newDistribution(in.ctx, repositories, config.ImageFile))
+	}
+	in.sources = append(in.sources, repositories, images, patterns)
 	return in, nil
 }
 

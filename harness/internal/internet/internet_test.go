@@ -44,6 +44,11 @@ type world struct {
 
 func newWorld(t *testing.T, content scenario.Internet, fallback http.RoundTripper) *world {
 	t.Helper()
+	return newWorldWith(t, Config{Internet: content, Fallback: fallback})
+}
+
+func newWorldWith(t *testing.T, config Config) *world {
+	t.Helper()
 	w, authority := &world{t: t}, must(ca.New("test"))
 	note := func(kind string, client netip.AddrPort, url string) {
 		w.mu.Lock()
@@ -54,12 +59,10 @@ func newWorld(t *testing.T, content scenario.Internet, fallback http.RoundTrippe
 		w.events = append(w.events, kind+" "+url)
 	}
 	var err error
-	w.Internet, err = New(Config{
-		Internet: content, CA: authority, Fallback: fallback,
-		Miss:   func(client netip.AddrPort, url string) { note("miss", client, url) },
-		Failed: func(client netip.AddrPort, url string, _ error) { note("failed", client, url) },
-	})
-	if err != nil {
+	config.CA = authority
+	config.Miss = func(client netip.AddrPort, url string) { note("miss", client, url) }
+	config.Failed = func(client netip.AddrPort, url string, _ error) { note("failed", client, url) }
+	if w.Internet, err = New(config); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { w.Close() })

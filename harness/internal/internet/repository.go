@@ -45,9 +45,7 @@ func newRepositories(list []scenario.Package, aptKey *signingKey, endpoints map[
 			return err
 		}
 		format := cmp.Or(p.Format, "deb")
-		i := slices.IndexFunc(all, func(r repository) bool {
-			return r.format == format && r.base.sameOrigin(base) && r.base.path == base.path
-		})
+		i := all.index(format, base)
 		if i < 0 {
 			i = len(all)
 			switch format {
@@ -73,6 +71,13 @@ func newRepositories(list []scenario.Package, aptKey *signingKey, endpoints map[
 	}
 	slices.SortStableFunc(all, func(a, b repository) int { return len(b.base.path) - len(a.base.path) })
 	return all, err
+}
+
+// index returns the position of the repository with this format and base URL, or -1.
+func (all repositories) index(format string, base address) int {
+	return slices.IndexFunc(all, func(r repository) bool {
+		return r.format == format && r.base.sameOrigin(base) && r.base.path == base.path
+	})
 }
 
 func (all repositories) find(at address, _ *http.Request) (http.Handler, error) {

@@ -46,6 +46,7 @@ func List(ctx context.Context, e *engine.Engine) ([]Summary, error) {
 			i, labs = len(labs), append(labs, Summary{ID: c.Labels[labLabel], Scenario: c.Labels[scenarioLabel], State: Dead, Created: time.Unix(c.Created, 0)})
 		}
 		switch s, member := &labs[i], c.Labels[memberLabel]; {
+		case member == "": // a container that an image is being read from
 		case member != wire.Gateway:
 			s.Members = append(s.Members, member)
 			slices.Sort(s.Members)

@@ -50,7 +50,7 @@ func (l *Lab) start(ctx context.Context) (err error) {
 		if l.link, err = l.containers.startGateway(ctx, gateway); err != nil {
 			return err
 		}
-		go l.link.Serve(wire.Host, mirrorHandler{l.mirror}, nil)
+		go serveGateway(l.link, l.containers.engine, l.containers.lab, mirrorHandler{l.mirror})
 		return l.configureGateway(ctx)
 	}
 	if err := l.boot(ctx, first, "", configure); err != nil {

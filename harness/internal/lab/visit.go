@@ -64,9 +64,9 @@ func Open(ctx context.Context, e *engine.Engine, lab Summary) (*Visit, error) {
 	if recorded, err := openMirror(v.Scenario, false); err == nil {
 		v.mirror.Store(recorded)
 	}
-	go v.link.Serve(wire.Host, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	go serveGateway(v.link, e, lab.ID, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mirrorHandler{v.mirror.Load()}.ServeHTTP(w, r)
-	}), nil)
+	}))
 	return v, nil
 }
 

@@ -154,7 +154,7 @@ func (g *gateway) configure(description wire.World) error {
 	if g.recorder, err = newRecorder(g.log, g.members, bridge, description.Network); err != nil {
 		return err
 	}
-	if g.world, err = newWorld(description, g.recorder, hostMirror{g}); err != nil {
+	if g.world, err = newWorld(description, g.recorder, hostMirror{g}, g.imageFile); err != nil {
 		return err
 	}
 	g.recorder.start(description, g.world)

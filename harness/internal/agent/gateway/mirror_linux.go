@@ -14,19 +14,26 @@ import (
 type hostMirror struct{ g *gateway }
 
 func (m hostMirror) RoundTrip(request *http.Request) (*http.Response, error) {
-	m.g.mu.Lock()
-	m.g.hosts = slices.DeleteFunc(m.g.hosts, (*wire.Link).Lost)
-	hosts := slices.Clone(m.g.hosts)
-	m.g.mu.Unlock()
-	if len(hosts) == 0 {
-		return nil, errors.New("the mirror is on the host, and no proxygate command is attached to this lab")
+	host, err := m.g.newestHost()
+	if err != nil {
+		return nil, err
 	}
 	onward := request.Clone(request.Context())
 	onward.Header.Set(wire.MirrorURL, request.URL.String())
 	onward.URL, onward.Host, onward.RequestURI = &url.URL{Scheme: "http", Host: wire.Host, Path: "/"}, "", ""
-	response, err := hosts[len(hosts)-1].Transport().RoundTrip(onward)
+	response, err := host.Transport().RoundTrip(onward)
 	if err == nil && response.Header.Get(wire.MirrorError) != "" {
 		return nil, errors.Join(errors.New(response.Header.Get(wire.MirrorError)), response.Body.Close())
 	}
 	return response, err
+}
+
+// newestHost returns the link to the proxygate command that attached last and is still running.
+func (g *gateway) newestHost() (*wire.Link, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.hosts = slices.DeleteFunc(g.hosts, (*wire.Link).Lost); len(g.hosts) == 0 {
+		return nil, errors.New("this content comes from the host, and no proxygate command is attached to the lab")
+	}
+	return g.hosts[len(g.hosts)-1], nil
 }

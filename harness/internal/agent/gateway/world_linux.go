@@ -40,7 +40,7 @@ type world struct {
 	proxyAddresses      []netip.AddrPort
 }
 
-func newWorld(description wire.World, recorder *recorder, mirror http.RoundTripper) (_ *world, err error) {
+func newWorld(description wire.World, recorder *recorder, mirror http.RoundTripper, imageFile internet.ImageFileFunc) (_ *world, err error) {
 	w := &world{description: description, zone: zone.New(description.Internal), names: map[string][]netip.Addr{}, served: map[string]bool{}}
 	network := description.Network
 	for _, member := range description.Members {
@@ -61,7 +61,7 @@ func newWorld(description wire.World, recorder *recorder, mirror http.RoundTripp
 		mirror = nil
 	}
 	w.internet, err = internet.New(internet.Config{
-		Internet: description.Internet, CA: w.internetCA, Fallback: mirror, Miss: recorder.miss,
+		Internet: description.Internet, CA: w.internetCA, Fallback: mirror, ImageFile: imageFile, Miss: recorder.miss,
 		Failed: func(_ netip.AddrPort, url string, err error) {
 			recorder.gap("the fake internet could not serve %s: %v", url, err)
 		},
@@ -113,7 +113,7 @@ func (w *world) serveDNS() error {
 func (w *world) startProxy(place wire.Proxy, recorder *recorder) (err error) {
 	options := w.description.Proxy
 	config := fakeproxy.Config{
-		Dial: w.dial, Roots: w.internetCA.Pool(), Allow: options.Allow, Deny: options.Deny, ConnectPorts: options.ConnectPorts,
+		Dial: w.dial, Roots: w.internetCA.Pool(), Allow: allowingDistribution(options.Allow), Deny: options.Deny, ConnectPorts: options.ConnectPorts,
 		Record: func(exchange fakeproxy.Exchange) { recorder.exchange(place.Choice, exchange) },
 	}
 	if options.Auth != nil {

@@ -38,6 +38,9 @@ func provision(welcome wire.Welcome) error {
 	p.trust(welcome.InternetCA)
 	p.write(wire.ProxyCA, 0o644, string(welcome.ProxyCA))
 	p.apt(welcome)
+	if welcome.BuiltIn {
+		p.packageSources(welcome.Name)
+	}
 	if len(welcome.LoginEnv) > 0 {
 		p.extend("/etc/environment", strings.Join(welcome.LoginEnv, "\n")+"\n")
 	}
@@ -124,13 +127,6 @@ func (p *provisioner) apt(welcome wire.Welcome) {
 		return
 	}
 	p.write("/etc/apt/trusted.gpg.d/proxygate.gpg", 0o644, string(welcome.AptKey))
-	if welcome.BuiltIn {
-		p.write("/etc/apt/sources.list", 0o644, "")
-		sources, _ := filepath.Glob("/etc/apt/sources.list.d/*")
-		for _, source := range sources {
-			p.errs = append(p.errs, os.Remove(source))
-		}
-	}
 	// Installers skip "apt update" when the lists look fresh.
 	if lists := "/var/lib/apt/lists"; exists(lists) {
 		long := time.Now().AddDate(-1, 0, 0)

@@ -1,0 +1,41 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"slices"
+
+	"github.com/proxygate/proxygate/harness/internal/internet"
+	"github.com/proxygate/proxygate/harness/internal/wire"
+)
+
+// imageFile asks the host for a file of the apt repository that it makes from a built-in member's image.
+func (g *gateway) imageFile(ctx context.Context, member, name string) (io.ReadCloser, error) {
+	if m := g.members.byName[member]; m == nil || !m.BuiltIn {
+		return nil, nil
+	}
+	host, err := g.newestHost()
+	if err != nil {
+		return nil, err
+	}
+	request, err := json.Marshal(wire.ImageFile{Member: member, Name: name})
+	if err != nil {
+		return nil, err
+	}
+	response, err := host.Stream(ctx, wire.Host, wire.ReadImageFile, bytes.NewReader(request))
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+// allowingDistribution adds the distribution's host to a proxy's allow list, if there is one. That name is the
+// lab's own invention, so a list that was copied from a real proxy cannot have it. The deny list still applies.
+func allowingDistribution(allow []string) []string {
+	if len(allow) == 0 {
+		return nil
+	}
+	return append(slices.Clone(allow), internet.DistributionHost)
+}

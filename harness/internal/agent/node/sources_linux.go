@@ -1,0 +1,53 @@
+package node
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/proxygate/proxygate/harness/internal/internet"
+)
+
+// packageSources points the stock package sources of a built-in image at the distribution's repositories in the
+// fake internet. As on a real machine, a package manager that was not given the proxy then dials an outside host.
+func (p *provisioner) packageSources(node string) {
+	if exists("/etc/apt") {
+		release, err := os.ReadFile("/etc/os-release")
+		p.errs = append(p.errs, err)
+		// There is only this one file, so that an installer that overwrites it gets rid of the stock source.
+		p.write("/etc/apt/sources.list", 0o644, aptSource(node, string(release)))
+		others, _ := filepath.Glob("/etc/apt/sources.list.d/*")
+		for _, other := range others {
+			p.errs = append(p.errs, os.Remove(other))
+		}
+	}
+	repoFiles, _ := filepath.Glob("/etc/yum.repos.d/*.repo")
+	for _, file := range repoFiles {
+		stock, err := os.ReadFile(file)
+		p.errs = append(p.errs, err)
+		p.write(file, 0o644, dnfSources(string(stock)))
+	}
+}
+
+var (
+	codenameLine = regexp.MustCompile(`(?m)^VERSION_CODENAME="?([a-z]+)`)
+	repoHeading  = regexp.MustCompile(`(?m)^\[.+\]$`)
+	// A value goes on in the indented lines that follow it.
+	repoOrigin = regexp.MustCompile(`(?m)^(mirrorlist|metalink|baseurl|gpgcheck|repo_gpgcheck|gpgkey)\s*=.*(\n[ \t]+\S.*)*\n?`)
+)
+
+func aptSource(node, osRelease string) string {
+	var codename string
+	if match := codenameLine.FindStringSubmatch(osRelease); match != nil {
+		codename = match[1]
+	}
+	return fmt.Sprintf("deb %s/%s %s main\n", internet.DistributionApt, node, cmp.Or(codename, "stable"))
+}
+
+// dnfSources changes where the repositories of a .repo file are. It keeps their ids and whether they are
+// enabled, since installers turn stock repositories on and off by id.
+func dnfSources(repoFile string) string {
+	return repoHeading.ReplaceAllString(repoOrigin.ReplaceAllString(repoFile, ""), "$0\nbaseurl="+internet.DistributionRPM+"\ngpgcheck=0")
+}
