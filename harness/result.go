@@ -9,6 +9,7 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/gate"
 	"github.com/proxygate/proxygate/harness/internal/report"
+	"github.com/proxygate/proxygate/harness/internal/rules"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
@@ -29,8 +30,10 @@ type Result struct {
 
 func resultOf(judged gate.Result) (*Result, error) {
 	var gaps []error
-	for _, gap := range judged.Report.Gaps {
-		gaps = append(gaps, errors.New(gap))
+	if rules.LacksEvidence(judged.Report) {
+		for _, gap := range judged.Report.Gaps {
+			gaps = append(gaps, errors.New(gap))
+		}
 	}
 	saved := judged.Saved
 	if saved == nil {

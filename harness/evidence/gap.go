@@ -5,7 +5,7 @@ type Gap struct {
 	Kind GapKind `json:"kind"`
 	// Step is the step that was running, if any.
 	Step string `json:"step,omitempty"`
-	// Message is for people, and is also listed in Run.Gaps.
+	// Message is for people, and is also listed in the Gaps of the run or the report.
 	Message string `json:"message"`
 }
 
@@ -23,4 +23,10 @@ const (
 	GapNotRecorded GapKind = "not-recorded"
 	// GapDamaged means that a file of the run was lost, cut short or changed after it was saved.
 	GapDamaged GapKind = "damaged"
+	// GapStepFailed means that a step failed or timed out, so what the rest of it would have done is unknown.
+	GapStepFailed GapKind = "step-failed"
+	// GapNotReached means that the run stopped before a step ran or a rule could be judged.
+	GapNotReached GapKind = "not-reached"
+	// GapIncomplete is any other evidence that the rules need and that the run does not have.
+	GapIncomplete GapKind = "incomplete"
 )

@@ -22,8 +22,10 @@ type Report struct {
 	// Accepted holds the findings that a baseline accepts. They do not count.
 	Accepted []Finding `json:"accepted,omitempty"`
 	// Gaps say what evidence is missing.
-	Gaps  []string `json:"gaps,omitempty"`
-	Notes []string `json:"notes,omitempty"`
+	Gaps []string `json:"gaps,omitempty"`
+	// GapDetails lists the same gaps, each with its kind.
+	GapDetails []Gap    `json:"gap_details,omitempty"`
+	Notes      []string `json:"notes,omitempty"`
 	// Coverage is nil where it is unknown, and for a run with no playbook.
 	Coverage *Coverage `json:"coverage,omitempty"`
 	// CoverageUnknown says why a run with a playbook has no Coverage.

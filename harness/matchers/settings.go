@@ -147,7 +147,7 @@ func LeaveSettingsAlone() types.GomegaMatcher {
 		if err := cmp.Or(v.checkRead(), v.checkAbsence()); err != nil {
 			return answer{}, err
 		}
-		if len(judged.Gaps) > 0 {
+		if rules.LacksEvidence(judged) {
 			return answer{}, missing(judged.Gaps)
 		}
 		return answer{true, v.describeSettings()}, nil

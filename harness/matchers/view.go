@@ -35,7 +35,7 @@ func newView(s Selection) (*view, error) {
 	switch {
 	case result == nil || result.Scenario == nil:
 		return nil, errors.New("there is no result: it must come from harness.Run, Lab.Run or harness.Check")
-	case len(result.Report.Gaps) > 0 || result.Report.Verdict == evidence.Inconclusive:
+	case rules.LacksEvidence(result.Report):
 		return nil, missing(result.Report.Gaps)
 	}
 	v := &view{Selection: s, programs: map[program]bool{}}

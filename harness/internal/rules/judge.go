@@ -14,7 +14,6 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 	"github.com/proxygate/proxygate/harness/internal/rules/baseline"
-	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -28,6 +27,8 @@ type Input struct {
 	Only []string
 	// Baseline accepts known findings. It may be nil.
 	Baseline *baseline.Baseline
+	// Trouble lists what went wrong that the run could not record, such as a full disk. Each entry becomes a gap.
+	Trouble []error
 }
 
 // judge holds the evidence of one run, and what the rules have found in it.
@@ -45,9 +46,10 @@ type judge struct {
 
 	// The rules add to these, and never read them.
 	found *findings
-	// gaps is evidence that was lost. unreached is evidence that a failure kept
-	// the run from collecting: it is worth a mention only if that failure does not count.
-	gaps, unreached, notes []string
+	// gaps is evidence that was lost.
+	gaps []evidence.Gap
+	// unreached is evidence that the run stopped too early to collect. A report that fails anyway leaves it out.
+	unreached, notes []string
 
 	lints        Lints
 	missingCache map[missingKey][]string
@@ -73,10 +75,15 @@ func judgeBy(families []family, in Input) evidence.Report {
 		}
 	}
 	// The order of the table must not show in the report.
-	for _, added := range [][]string{j.gaps[gaps:], j.unreached[unreached:], j.notes[notes:]} {
-		slices.Sort(added)
-	}
+	slices.SortFunc(j.gaps[gaps:], func(a, b evidence.Gap) int { return strings.Compare(a.Message, b.Message) })
+	slices.Sort(j.unreached[unreached:])
+	slices.Sort(j.notes[notes:])
 	return j.report()
+}
+
+// WithoutEvidence is the verdict on a run of which nothing could be saved or read. command makes the run again.
+func WithoutEvidence(name, command string, why error) evidence.Report {
+	return newJudge(Input{Scenario: &scenario.Scenario{Name: name}, Run: evidence.Run{Command: command}, Trouble: []error{why}}).report()
 }
 
 // Audit applies the rules about settings to one machine's snapshot. The policy may be nil;
@@ -118,74 +125,13 @@ func newJudge(in Input) *judge {
 	return j
 }
 
+// gap records that evidence which the rules need is missing.
 func (j *judge) gap(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(j.gaps, text) {
-		j.gaps = append(j.gaps, text)
-	}
+	j.addGap(evidence.Gap{Kind: evidence.GapIncomplete, Message: fmt.Sprintf(format, args...)})
 }
 
-// counts reports whether a rule's findings are wanted. Asking for a rule by name turns it back on.
-func (j *judge) counts(rule string) bool {
-	if len(j.Only) > 0 {
-		return slices.Contains(j.Only, rule)
+func (j *judge) addGap(gap evidence.Gap) {
+	if !slices.Contains(j.gaps, gap) {
+		j.gaps = append(j.gaps, gap)
 	}
-	return j.Scenario.Rules[rule] != scenario.Off
-}
-
-func (j *judge) report() evidence.Report {
-	report := evidence.Report{
-		Version: evidence.Version, Scenario: j.Scenario.Name, Verdict: evidence.Pass,
-		Findings: []evidence.Finding{}, Reproduce: j.Run.Command,
-	}
-	var entries []baseline.Entry
-	if j.Baseline != nil {
-		entries = j.Baseline.Accept
-	}
-	applied := make([]bool, len(entries))
-	others := 0
-	var unread []evidence.Finding
-	for _, f := range j.found.sorted(j.Scenario.Rules) {
-		if !j.counts(f.Rule) {
-			others++
-			if j.stillUnread(f, entries) {
-				unread = append(unread, *f)
-			}
-			continue
-		}
-		for i, entry := range entries {
-			if entry.Accepts(j.Scenario.Name, *f) {
-				applied[i], f.Reason = true, cmp.Or(f.Reason, entry.Reason)
-			}
-		}
-		if f.Reason != "" {
-			report.Accepted = append(report.Accepted, *f)
-			continue
-		}
-		report.Findings = append(report.Findings, *f)
-		if f.Severity == scenario.Error {
-			report.Verdict = evidence.Fail
-		}
-	}
-	j.checkUnread(slices.Concat(report.Findings, unread))
-
-	report.Gaps = j.gaps
-	if report.Verdict != evidence.Fail {
-		if report.Gaps = append(report.Gaps, j.unreached...); len(report.Gaps) > 0 {
-			report.Verdict = evidence.Inconclusive
-		}
-	}
-	report.Notes = slices.Concat(j.Scenario.Notes, j.notes)
-	if len(j.Only) > 0 {
-		report.Notes = append(report.Notes, fmt.Sprintf("judged by %s only; other rules have %s",
-			phrase.List(j.Only), phrase.Count(others, "finding")))
-	}
-	// In a run that was cut short, a known finding may only not have been reached.
-	if len(j.gaps)+len(j.unreached) == 0 && !j.Run.Paused {
-		for i, entry := range entries {
-			if !applied[i] && entry.AppliesTo(j.Scenario.Name) && j.counts(entry.Rule) {
-				report.Notes = append(report.Notes, "a baseline entry no longer applies: "+entry.String())
-			}
-		}
-	}
-	return report
 }

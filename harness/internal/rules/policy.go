@@ -8,7 +8,8 @@ import (
 )
 
 // WithPolicy returns copies of a saved scenario and its run, to be judged by another scenario's
-// components, internal and rules, and by the expectations of its steps of the same names. The rest is history.
+// components, internal and rules, and by the expectations of its steps of the same names.
+// Everything else describes what was run, and stays as it was saved.
 func WithPolicy(saved *scenario.Scenario, run evidence.Run, policy *scenario.Scenario) (*scenario.Scenario, evidence.Run) {
 	sc := *saved
 	sc.Components, sc.Internal, sc.Rules = policy.Components, policy.Internal, policy.Rules

@@ -71,12 +71,23 @@ func (j *judge) judgeMisses() {
 	}
 }
 
+// savedGaps lists the gaps that the run itself recorded. The first release saved only their messages.
+func savedGaps(run evidence.Run) []evidence.Gap {
+	gaps := slices.Clone(run.GapDetails)
+	for _, message := range run.Gaps {
+		if !slices.Contains(messagesOf(run.GapDetails), message) {
+			gaps = append(gaps, evidence.Gap{Kind: evidence.GapIncomplete, Message: message})
+		}
+	}
+	return gaps
+}
+
 // checkCompleteness finds the evidence that should exist and does not.
 func (j *judge) checkCompleteness() {
-	j.gaps = append(slices.Clone(j.Run.Gaps), j.gaps...)
+	j.gaps = append(savedGaps(j.Run), j.gaps...)
 	for _, s := range j.steps {
 		j.checkExpectationEvidence(s)
-		if !s.failed() && s.Outcome != evidence.Succeeded && s.Outcome != evidence.Stopped {
+		if !s.failed() && !s.Outcome.Successful() {
 			j.gap("step %q was interrupted", s.Name)
 		}
 	}
@@ -111,8 +122,6 @@ func (j *judge) checkCompleteness() {
 	switch {
 	case failed >= 0 && len(skipped) > 0:
 		j.unreached = append(j.unreached, fmt.Sprintf("step %q failed, so %s never ran", j.steps[failed].Name, phrase.List(skipped)))
-	case failed >= 0 && len(j.Only) > 0 && !j.counts(rulebook.StepFailed):
-		j.unreached = append(j.unreached, fmt.Sprintf("step %q failed, perhaps before there was evidence for %s", j.steps[failed].Name, phrase.List(j.Only)))
 	case len(skipped) > 0 && j.Run.Paused:
 		j.notes = append(j.notes, fmt.Sprintf("the run is paused before %s", phrase.List(skipped)))
 	case len(skipped) > 0 && len(j.gaps) == 0:

@@ -19,6 +19,7 @@ func TestMissingEvidenceIsNeverAPass(t *testing.T) {
 	tell(t, []tale{
 		{name: "nothing missing", change: func(s *story) { s.Run.Steps[0].Outcome = evidence.Stopped }},
 		{name: "a gap", change: func(s *story) { s.Run.Gaps = []string{"the observer died"} }, verdict: unsure, says: "observer died"},
+		{name: "trouble that could not be saved", change: func(s *story) { s.Trouble = []error{errors.New("disk full")} }, verdict: unsure, says: "disk full"},
 		{name: "an unfinished run", change: func(s *story) { s.Run.Complete = false }, verdict: unsure},
 		{name: "a lost flow", change: func(s *story) { s.Run.Flows = 1 }, verdict: unsure, says: "recorded 1 flow"},
 		{name: "a lost snapshot", change: func(s *story) { s.Run.Snapshots = 1 }, verdict: unsure},
@@ -50,7 +51,20 @@ func TestFailedSteps(t *testing.T) {
 			s.fail(0, evidence.Failure{Node: "n2", Task: "Fetch", Reason: "exit status 7"}, evidence.Failure{Node: "n1", Task: "Fetch", Reason: "exit status 7"})
 		}, want: []string{"step-failed deploy/n1"}, says: `step "deploy" failed in task "Fetch": exit status 7`},
 		{name: "a time-out", change: func(s *story) { s.Run.Steps[1].Outcome = evidence.TimedOut }, want: []string{"step-failed upgrade/"}, says: "timed out"},
-		{name: "turned off, in the last step", change: func(s *story) { s.fail(1); s.Scenario.Rules = off }},
+		{name: "turned off, in the last step", change: func(s *story) { s.fail(1); s.Scenario.Rules = off }, verdict: unsure, says: `"upgrade" failed`},
+		{name: "turned off, where no step failed", change: func(s *story) { s.Scenario.Rules = off }},
+		{name: "lowered to a warning", change: func(s *story) {
+			s.fail(1)
+			s.Scenario.Rules = map[string]scenario.Severity{"step-failed": scenario.Warning}
+		}, want: []string{"step-failed? upgrade/"}, verdict: unsure},
+		{name: "a time-out that is accepted, in the last step", change: func(s *story) {
+			s.Run.Steps[1].Outcome = evidence.TimedOut
+			s.Baseline = &baseline.Baseline{Accept: []baseline.Entry{{Rule: "step-failed", Reason: "known"}}}
+		}, verdict: unsure},
+		{name: "asked for by name and accepted", change: func(s *story) {
+			s.fail(1)
+			s.Only, s.Baseline = []string{"step-failed"}, &baseline.Baseline{Accept: []baseline.Entry{{Rule: "step-failed", Reason: "known"}}}
+		}, verdict: unsure},
 		{name: "turned off, with a step left", change: func(s *story) { s.fail(0); s.Scenario.Rules = off }, verdict: unsure},
 		{name: "turned off, with a required component unseen", change: func(s *story) {
 			s.component("fetch", scenario.Match{Exe: "curl"}, scenario.Required)

@@ -1,0 +1,115 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/rules/baseline"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// counts reports whether a rule's findings are wanted. Asking for a rule by name turns it back on.
+func (j *judge) counts(rule string) bool {
+	if len(j.Only) > 0 {
+		return slices.Contains(j.Only, rule)
+	}
+	return j.Scenario.Rules[rule] != scenario.Off
+}
+
+// report decides which findings count, and gives the verdict. No other code sets a verdict.
+func (j *judge) report() evidence.Report {
+	report := evidence.Report{Version: evidence.Version, Scenario: j.Scenario.Name, Findings: []evidence.Finding{}, Reproduce: j.Run.Command}
+	var entries []baseline.Entry
+	if j.Baseline != nil {
+		entries = j.Baseline.Accept
+	}
+	applied := make([]bool, len(entries))
+	others := 0
+	var unread []evidence.Finding
+	for _, f := range j.found.sorted(j.Scenario.Rules) {
+		if !j.counts(f.Rule) {
+			others++
+			if j.stillUnread(f, entries) {
+				unread = append(unread, *f)
+			}
+			continue
+		}
+		for i, entry := range entries {
+			if entry.Accepts(j.Scenario.Name, *f) {
+				applied[i], f.Reason = true, cmp.Or(f.Reason, entry.Reason)
+			}
+		}
+		if f.Reason != "" {
+			report.Accepted = append(report.Accepted, *f)
+			continue
+		}
+		report.Findings = append(report.Findings, *f)
+	}
+	j.checkUnread(slices.Concat(report.Findings, unread))
+	for _, trouble := range j.Trouble {
+		j.addGap(evidence.Gap{Kind: evidence.GapNotRecorded, Message: trouble.Error()})
+	}
+
+	stoppedEarly := j.stoppedEarly()
+	report.Verdict, report.GapDetails = evidence.Pass, j.gaps
+	switch {
+	case slices.ContainsFunc(report.Findings, isError):
+		report.Verdict = evidence.Fail
+	case len(j.gaps)+len(stoppedEarly) > 0:
+		report.Verdict, report.GapDetails = evidence.Inconclusive, slices.Concat(j.gaps, stoppedEarly)
+	}
+	report.Gaps = messagesOf(report.GapDetails)
+
+	report.Notes = slices.Concat(j.Scenario.Notes, j.notes)
+	if len(j.Only) > 0 {
+		report.Notes = append(report.Notes, fmt.Sprintf("judged by %s only; other rules have %s",
+			phrase.List(j.Only), phrase.Count(others, "finding")))
+	}
+	// In a run that was cut short, a known finding may only not have been reached.
+	if len(j.gaps)+len(stoppedEarly) == 0 && !j.Run.Paused {
+		for i, entry := range entries {
+			if !applied[i] && entry.AppliesTo(j.Scenario.Name) && j.counts(entry.Rule) {
+				report.Notes = append(report.Notes, "a baseline entry no longer applies: "+entry.String())
+			}
+		}
+	}
+	return report
+}
+
+func isError(f evidence.Finding) bool { return f.Severity == scenario.Error }
+
+// stoppedEarly lists the evidence that is missing because the run did not get to its end.
+// A failed step is among it whatever becomes of its finding, since any crash would otherwise pass with nothing deployed.
+func (j *judge) stoppedEarly() (gaps []evidence.Gap) {
+	for _, s := range j.steps {
+		if s.failed() {
+			gaps = append(gaps, evidence.Gap{
+				Kind: evidence.GapStepFailed, Step: s.Name,
+				Message: fmt.Sprintf("step %q failed, so what the rest of it would have done is unknown", s.Name),
+			})
+		}
+	}
+	for _, message := range j.unreached {
+		gaps = append(gaps, evidence.Gap{Kind: evidence.GapNotReached, Message: message})
+	}
+	return gaps
+}
+
+func messagesOf(gaps []evidence.Gap) (messages []string) {
+	for _, gap := range gaps {
+		messages = append(messages, gap.Message)
+	}
+	return messages
+}
+
+// LacksEvidence reports whether a run is missing more than the rest of a step that failed.
+// A run with such a step never passes, but a test that expects the failure can still ask what happened up to it.
+func LacksEvidence(r evidence.Report) bool {
+	if len(r.GapDetails) == 0 {
+		return len(r.Gaps) > 0 || r.Verdict == evidence.Inconclusive
+	}
+	return slices.ContainsFunc(r.GapDetails, func(gap evidence.Gap) bool { return gap.Kind != evidence.GapStepFailed })
+}
