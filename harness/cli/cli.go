@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
 	"github.com/proxygate/proxygate/harness/internal/version"
 )
 
@@ -43,7 +44,8 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		exit = &exitError{code: exitUsage, err: err}
 	}
 	if exit.err != nil {
-		_, _ = fmt.Fprintln(stderr, "proxygate:", exit.err)
+		// An error often quotes the argument that caused it.
+		_, _ = fmt.Fprintln(stderr, "proxygate:", new(redact.Redactor).Name(exit.err.Error()))
 	}
 	return exit.code
 }

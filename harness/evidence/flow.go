@@ -24,7 +24,7 @@ type Actor struct {
 	// Pod is "namespace/name".
 	Pod string `json:"pod,omitempty"`
 	// Task is the Ansible task that started the process or, for a service or a pod, that ran meanwhile.
-	Task string `json:"task,omitempty"`
+	Task string `json:"task,omitempty" redact:"name"`
 	Role string `json:"role,omitempty"`
 }
 
@@ -62,7 +62,7 @@ type Flow struct {
 	Method    string `json:"method,omitempty"`
 	URL       string `json:"url,omitempty"`
 	Status    int    `json:"status,omitempty"`
-	UserAgent string `json:"user_agent,omitempty"`
+	UserAgent string `json:"user_agent,omitempty" redact:"text"`
 	// Sent and Received count bytes from the client's side.
 	Sent     int64   `json:"sent,omitempty"`
 	Received int64   `json:"received,omitempty"`

@@ -111,12 +111,12 @@ type Step struct {
 // Failure is a step's failure on one node.
 type Failure struct {
 	Node string `json:"node,omitempty"`
-	Task string `json:"task,omitempty"`
+	Task string `json:"task,omitempty" redact:"name"`
 	Role string `json:"role,omitempty"`
 	// TaskID is the ID of the Task that failed.
 	TaskID int `json:"task_id,omitempty"`
 	// Reason is one line, such as "exit status 7".
 	Reason string `json:"reason"`
 	// Output is the end of what was printed.
-	Output string `json:"output,omitempty"`
+	Output string `json:"output,omitempty" redact:"text"`
 }

@@ -128,7 +128,7 @@ type Setting struct {
 	Meaning Meaning `json:"meaning"`
 	// Value is what the reader gets, after its own unquoting. An empty value is no setting,
 	// and so is a reader's own word for "no proxy", which is stored as empty.
-	Value string `json:"value"`
+	Value string `json:"value" redact:"name"`
 	Place
 	// Scope is the one host or URL that the setting is limited to, if any.
 	Scope string `json:"scope,omitempty"`
@@ -150,7 +150,7 @@ type Place struct {
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
 	// Text is the line as written if it holds nothing but the setting, and otherwise NAME=value.
-	Text string `json:"text,omitempty"`
+	Text string `json:"text,omitempty" redact:"text"`
 }
 
 // Service is a running systemd service.

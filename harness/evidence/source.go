@@ -45,5 +45,5 @@ type Excerpt struct {
 	Source Source `json:"source"`
 	// First is the line number of Lines[0].
 	First int      `json:"first"`
-	Lines []string `json:"lines"`
+	Lines []string `json:"lines" redact:"text"`
 }

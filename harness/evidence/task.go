@@ -17,7 +17,7 @@ type Playbook struct {
 	// Asked counts the tasks that started on a host and are not Unasked. They may have been skipped.
 	Asked int `json:"asked"`
 	// Until is the glob for the task after which the step was to stop.
-	Until string `json:"until,omitempty"`
+	Until string `json:"until,omitempty" redact:"name"`
 }
 
 // Play is one play of a playbook step.
@@ -25,7 +25,7 @@ type Play struct {
 	Name string `json:"name,omitempty"`
 	Location
 	// Pattern is the play's hosts keyword, and Hosts how many hosts it matched within the step's limit.
-	Pattern string `json:"pattern"`
+	Pattern string `json:"pattern" redact:"name"`
 	Hosts   int    `json:"hosts"`
 	// Missing lists the names in Pattern that matched no group and no host of the inventory.
 	Missing []MissingName `json:"missing,omitempty"`
@@ -59,7 +59,7 @@ type Task struct {
 	Step string `json:"step"`
 	// ID counts from 1 within the step. A flow names its task by it.
 	ID   int    `json:"id"`
-	Name string `json:"name"`
+	Name string `json:"name" redact:"name"`
 	Role string `json:"role,omitempty"`
 	// Action is the task's module, without ansible.builtin in front.
 	Action string `json:"action,omitempty"`

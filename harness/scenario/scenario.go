@@ -67,7 +67,7 @@ type Node struct {
 
 // LoginProxy is a proxy that the node's administrator set for every login.
 type LoginProxy struct {
-	NoProxy string `json:"no_proxy,omitempty"`
+	NoProxy string `json:"no_proxy,omitempty" redact:"name"`
 }
 
 // Vars are Ansible variables. Ansible, not proxygate, gives them meaning.
@@ -107,7 +107,7 @@ type Step struct {
 	Limit    string   `json:"limit,omitempty"`
 
 	// Run is a script for bash -e, run as root with no proxy variables set.
-	Run string `json:"run,omitempty"`
+	Run string `json:"run,omitempty" redact:"text"`
 	// Pull asks the node's container runtime, over CRI, to pull an image.
 	Pull string `json:"pull,omitempty"`
 	// Copy puts local files on the step's nodes first.
@@ -142,7 +142,7 @@ const (
 // Until stops a step early, as a success. A step that ends without reaching it fails.
 type Until struct {
 	// Task is a glob for an Ansible task's name; the step stops after that task.
-	Task string `json:"task,omitempty"`
+	Task string `json:"task,omitempty" redact:"name"`
 	// File is an absolute path; the step stops once it exists on one of the step's nodes.
 	File string `json:"file,omitempty"`
 }

@@ -66,7 +66,7 @@ const (
 type File struct {
 	// URL may hold * in its path, which matches any text.
 	URL  string `json:"url"`
-	Text string `json:"text,omitempty"`
+	Text string `json:"text,omitempty" redact:"text"`
 	Path string `json:"path,omitempty"`
 }
 
@@ -88,7 +88,7 @@ type Package struct {
 	// Version defaults to 1.0.
 	Version string `json:"version,omitempty"`
 	// Files are the generated package's contents, by absolute path. Those that start with #! are executable.
-	Files map[string]string `json:"files,omitempty"`
+	Files map[string]string `json:"files,omitempty" redact:"text"`
 	// Path is a real .deb to serve instead of a generated package.
 	Path string `json:"path,omitempty"`
 }

@@ -51,8 +51,10 @@ type Result struct {
 type Gate struct {
 	Lab      *lab.Lab
 	scenario string
-	options  Options
-	started  time.Time
+	// command reproduces the run, with its secrets masked.
+	command string
+	options Options
+	started time.Time
 }
 
 // Run runs a scenario's steps up to the first that fails. Trouble with the lab
@@ -71,7 +73,7 @@ func Run(ctx context.Context, sc *scenario.Scenario, steps []scenario.Step, opti
 
 // Start starts a lab.
 func Start(ctx context.Context, sc *scenario.Scenario, options Options) (g *Gate, err error) {
-	g = &Gate{scenario: sc.Name, options: options, started: time.Now()}
+	g = &Gate{scenario: sc.Name, command: rundir.SecretsOf(sc).String(options.Command), options: options, started: time.Now()}
 	g.Lab, err = lab.Start(ctx, sc, options.Options)
 	return g, err
 }
@@ -112,7 +114,7 @@ func isInput(err error) bool {
 // conclude judges what is on disk and writes the reports. trouble is why the lab gave up, if it did.
 func (g *Gate) conclude(ctx context.Context, trouble error) Result {
 	result := Result{Report: evidence.Report{
-		Version: evidence.Version, Scenario: g.scenario, Findings: []evidence.Finding{}, Reproduce: g.options.Command,
+		Version: evidence.Version, Scenario: g.scenario, Findings: []evidence.Finding{}, Reproduce: g.command,
 	}}
 	saved, err := rundir.Open(g.options.Out)
 	// A folder that could not be written may still hold an earlier run.

@@ -126,9 +126,6 @@ func newLab(id string, sc *scenario.Scenario, options Options) (*Lab, error) {
 	l := &Lab{scenario: &own, options: options, activeProxy: scenario.FirstProxy, projects: map[string]bool{}}
 	l.containers.lab, l.containers.scenario, l.containers.keep = id, l.scenario, options.Keep
 	l.members = membersOf(l.scenario)
-	if auth := sc.Proxy.Auth; auth != nil {
-		l.redactor = redact.New(auth.User, auth.Password)
-	}
 	if l.mirror, err = openMirror(l.scenario, options.Record); err != nil {
 		return nil, InputError{err}
 	}
@@ -139,6 +136,7 @@ func newLab(id string, sc *scenario.Scenario, options Options) (*Lab, error) {
 func (l *Lab) openRecord(open func(string, *scenario.Scenario) (*rundir.Writer, error)) error {
 	writer, err := open(l.options.Out, l.scenario)
 	if err == nil {
+		l.redactor = &writer.Secrets().Redactor
 		l.record = newRecord(writer, l.redactor)
 		return nil
 	}

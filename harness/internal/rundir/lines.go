@@ -10,7 +10,7 @@ import (
 type Lines[T any] struct{ Name string }
 
 // Add redacts a value and appends it to the file. If T has a JSON field "step", Writer.Forget drops it with its step.
-func (l Lines[T]) Add(w *Writer, value T) error { return w.add(l.Name, scrubbed(w.scrub, value)) }
+func (l Lines[T]) Add(w *Writer, value T) error { return w.add(l.Name, scrubbed(w.secrets, value)) }
 
 // Read yields the lines in the order written. A line that cannot be read yields an error, and the rest follow.
 func (l Lines[T]) Read(s *Saved) iter.Seq2[T, error] {

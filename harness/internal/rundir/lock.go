@@ -12,9 +12,6 @@ import (
 // because another command is writing there or because a file of the user's would be lost.
 var ErrRefused = errors.New("refusing to write")
 
-// ErrBusy is the earlier name of ErrRefused.
-var ErrBusy = ErrRefused
-
 // Lock creates dir if need be, and keeps every other proxygate command from writing there until unlock is called.
 // The kernel releases the lock of a process that is killed.
 func Lock(dir string) (unlock func(), err error) {

@@ -45,7 +45,7 @@ func (w *Writer) Log(step string) (io.WriteCloser, string, error) {
 	for {
 		w.mu.Lock()
 		w.logs++
-		rel := path.Join(LogsDir, fmt.Sprintf("%02d-%s.log", w.logs, fileName(w.scrub.name(step))))
+		rel := path.Join(LogsDir, fmt.Sprintf("%02d-%s.log", w.logs, fileName(w.secrets.Value(step))))
 		w.mu.Unlock()
 		file, err := os.OpenFile(filepath.Join(w.dir, rel), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 		if errors.Is(err, fs.ErrExist) {
@@ -56,7 +56,7 @@ func (w *Writer) Log(step string) (io.WriteCloser, string, error) {
 		}
 		// The cut comes after the redactor, so that it cannot leave half a password.
 		capped := &cappedFile{file: file, limit: w.logLimit}
-		return &stepLog{file: capped, redacted: w.scrub.redactor.Writer(capped)}, rel, nil
+		return &stepLog{file: capped, redacted: w.secrets.Writer(capped)}, rel, nil
 	}
 }
 
@@ -65,11 +65,11 @@ func (w *Writer) Journal(node, unit, text string) error {
 	if err := os.MkdirAll(filepath.Join(w.dir, JournalsDir), 0o755); err != nil {
 		return err
 	}
-	journal := file{name: journalName(w.scrub.name(node), w.scrub.name(unit)), isOurs: hasJournalHeading}
+	journal := file{name: journalName(w.secrets.Name(node), w.secrets.Name(unit)), isOurs: hasJournalHeading}
 	if err := journal.checkOurs(w.dir); err != nil {
 		return err
 	}
-	return replaceFile(filepath.Join(w.dir, journal.name), contents(journalHeading+w.scrub.text(text)))
+	return replaceFile(filepath.Join(w.dir, journal.name), contents(journalHeading+w.secrets.String(text)))
 }
 
 type stepLog struct {

@@ -1,142 +1,167 @@
 package rundir
 
 import (
+	"encoding/json"
+	"fmt"
 	"reflect"
-	"regexp"
-	"strings"
+	"sync"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/text/redact"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// wordLike matches the passwords that occur by chance in hosts, ports and
-// paths, such as "proxy", "test" or "1". Masking them there would change the verdict.
-var wordLike = regexp.MustCompile(`^([a-z]{1,10}|[\w.:/,-]{1,5})$`)
+// A purpose is what a string is used for. It decides whether a secret that is an ordinary word is masked in it.
+// Most strings show their purpose themselves: see redact.Redactor.Value. A field whose values do not show it
+// says so with the tag redact:"name" or redact:"text".
+type purpose int
 
-// prose lists the fields that no rule parses. The password is masked in them wherever it stands.
-var prose = map[string]bool{
-	"Cause": true, "Command": true, "Description": true, "Detail": true, "Env": true,
-	"Gaps": true, "Notes": true, "Output": true, "Reason": true, "Rejected": true, "Run": true,
-	"Text": true, "Vars": true,
+const (
+	unknownPurpose purpose = iota
+	// A name is compared or parsed by a rule, even if it has spaces in it, as the name of a task has.
+	namePurpose
+	// A text is only read by people, even if it is a single word.
+	textPurpose
+	// A secret is the value of a variable whose name marks it as one.
+	secretPurpose
+)
+
+var purposeOfTag = map[string]purpose{"name": namePurpose, "text": textPurpose}
+
+// scrubbed returns a deep copy with every string redacted, so that a field added later is covered too.
+// It goes field by field, so that no secret can damage the value's structure.
+func scrubbed[T any](s *Secrets, value T) T {
+	walker{secrets: s, visit: s.mask}.walk(reflect.ValueOf(&value).Elem(), unknownPurpose)
+	return value
 }
 
-// scrubber redacts values field by field, so that no password can damage their structure.
-type scrubber struct {
-	redactor *redact.Redactor
-	// word is the password if it is wordLike.
-	word string
+func (s *Secrets) mask(text string, p purpose) string {
+	switch {
+	case p == secretPurpose && (redact.IsSecretValue(text) || literalInTemplate.MatchString(text)):
+		return redact.Mask
+	case p == namePurpose:
+		return s.Name(text)
+	case p == unknownPurpose:
+		return s.Value(text)
+	}
+	return s.String(text)
 }
 
-func newScrubber(auth *scenario.Auth) *scrubber {
-	if auth == nil {
-		auth = &scenario.Auth{}
-	}
-	s := &scrubber{redactor: redact.New(auth.User, auth.Password)}
-	if wordLike.MatchString(auth.Password) {
-		s.word = auth.Password
-	}
-	return s
+// Flow returns a flow as a Writer would save it.
+func (s *Secrets) Flow(flow evidence.Flow) evidence.Flow { return scrubbed(s, flow) }
+
+// Scrubber gives a function that redacts flows.
+func Scrubber(auth *scenario.Auth) func(evidence.Flow) evidence.Flow {
+	return SecretsOf(&scenario.Scenario{Proxy: scenario.Proxy{Auth: auth}}).Flow
 }
 
-// text masks the password wherever it stands.
-func (s *scrubber) text(text string) string { return s.redactor.String(text) }
-
-// name is for the fields that rules match and parse. It masks a wordLike password only as a URL's password.
-func (s *scrubber) name(name string) string {
-	if s.word == "" {
-		return s.text(name)
-	}
-	return redact.New("", "").String(strings.ReplaceAll(name, ":"+s.word+"@", ":"+redact.Mask+"@"))
-}
-
-// Scrubber gives a function that redacts flows as a Writer does.
-func Scrubber(auth *scenario.Auth) func(evidence.Flow) evidence.Flow { return newScrubber(auth).flow }
-
-// flow does by hand what scrubbed does by reflection, since there can be millions.
-func (s *scrubber) flow(f evidence.Flow) evidence.Flow {
-	for _, field := range []*string{&f.URL, &f.UserAgent, &f.Detail} {
-		*field = s.text(*field)
-	}
-	for _, field := range []*string{
-		&f.Target, &f.Step, &f.Node, &f.Exe, &f.Script, &f.Unit, &f.Pod, &f.Task, &f.Role, &f.Holder, &f.Address, &f.Method,
-	} {
-		*field = s.name(*field)
-	}
-	return f
-}
-
-func (s *scrubber) run(run evidence.Run) evidence.Run {
-	run = scrubbed(s, run)
-	for i := range run.Misses {
-		run.Misses[i].URL = s.text(run.Misses[i].URL)
-	}
-	return run
-}
-
-func (s *scrubber) scenario(sc *scenario.Scenario) *scenario.Scenario {
+func (s *Secrets) scenario(sc *scenario.Scenario) *scenario.Scenario {
 	sc = scrubbed(s, sc)
-	for _, pkg := range sc.Internet.Packages {
-		for path, text := range pkg.Files {
-			pkg.Files[path] = s.text(text)
-		}
-	}
 	if sc.Proxy.Auth != nil {
 		sc.Proxy.Auth.Password = redact.Mask
 	}
 	return sc
 }
 
-// scrubbed returns a deep copy with every string redacted, so that a field added later is covered too.
-func scrubbed[T any](s *scrubber, value T) T {
-	s.walk(reflect.ValueOf(&value).Elem(), s.name)
-	return value
+// A walker replaces each string of a value with what visit returns.
+type walker struct {
+	secrets *Secrets
+	visit   func(text string, p purpose) string
 }
 
-// walk redacts v in place, after giving it its own copy of whatever it refers to.
-func (s *scrubber) walk(v reflect.Value, mask func(string) string) {
-	clone := func(original reflect.Value) reflect.Value {
-		fresh := reflect.New(original.Type()).Elem()
-		fresh.Set(original)
-		s.walk(fresh, mask)
-		return fresh
-	}
+// walk changes v in place, after giving it its own copy of whatever it refers to.
+func (w walker) walk(v reflect.Value, p purpose) {
 	switch v.Kind() {
 	case reflect.String:
 		// The named string types are our own enumerations.
-		if v.Type() == reflect.TypeFor[string]() {
-			v.SetString(mask(v.String()))
+		if v.Len() > 0 && v.Type() == reflect.TypeFor[string]() {
+			v.SetString(w.visit(v.String(), p))
 		}
 	case reflect.Struct:
-		for field, value := range v.Fields() {
-			if field.IsExported() && prose[field.Name] {
-				s.walk(value, s.text)
-			} else if field.IsExported() {
-				s.walk(value, mask)
-			}
+		for _, f := range fieldsOf(v.Type()) {
+			w.walk(v.Field(f.index), max(p, f.purpose))
 		}
 	case reflect.Pointer:
 		if !v.IsNil() {
-			v.Set(clone(v.Elem()).Addr())
+			v.Set(w.copyOf(v.Elem(), p).Addr())
 		}
 	case reflect.Interface:
-		if !v.IsNil() {
-			v.Set(clone(v.Elem()))
+		if v.IsNil() {
+			return
 		}
+		inner := v.Elem()
+		// YAML reads a password of digits as a number.
+		if p == secretPurpose && (inner.CanInt() || inner.CanUint() || inner.CanFloat() || inner.Type() == reflect.TypeFor[json.Number]()) {
+			inner = reflect.ValueOf(fmt.Sprint(inner))
+		}
+		v.Set(w.copyOf(inner, p))
 	case reflect.Slice:
 		if !v.IsNil() {
 			v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
 			for i := range v.Len() {
-				s.walk(v.Index(i), mask)
+				w.walk(v.Index(i), p)
 			}
 		}
 	case reflect.Map:
 		if !v.IsNil() {
-			fresh := reflect.MakeMapWithSize(v.Type(), v.Len())
-			for key, value := range v.Seq2() {
-				fresh.SetMapIndex(key, clone(value))
-			}
-			v.Set(fresh)
+			v.Set(w.copyOfMap(v, p))
 		}
 	}
+}
+
+func (w walker) copyOf(original reflect.Value, p purpose) reflect.Value {
+	fresh := reflect.New(original.Type()).Elem()
+	fresh.Set(original)
+	w.walk(fresh, p)
+	return fresh
+}
+
+func (w walker) copyOfMap(original reflect.Value, p purpose) reflect.Value {
+	if original.Type() == reflect.TypeFor[scenario.Vars]() {
+		p = max(p, textPurpose)
+	}
+	// Only variables and environments hold secrets. A map to anything else is ours, and may be keyed by a host's name.
+	kind := original.Type().Elem().Kind()
+	holdsVariables := kind == reflect.String || kind == reflect.Interface
+	// Kubernetes writes a variable as {name: DB_PASSWORD, value: x}.
+	var declaredName string
+	for key, value := range original.Seq2() {
+		if holdsVariables && fmt.Sprint(key) == "name" {
+			declaredName = fmt.Sprint(value)
+		}
+	}
+	fresh := reflect.MakeMapWithSize(original.Type(), original.Len())
+	for key, value := range original.Seq2() {
+		inner := p
+		switch name := fmt.Sprint(key); {
+		case holdsVariables && (w.secrets.isSecretName(name) || name == "value" && w.secrets.isSecretName(declaredName)):
+			inner = secretPurpose
+		case p == secretPurpose && redact.DescribesSecret(name):
+			inner = textPurpose
+		}
+		fresh.SetMapIndex(w.copyOf(key, namePurpose), w.copyOf(value, inner))
+	}
+	return fresh
+}
+
+type field struct {
+	index   int
+	purpose purpose
+}
+
+// fields keeps the exported fields of each struct type, since a run can have millions of flows.
+var fields sync.Map
+
+func fieldsOf(t reflect.Type) []field {
+	if known, ok := fields.Load(t); ok {
+		return known.([]field)
+	}
+	var list []field
+	for f := range t.Fields() {
+		if f.IsExported() {
+			list = append(list, field{index: f.Index[0], purpose: purposeOfTag[f.Tag.Get("redact")]})
+		}
+	}
+	fields.Store(t, list)
+	return list
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // scenarioHeader tells a saved scenario from a user's own scenario.yaml.
-const scenarioHeader = "# Saved by proxygate, with the proxy's password redacted.\n"
+const scenarioHeader = "# Saved by proxygate, with its secrets redacted.\n"
 
 // flushDelay is how far behind a reader that follows the files may be.
 const flushDelay = 100 * time.Millisecond
@@ -23,7 +23,7 @@ const flushDelay = 100 * time.Millisecond
 // has been lost, every later call fails and the run is saved with a gap.
 type Writer struct {
 	dir      string
-	scrub    *scrubber
+	secrets  *Secrets
 	logLimit int64
 	unlock   func()
 
@@ -49,7 +49,7 @@ func Create(dir string, sc *scenario.Scenario) (*Writer, error) {
 	return w, nil
 }
 
-// Append continues the run in dir. The scenario, which must hold the real password, replaces the saved one.
+// Append continues the run in dir. The scenario, which must hold the real secrets, replaces the saved one.
 func Append(dir string, sc *scenario.Scenario) (*Writer, error) {
 	var run evidence.Run
 	w, err := newWriter(dir, sc, func() (err error) {
@@ -83,14 +83,18 @@ func Append(dir string, sc *scenario.Scenario) (*Writer, error) {
 func (w *Writer) SaveScenario(sc *scenario.Scenario) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err := saveScenario(w.dir, sc); err != nil || w.saved == nil {
+	w.secrets.add(sc)
+	if err := saveScenario(w.dir, sc, w.secrets); err != nil || w.saved == nil {
 		return err
 	}
 	return w.save(*w.saved) // for the new digest
 }
 
-func saveScenario(dir string, sc *scenario.Scenario) error {
-	text, err := newScrubber(sc.Proxy.Auth).scenario(sc).YAML()
+// Secrets is what the Writer redacts with. Whatever else shows the run, such as its progress, must use it too.
+func (w *Writer) Secrets() *Secrets { return w.secrets }
+
+func saveScenario(dir string, sc *scenario.Scenario, secrets *Secrets) error {
+	text, err := secrets.scenario(sc).YAML()
 	if err != nil {
 		return err
 	}
@@ -103,14 +107,15 @@ func newWriter(dir string, sc *scenario.Scenario, first func() error) (*Writer, 
 	if err != nil {
 		return nil, err
 	}
+	secrets := SecretsOf(sc)
 	if err = first(); err == nil {
-		err = saveScenario(dir, sc)
+		err = saveScenario(dir, sc, secrets)
 	}
 	if err != nil {
 		unlock()
 		return nil, err
 	}
-	w := &Writer{dir: dir, scrub: newScrubber(sc.Proxy.Auth), logLimit: maxLog, unlock: unlock, lines: map[string]*lineFile{}}
+	w := &Writer{dir: dir, secrets: secrets, logLimit: maxLog, unlock: unlock, lines: map[string]*lineFile{}}
 	for _, f := range filesOf(lines) {
 		opened, err := openLineFile(filepath.Join(dir, f.name))
 		if err != nil {
@@ -122,7 +127,7 @@ func newWriter(dir string, sc *scenario.Scenario, first func() error) (*Writer, 
 }
 
 // Flow adds a line to flows.jsonl.
-func (w *Writer) Flow(flow evidence.Flow) error { return w.add(Flows.Name, w.scrub.flow(flow)) }
+func (w *Writer) Flow(flow evidence.Flow) error { return Flows.Add(w, flow) }
 
 // Lookup adds a line to lookups.jsonl.
 func (w *Writer) Lookup(lookup evidence.Lookup) error {
@@ -174,14 +179,14 @@ func (w *Writer) Forget(step string) error {
 		return fs.ErrClosed
 	}
 	for _, file := range w.lines {
-		w.err = cmp.Or(w.err, file.forget(w.scrub.name(step)))
+		w.err = cmp.Or(w.err, file.forget(w.secrets.Value(step)))
 	}
 	return w.err
 }
 
 // Save puts all evidence so far on disk, then replaces run.json. It fills in the format version and the counts.
 func (w *Writer) Save(run evidence.Run) error {
-	run = w.scrub.run(run)
+	run = scrubbed(w.secrets, run)
 	run.Version = evidence.Version
 	run.Proxygate = cmp.Or(run.Proxygate, version.String())
 	w.mu.Lock()
@@ -202,7 +207,7 @@ func (w *Writer) save(run evidence.Run) error {
 	}
 	if w.err != nil {
 		run.Complete = false
-		run.Gaps = append(run.Gaps, "evidence could not be written: "+w.scrub.text(w.err.Error()))
+		run.Gaps = append(run.Gaps, "evidence could not be written: "+w.secrets.String(w.err.Error()))
 	}
 	text, err := encodeRun(w.dir, run)
 	if err == nil {

@@ -14,8 +14,9 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 
-	"github.com/proxygate/proxygate/fakeproxy"
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
 )
 
 // Command is a program to run behind the proxy.
@@ -40,6 +41,7 @@ const (
 // Exec serves while the command runs, completes the record and sums it up on the
 // command's Stderr. It returns the command's exit status, and an error if the record is incomplete.
 func (s *Session) Exec(command Command) (int, error) {
+	s.learnSecrets(command)
 	sums := &tally{rows: map[string]*row{}}
 	s.recorder.mu.Lock()
 	s.recorder.tally = sums
@@ -54,11 +56,21 @@ func (s *Session) Exec(command Command) (int, error) {
 	default:
 	}
 	if runErr != nil {
-		_, _ = fmt.Fprintln(command.Stderr, "proxygate:", s.recorder.redact(fakeproxy.Exchange{Detail: runErr.Error()}).Detail)
+		_, _ = fmt.Fprintln(command.Stderr, "proxygate:", s.recorder.redactor.String(runErr.Error()))
 	} else {
 		_, _ = io.WriteString(command.Stderr, sums.summary(s.options.Forward))
 	}
 	return status, err
+}
+
+// learnSecrets keeps the secrets in the command's environment and arguments out of the recording, wherever it sends them.
+func (s *Session) learnSecrets(command Command) {
+	for _, word := range slices.Concat(os.Environ(), command.Args) {
+		if name, value, _ := strings.Cut(word, "="); !strings.ContainsAny(name, " \t\n?") && redact.IsSecretName(name) {
+			s.recorder.redactor.AddSecret(value)
+		}
+	}
+	s.recorder.redactor.AddFrom(strings.Join(command.Args, " "))
 }
 
 // run returns an error if the command could not be started.
@@ -66,12 +78,17 @@ func (s *Session) run(command Command) (int, error) {
 	cmd := exec.Command(command.Args[0], command.Args[1:]...)
 	cmd.Env = s.environ(os.Environ(), command)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = command.Stdin, command.Stdout, command.Stderr
-	// The command keeps its terminal unless it knows a password that it might print.
-	if redactor := s.recorder.redactors[0]; redactor != nil {
-		stdout, stderr := redactor.Writer(command.Stdout), redactor.Writer(command.Stderr)
-		defer stdout.Close()
-		defer stderr.Close()
-		cmd.Stdout, cmd.Stderr = stdout, stderr
+	// A terminal does not show the password of --auth. A pipe or a file gets the command's bytes as they are, since they may be data.
+	if user := s.url.User; user != nil {
+		password, _ := user.Password()
+		redactor := redact.New(user.Username(), password)
+		for _, stream := range []*io.Writer{&cmd.Stdout, &cmd.Stderr} {
+			if file, ok := (*stream).(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+				masked := redactor.Interactive(file)
+				defer masked.Close()
+				*stream = masked
+			}
+		}
 	}
 	// A daemon that it leaves behind may hold its output open.
 	cmd.WaitDelay = 2 * time.Second

@@ -22,10 +22,10 @@ const (
 
 // A recorder passes exchanges, redacted, to the log, the screen and the tally, any of which may be nil.
 type recorder struct {
-	redactors [2]*redact.Redactor // of --auth and --upstream
-	failed    chan<- error
-	stop      chan struct{}
-	stopped   sync.WaitGroup
+	redactor *redact.Redactor
+	failed   chan<- error
+	stop     chan struct{}
+	stopped  sync.WaitGroup
 
 	mu     sync.Mutex
 	open   map[uint64]*openExchange
@@ -62,14 +62,9 @@ func (r *recorder) start(live io.Writer) {
 }
 
 func (r *recorder) redact(x fakeproxy.Exchange) fakeproxy.Exchange {
-	for i, redactor := range r.redactors {
-		if redactor == nil && i > 0 {
-			continue
-		}
-		for _, text := range [...]*string{&x.Target, &x.Method, &x.URL, &x.UserAgent, &x.Detail} {
-			*text = redactor.String(*text)
-		}
-	}
+	secrets := r.redactor
+	x.Target, x.Method, x.URL = secrets.Name(x.Target), secrets.Name(x.Method), secrets.URL(x.URL)
+	x.UserAgent, x.Detail = secrets.String(x.UserAgent), secrets.String(x.Detail)
 	return x
 }
 

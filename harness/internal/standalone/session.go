@@ -42,15 +42,15 @@ func Start(options Options, live io.Writer) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{options: options, url: &url.URL{Scheme: "http"}, failed: make(chan error, 2)}
-	s.recorder = &recorder{failed: s.failed}
+	s.recorder = &recorder{failed: s.failed, redactor: &redact.Redactor{}}
 	config.Record = s.recorder.record
 	if auth := config.Auth; auth != nil {
 		s.url.User = url.UserPassword(auth.User, auth.Password)
-		s.recorder.redactors[0] = redact.New(auth.User, auth.Password)
+		s.recorder.redactor.AddPassword(auth.User, auth.Password)
 	}
 	if upstream := config.Upstream; upstream != nil {
 		password, _ := upstream.User.Password()
-		s.recorder.redactors[1] = redact.New(upstream.User.Username(), password)
+		s.recorder.redactor.AddPassword(upstream.User.Username(), password)
 	}
 
 	name := cmp.Or(options.TLSName, host)

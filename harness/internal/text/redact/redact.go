@@ -1,171 +1,125 @@
-// Package redact keeps the proxy's password out of every output, however
-// a program on the way has spelt it.
+// Package redact keeps secrets out of every output. It masks two things:
+//
+//   - the secrets that it has been told of, wherever they stand and however a program has spelt or cut them;
+//   - whatever stands where a credential belongs, as in a URL's query or in TOKEN=value.
+//
+// A secret can be an ordinary word, such as "test", which also occurs in host names and paths. Rules compare those,
+// so masking the word there would change a verdict. String masks such a secret, and Name does not.
 package redact
 
 import (
-	"bytes"
-	"io"
 	"strings"
+	"sync"
+	"unicode"
 )
 
-// Mask stands in for a password. It keeps a URL parseable.
+// Mask stands in for a secret. It keeps a URL parseable.
 const Mask = "REDACTED"
 
-// Redactor masks one password, and the password of any URL. A nil Redactor, or
-// one with an empty password, knows no password of its own. It is safe for concurrent use.
+// Redactor masks secrets. The zero value and nil know of none, and still mask
+// what stands where a credential belongs. It is safe for concurrent use.
 type Redactor struct {
-	// byFirst lists the patterns that can begin with each byte.
-	byFirst [256][]pattern
+	mu sync.RWMutex
+	// public holds the names that Public was given.
+	public map[string]bool
+	// added keeps a secret from being prepared twice.
+	added map[secret]bool
+
+	// passwords are the proxies' whole passwords, for Contains.
+	passwords patternSet
+	// inText is masked by String, and inNames, which is a part of it, also by Name.
+	inText, inNames patternSet
+	// words are masked by String where they stand alone.
+	words []string
+	// fragments are the parts of a proxy's password, with the text that shows them to be in a URL.
+	fragments []fragment
 }
 
-// New returns a Redactor for the given credentials.
+// New returns a Redactor that knows a proxy's credentials.
 func New(user, password string) *Redactor {
-	if password == "" {
-		return nil
-	}
 	r := &Redactor{}
-	for _, p := range patterns(user, password) {
-		for b := range r.byFirst {
-			if end, more := p.match([]byte{byte(b)}); end > 0 || more {
-				r.byFirst[b] = append(r.byFirst[b], p)
-			}
-		}
-	}
+	r.AddPassword(user, password)
 	return r
 }
 
-// String masks the password, and that of any scheme://user:password@host.
+// none stands in for a nil Redactor.
+var none Redactor
+
+// read locks r for reading, and returns the lock for the caller to release.
+func (r *Redactor) read() (*Redactor, *sync.RWMutex) {
+	if r == nil {
+		r = &none
+	}
+	r.mu.RLock()
+	return r, &r.mu
+}
+
+// String masks text that only people read, such as a log or a message.
 func (r *Redactor) String(s string) string {
-	if r != nil {
-		if out, _ := mask(r.find, []byte(s), true); string(out) != s {
-			s = string(out)
-		}
-	}
-	if strings.Contains(s, "@") {
-		out, _ := mask(findInURL, []byte(s), true)
-		return string(out)
-	}
-	return s
+	r, lock := r.read()
+	defer lock.RUnlock()
+	return r.maskLines(r.inText.mask(s))
 }
 
-// Contains reports whether text holds the Redactor's own password in any spelling.
+// maskLines does the part of String that needs to see whole lines.
+func (r *Redactor) maskLines(s string) string {
+	s = r.maskFragments(s)
+	for _, word := range r.words {
+		s = maskWord(s, word)
+	}
+	return maskPlaces(s, inProse)
+}
+
+// Name masks a value that rules compare or parse, such as a host, a path or a task's name.
+// It leaves a secret that could be there by chance, unless it stands where a credential belongs.
+func (r *Redactor) Name(s string) string {
+	r, lock := r.read()
+	defer lock.RUnlock()
+	return maskPlaces(r.maskFragments(r.inNames.mask(s)), inName)
+}
+
+// URL masks a URL's host as Name does, and the rest as String does. A value in its query may hold any character but &.
+func (r *Redactor) URL(s string) string {
+	// The whole URL is masked first, since a password may hold a slash.
+	s = Query(r.Name(s))
+	_, afterScheme, _ := strings.Cut(s, "://")
+	end := strings.IndexAny(afterScheme, "/?")
+	if end < 0 || !r.hasOrdinarySecrets() {
+		return s
+	}
+	end += len(s) - len(afterScheme)
+	return s[:end] + r.String(s[end:])
+}
+
+func (r *Redactor) hasOrdinarySecrets() bool {
+	r, lock := r.read()
+	defer lock.RUnlock()
+	return len(r.words) > 0 || r.inText.size > r.inNames.size
+}
+
+// Value masks a string of unknown purpose. One with white space in it is text, unless it is a public name.
+func (r *Redactor) Value(s string) string {
+	switch {
+	case s == "":
+		return s
+	case strings.ContainsFunc(s, unicode.IsSpace) && !r.isPublic(s):
+		return r.String(s)
+	case strings.HasPrefix(s, "http://"), strings.HasPrefix(s, "https://"):
+		return r.URL(s)
+	}
+	return r.Name(s)
+}
+
+func (r *Redactor) isPublic(s string) bool {
+	r, lock := r.read()
+	defer lock.RUnlock()
+	return r.public[s]
+}
+
+// Contains reports whether text holds a proxy's whole password, in any spelling.
 func (r *Redactor) Contains(text []byte) bool {
-	if r == nil {
-		return false
-	}
-	start, end := r.find(text, true)
+	r, lock := r.read()
+	defer lock.RUnlock()
+	start, end := r.passwords.find(text, true)
 	return end > start
-}
-
-// Writer masks as String does, wherever the writes are cut. It holds back only
-// what may be the start of a password; Close writes that out and leaves w open.
-// The result is not safe for concurrent use.
-func (r *Redactor) Writer(w io.Writer) io.WriteCloser {
-	urls := &writer{find: findInURL, to: w}
-	if r == nil {
-		return urls
-	}
-	return &writer{find: r.find, to: urls, next: urls}
-}
-
-// A finder returns the first secret in text. If it has none, start == end and the text
-// from there on cannot be judged without what follows; when final, nothing follows.
-type finder func(text []byte, final bool) (start, end int)
-
-func (r *Redactor) find(text []byte, final bool) (start, end int) {
-	for i, b := range text {
-		longest := 0
-		for _, p := range r.byFirst[b] {
-			n, more := p.match(text[i:])
-			if more && !final {
-				return i, i
-			}
-			longest = max(longest, n)
-		}
-		if longest > 0 {
-			return i, i + longest
-		}
-	}
-	return len(text), len(text)
-}
-
-// maxAuthority bounds how far a URL's user and password are looked for, and so what a Writer holds back.
-const maxAuthority = 2048
-
-func findInURL(text []byte, final bool) (start, end int) {
-	const opening = "://"
-	for from := 0; ; {
-		i := bytes.Index(text[from:], []byte(opening))
-		if i < 0 {
-			break
-		}
-		from += i + len(opening)
-		authority := text[from:min(len(text), from+maxAuthority)]
-		if n := bytes.IndexAny(authority, "/?#\" \t\r\n<>"); n >= 0 {
-			authority = authority[:n]
-		} else if !final && len(authority) < maxAuthority {
-			return from - len(opening), from - len(opening)
-		}
-		colon, at := bytes.IndexByte(authority, ':'), bytes.LastIndexByte(authority, '@')
-		if colon >= 0 && at > colon+1 {
-			return from + colon + 1, from + at
-		}
-	}
-	for n := len(opening) - 1; n > 0 && !final; n-- {
-		if bytes.HasSuffix(text, []byte(opening[:n])) {
-			return len(text) - n, len(text) - n
-		}
-	}
-	return len(text), len(text)
-}
-
-// mask returns the part of text that is settled, masked, and the rest.
-func mask(find finder, text []byte, final bool) (out, rest []byte) {
-	for {
-		start, end := find(text, final)
-		if start == end && out == nil {
-			return text[:start], text[start:]
-		}
-		out = append(out, text[:start]...)
-		if start == end {
-			return out, text[start:]
-		}
-		out = append(out, Mask...)
-		text = text[end:]
-	}
-}
-
-type writer struct {
-	find finder
-	to   io.Writer
-	next *writer // a later stage, which Close also empties
-	held []byte
-}
-
-func (w *writer) Write(p []byte) (int, error) {
-	text := p
-	if len(w.held) > 0 {
-		w.held = append(w.held, p...)
-		text = w.held
-	}
-	if err := w.pass(text, false); err != nil {
-		return 0, err
-	}
-	return len(p), nil
-}
-
-func (w *writer) Close() error {
-	if err := w.pass(w.held, true); err != nil || w.next == nil {
-		return err
-	}
-	return w.next.Close()
-}
-
-func (w *writer) pass(text []byte, final bool) (err error) {
-	out, rest := mask(w.find, text, final)
-	if len(out) > 0 {
-		_, err = w.to.Write(out)
-	}
-	w.held = append(w.held[:0], rest...)
-	return err
 }

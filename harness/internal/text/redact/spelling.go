@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -75,17 +76,37 @@ func (p pattern) match(text []byte) (end int, more bool) {
 // minBase64 is the shortest secret, in bytes, whose base64 does not turn up by chance in every certificate bundle.
 const minBase64 = 4
 
-func patterns(user, password string) []pattern {
-	var plain pattern
-	for rest := password; rest != ""; {
-		_, size := utf8.DecodeRuneInString(rest)
-		plain = append(plain, newSymbol(spellings(rest[:size])))
-		rest = rest[size:]
+// symbols keeps each symbol that has been built, since there are few and building one takes dozens of spellings.
+var symbols sync.Map
+
+func symbolFor[K comparable](key K, spellings func() []string) *symbol {
+	built, ok := symbols.Load(key)
+	if !ok {
+		built, _ = symbols.LoadOrStore(key, newSymbol(spellings()))
 	}
-	all := []pattern{plain}
+	return built.(*symbol)
+}
+
+// plainPattern matches text with each character spelt in any way.
+func plainPattern(text string) pattern {
+	var plain pattern
+	for text != "" {
+		_, size := utf8.DecodeRuneInString(text)
+		plain = append(plain, symbolFor(strings.Clone(text[:size]), func() []string { return spellings(text[:size]) }))
+		text = text[size:]
+	}
+	return plain
+}
+
+// base64Patterns match a secret inside base64, alone or after its user's name.
+func base64Patterns(user, secret string) (all []pattern) {
 	// Programs encode a URL with its escapes, or forget to undo them for the Basic header.
-	for _, secret := range slices.Compact([]string{password, escapeReserved(password)}) {
-		for _, text := range []string{secret, user + ":" + secret} {
+	for _, spelt := range slices.Compact([]string{secret, escapeReserved(secret)}) {
+		texts := []string{spelt}
+		if user != "" {
+			texts = append(texts, user+":"+spelt)
+		}
+		for _, text := range texts {
 			for offset := 0; offset < 3 && len(text) >= minBase64; offset++ {
 				all = append(all, base64Pattern(text, offset))
 			}
@@ -113,7 +134,6 @@ func alphanumeric(r rune) bool {
 // base64Pattern matches text where it starts offset bytes into a group of three.
 // The characters at its edges share bits with its neighbours, so several fit there.
 func base64Pattern(text string, offset int) pattern {
-	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 	first, end := offset*8, (offset+len(text))*8
 	var p pattern
 	for start := first / 6 * 6; start < end; start += 6 {
@@ -125,29 +145,40 @@ func base64Pattern(text string, offset int) pattern {
 				value |= text[bit/8-offset] >> (7 - bit%8) & 1
 			}
 		}
-		var forms []string
-		for digit := range byte(len(alphabet)) {
-			if digit&known != value {
-				continue
-			}
-			switch char := alphabet[digit : digit+1]; char {
-			case "+":
-				forms = append(forms, "+", "-", "%2B", "%2b", `\u002b`, `\u002B`, "&#43;")
-			case "/":
-				forms = append(forms, "/", "_", "%2F", "%2f", `\/`)
-			default:
-				forms = append(forms, char)
-			}
-		}
-		if len(p) > 0 {
-			// base64(1) and MIME wrap their lines.
-			for _, form := range forms {
-				forms = append(forms, "\n"+form, "\r\n"+form, `\n`+form)
-			}
-		}
-		p = append(p, newSymbol(forms))
+		digit := base64Digit{known: known, value: value, first: len(p) == 0}
+		p = append(p, symbolFor(digit, digit.spellings))
 	}
 	return p
+}
+
+// A base64Digit is a character of base64 of which the known bits have the given value.
+type base64Digit struct {
+	known, value byte
+	first        bool
+}
+
+func (d base64Digit) spellings() (forms []string) {
+	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+	for digit := range byte(len(alphabet)) {
+		if digit&d.known != d.value {
+			continue
+		}
+		switch char := alphabet[digit : digit+1]; char {
+		case "+":
+			forms = append(forms, "+", "-", "%2B", "%2b", `\u002b`, `\u002B`, "&#43;")
+		case "/":
+			forms = append(forms, "/", "_", "%2F", "%2f", `\/`)
+		default:
+			forms = append(forms, char)
+		}
+	}
+	if !d.first {
+		// base64(1) and MIME wrap their lines.
+		for _, form := range forms {
+			forms = append(forms, "\n"+form, "\r\n"+form, `\n`+form)
+		}
+	}
+	return forms
 }
 
 // special holds the spellings that follow no rule: those of C, HTML, shells, YAML, systemd and forms.

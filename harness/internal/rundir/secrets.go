@@ -1,0 +1,132 @@
+package rundir
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
+	"github.com/proxygate/proxygate/harness/scenario"
+)
+
+// Secrets is a redactor that knows the secrets of a scenario. It is safe for concurrent use.
+type Secrets struct {
+	redact.Redactor
+	// aliases holds the variables that a secret one takes its value from, as in password: "{{ word }}".
+	aliases sync.Map
+}
+
+// SecretsOf finds a scenario's secrets: the proxy's password, the values whose names mark them as secret, and the
+// credentials in its scripts and URLs. It also reads the playbooks, and the variable files that Ansible loads beside them.
+func SecretsOf(sc *scenario.Scenario) *Secrets {
+	s := &Secrets{}
+	s.add(sc)
+	return s
+}
+
+func (s *Secrets) isSecretName(name string) bool {
+	_, isAlias := s.aliases.Load(name)
+	return isAlias || redact.IsSecretName(name)
+}
+
+var (
+	aliasInTemplate   = regexp.MustCompile(`^\{\{\s*(\w+)\s*[|}]`)
+	literalInTemplate = regexp.MustCompile(`(?:\{\{|\bdefault\()\s*(?:'([^']+)'|"([^"]+)")`)
+)
+
+func (s *Secrets) add(sc *scenario.Scenario) {
+	s.Public(publicNames(sc)...)
+	if auth := sc.Proxy.Auth; auth != nil {
+		s.AddPassword(auth.User, auth.Password)
+	}
+	for _, step := range sc.Steps {
+		s.AddFromScript(step.Run)
+	}
+	all := struct {
+		Scenario *scenario.Scenario
+		Files    []any
+	}{sc, variableFiles(sc)}
+	// An alias may be defined before the variable that makes it secret.
+	for again := true; again; {
+		again = false
+		walker{secrets: s, visit: func(text string, p purpose) string {
+			s.AddFrom(text)
+			if p != secretPurpose {
+				return text
+			}
+			s.AddSecret(text)
+			for _, literal := range literalInTemplate.FindAllStringSubmatch(text, -1) {
+				s.AddSecret(literal[1] + literal[2])
+			}
+			// A loop's item is another value in each task.
+			if alias := aliasInTemplate.FindStringSubmatch(text); alias != nil && alias[1] != "item" {
+				_, known := s.aliases.LoadOrStore(alias[1], true)
+				again = again || !known
+			}
+			return text
+		}}.copyOf(reflect.ValueOf(all), unknownPurpose)
+	}
+}
+
+// publicNames lists the names and globs that decide a verdict.
+func publicNames(sc *scenario.Scenario) []string {
+	names := append([]string{sc.Name}, sc.Internal...)
+	names = append(append(names, sc.Proxy.Allow...), sc.Proxy.Deny...)
+	for _, node := range sc.Nodes {
+		names = append(append(names, node.Name, node.Image), node.Groups...)
+		names = append(names, node.Packages...)
+	}
+	for _, step := range sc.Steps {
+		names = append(names, step.Name)
+	}
+	for _, c := range sc.Components {
+		m := c.Match
+		names = append(names, c.Name, m.Unit, m.Exe, m.Task, m.Role, m.File, m.Node, m.Pod)
+	}
+	return names
+}
+
+// maxVariableFile is far above any file of variables that a person wrote.
+const maxVariableFile = 1 << 20
+
+// variableFiles decodes the YAML files that give Ansible variables. One that cannot be read is Ansible's to report.
+func variableFiles(sc *scenario.Scenario) (decoded []any) {
+	roots := map[string]bool{}
+	local := func(path string) string {
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(sc.Dir, path)
+	}
+	if sc.Ansible.GroupVars != "" {
+		roots[local(sc.Ansible.GroupVars)+"/"] = true
+	}
+	for _, step := range sc.Steps {
+		if step.Playbook == "" {
+			continue
+		}
+		playbook := local(step.Playbook)
+		roots[playbook] = true
+		for _, dir := range []string{"group_vars", "host_vars", "vars"} {
+			// The slash makes WalkDir follow a symbolic link.
+			roots[filepath.Join(filepath.Dir(playbook), dir)+"/"] = true
+		}
+	}
+	for root := range roots {
+		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= maxVariableFile {
+				var value any
+				if data, err := os.ReadFile(path); err == nil && yaml.Unmarshal(data, &value) == nil {
+					decoded = append(decoded, value)
+				}
+			}
+			return nil
+		})
+	}
+	return decoded
+}

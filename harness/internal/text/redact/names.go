@@ -1,0 +1,133 @@
+package redact
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// The words of a variable's name, in lower case.
+var (
+	// A word that ends in one of these marks the name as secret: PGPASSWORD, sshpass, apiToken.
+	secretEndings = []string{
+		"password", "passwd", "passphrase", "pass", "secret", "token", "credential", "apikey", "authkey", "privatekey", "accesskey", "secretkey",
+		// Where the secret is the word "password", db_password has become db_REDACTED by the time that it is looked at.
+		"redacted",
+	}
+	secretWords = []string{"authorization", "creds", "psk", "jwt"}
+	falseAlarms = []string{"bypass", "compass", "nopasswd", "nopassword", "askpass"}
+	// "key" marks a name only after one of these: ssh_key does, and sort_key or gpg_key does not.
+	secretKeys = []string{
+		"access", "account", "activation", "admin", "api", "app", "auth", "certificate", "client", "deploy", "encrypt", "encryption",
+		"licence", "license", "master", "private", "secret", "shared", "signing", "ssh", "subscription", "tls", "unseal",
+	}
+	// A name that ends in one of these says something about a secret, and does not hold it: token_file, secret_name.
+	aboutASecret = []string{
+		"addr", "address", "algorithm", "authentication", "count", "dir", "directory", "email", "enabled", "endpoint", "expiry", "file", "files", "group",
+		"helper", "host", "hostname", "image", "length", "method", "mode", "name", "names", "namespace", "owner", "path", "policy", "port", "prompt",
+		"provider", "ref", "registry", "required", "server", "stdin", "timeout", "ttl", "type", "uri", "url", "user", "username", "version",
+	}
+)
+
+// IsSecretName reports whether the name of a variable, an option or a header marks its value as secret.
+func IsSecretName(name string) bool {
+	if !mayBeSecret(name) {
+		return false
+	}
+	words := wordsOf(name)
+	if slices.Contains(aboutASecret, words[len(words)-1]) {
+		return false
+	}
+	for i, word := range words {
+		singular := word
+		if !strings.HasSuffix(word, "ss") {
+			singular = strings.TrimSuffix(word, "s")
+		}
+		switch {
+		case slices.Contains(falseAlarms, word):
+		case slices.Contains(secretWords, word),
+			slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(singular, ending) }),
+			singular == "key" && i > 0 && slices.Contains(secretKeys, words[i-1]),
+			// Alone, these are the working directory and little else.
+			(word == "pwd" || word == "pw") && i > 0:
+			return true
+		}
+	}
+	return false
+}
+
+// DescribesSecret reports whether a key under a secret name, such as "user" under "credentials", holds no secret itself.
+func DescribesSecret(key string) bool {
+	words := wordsOf(key)
+	return len(words) > 0 && slices.Contains(aboutASecret, words[len(words)-1])
+}
+
+// mayBeSecret rules out most names without allocating, since every parameter of every URL is asked about.
+func mayBeSecret(name string) bool {
+	for i := 0; i+1 < len(name); i++ {
+		for _, part := range [...]string{"pass", "secret", "token", "cred", "key", "pw", "psk", "jwt", "authoriz", "redacted"} {
+			if name[i]|0x20 == part[0] && len(name)-i >= len(part) && strings.EqualFold(name[i:i+len(part)], part) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+var wordInName = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
+
+// wordsOf splits snake_case, kebab-case and camelCase.
+func wordsOf(name string) []string {
+	words := wordInName.FindAllString(name, -1)
+	for i, word := range words {
+		words[i] = strings.ToLower(word)
+	}
+	return words
+}
+
+// IsSecretValue reports whether a value under a secret name can be the secret itself, and is not a switch or a Jinja expression.
+func IsSecretValue(value string) bool {
+	switch strings.ToLower(value) {
+	case "", "true", "false", "yes", "no", "on", "off", "null", "none":
+		return false
+	}
+	return value != Mask && !template.MatchString(value)
+}
+
+var (
+	// template matches a Jinja expression, or its first word.
+	template = regexp.MustCompile(`^\{\{-?($|[\s\w(].*\}\}$)`)
+	// expansion matches what a shell replaces with a secret, or its first word.
+	expansion = regexp.MustCompile(`^(\$([A-Z_][A-Z\d_]*|[a-z_]+|\d)$|\$\{\w+\}$|\$\{\w+:\?|\$\([a-z/<][\w/.-]*($|[ )]))`)
+)
+
+// Parameters of a URL's query, by their names in lower case with no - or _. Those that IsSecretName knows are not listed.
+var (
+	signatures = []string{"awsaccesskeyid", "googleaccessid", "hmac", "keypairid", "sig", "signature", "xamzsignature", "xgoogsignature"}
+	// These may be a credential, or may choose the content.
+	ambiguousInQuery = []string{"account", "auth", "code", "key", "pw", "pwd", "session", "sessionid", "ticket"}
+)
+
+func isSecretInQuery(name string) bool {
+	return isCertainInQuery(name) || isAmong(ambiguousInQuery, name)
+}
+
+func isCertainInQuery(name string) bool {
+	name = unescapeURL(name)
+	return isAmong(signatures, name) || IsSecretName(name)
+}
+
+func isAmong(list []string, name string) bool {
+	if strings.ContainsAny(name, "-_") {
+		name = strings.ReplaceAll(strings.ReplaceAll(name, "-", ""), "_", "")
+	}
+	return slices.ContainsFunc(list, func(listed string) bool { return len(listed) == len(name) && strings.EqualFold(listed, name) })
+}
+
+func unescapeURL(text string) string {
+	if plain, err := url.PathUnescape(text); err == nil {
+		return plain
+	}
+	return text
+}
