@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 )
 
@@ -38,6 +40,8 @@ type Mirror struct {
 	running   sync.WaitGroup
 	mu        sync.Mutex
 	downloads map[key]*download
+	// unsure has the hosts for which a response without entry.OwnAnswer has been served.
+	unsure map[string]bool
 }
 
 // Open opens the mirror in dir. With Record it creates one if there is none.
@@ -46,7 +50,7 @@ func Open(dir string, options Options) (*Mirror, error) {
 	if err != nil {
 		return nil, fmt.Errorf("mirror %s: %w", dir, err)
 	}
-	m := &Mirror{store: s, downloads: map[key]*download{}}
+	m := &Mirror{store: s, downloads: map[key]*download{}, unsure: map[string]bool{}}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	if options.Record {
 		m.upstream = newUpstream()
@@ -69,6 +73,14 @@ func (m *Mirror) Close() error {
 // Hosts returns every host that has a recorded response, as host:port, sorted.
 func (m *Mirror) Hosts() []string { return m.store.hosts() }
 
+// MayHideRedirects returns the hosts, sorted, for which the mirror has so far served a response that the first
+// release recorded. Such a response may really have come from another host, which the lab then never saw.
+func (m *Mirror) MayHideRedirects() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Sorted(maps.Keys(m.unsure))
+}
+
 // Put stores a 200 response for rawURL, in place of any that was there. It keeps the headers that a recording would.
 func (m *Mirror) Put(rawURL string, header http.Header, body io.Reader) error {
 	u, err := url.Parse(rawURL)
@@ -79,7 +91,7 @@ func (m *Mirror) Put(rawURL string, header http.Header, body io.Reader) error {
 	if err != nil {
 		return err
 	}
-	e := entry{URL: k.shown, Status: http.StatusOK, Header: keptHeaders(header)}
+	e := entry{URL: k.shown, Status: http.StatusOK, Header: keptHeaders(header), OwnAnswer: true}
 	if err := m.store.put(k, e, body); err != nil {
 		return fmt.Errorf("mirror %s: storing %s: %w", m.store.dir, k.shown, err)
 	}

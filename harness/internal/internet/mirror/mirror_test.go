@@ -132,6 +132,9 @@ func TestVersion1IsReadForEver(t *testing.T) {
 		t.Errorf("the HEAD: %v %v", got, got.header)
 	}
 	expectMiss(t, ask(m, "GET", "https://dl.example.test/disk.iso"))
+	if got := m.MayHideRedirects(); !slices.Equal(got, []string{"dl.example.test", "registry.example.test"}) {
+		t.Errorf("the hosts whose redirects may be hidden: %v", got)
+	}
 	if got := m.Hosts(); !slices.Equal(got, []string{"dl.example.test:443", "registry.example.test:5000"}) {
 		t.Errorf("hosts: %v", got)
 	}

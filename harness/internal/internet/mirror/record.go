@@ -65,8 +65,7 @@ func (m *Mirror) lead(req *http.Request, k key, d *download) (*http.Response, er
 // begin either starts d or answers the request itself.
 func (m *Mirror) begin(req *http.Request, k key, d *download) (*http.Response, error) {
 	old, err := m.store.find(k, req.Method)
-	// A stand-in is of no use to a real server, and a 404 may have meant "not without credentials".
-	provisional := err == nil && (old.StandIn || old.Status >= http.StatusBadRequest)
+	provisional := err == nil && m.store.provisional(old, k, req.Method)
 	if err == nil && !provisional {
 		var resp *http.Response
 		if resp, err = m.serve(req, old); err == nil {
@@ -77,24 +76,28 @@ func (m *Mirror) begin(req *http.Request, k key, d *download) (*http.Response, e
 		return nil, err
 	}
 
-	got, followed, err := m.upstream.get(m.ctx, req)
+	var got *http.Response
+	h, err := m.upstream.hopFor(req, k)
+	if err == nil {
+		got, err = m.upstream.get(m.ctx, req, h)
+	}
 	if err != nil {
 		if provisional {
 			return m.serve(req, old)
 		}
 		return nil, err
 	}
-	e := entry{URL: k.shown, Status: got.StatusCode, Header: keptHeaders(got.Header), Size: got.ContentLength}
+	e := entry{URL: k.shown, Status: got.StatusCode, Header: keptHeaders(got.Header), Size: got.ContentLength, OwnAnswer: true}
 	if variesByAccept(req, got) {
 		e.Accept = k.accept
 	}
-	standIn, err := m.upstream.standIn(req, got)
+	standIn, err := m.upstream.standIn(h, got)
 	switch {
 	case err != nil:
 		got.Body.Close()
 		return nil, err
 	case standIn != "":
-		e = entry{URL: k.shown, Status: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, StandIn: true}
+		e = entry{URL: k.shown, Status: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, StandIn: true, OwnAnswer: true}
 		if isPing(req.URL) {
 			e.Header.Set("Docker-Distribution-Api-Version", "registry/2.0")
 		}
@@ -105,14 +108,15 @@ func (m *Mirror) begin(req *http.Request, k key, d *download) (*http.Response, e
 		return passOn(req, got), nil
 	case !lasting(got):
 		return passOn(req, got), nil
+	case isRedirect(got.StatusCode, got.Header):
+		// The body of a redirect quotes its Location.
+		got.Body.Close()
+		return m.storeRedirect(req, k, e, h, got, !provisional)
 	case req.Method == http.MethodHead && got.ContentLength > largeBody:
 		got.Body.Close()
 		return e.response(req, http.NoBody), m.store.putEntry(k, e)
 	}
-	if isRedirect(got) {
-		e.Header.Set("Location", got.Header.Get("Location"))
-	}
-	if got.StatusCode >= http.StatusMultipleChoices && (followed || req.URL.RawQuery != "") {
+	if got.StatusCode >= http.StatusBadRequest && req.URL.RawQuery != "" {
 		// Error pages like to quote the URL, signature and all.
 		got.Body.Close()
 		got.Body, e.Size = http.NoBody, 0
@@ -122,7 +126,7 @@ func (m *Mirror) begin(req *http.Request, k key, d *download) (*http.Response, e
 		return nil, err
 	}
 	digest := ""
-	if match := digestPath.FindStringSubmatch(req.URL.Path); match != nil && e.Status == http.StatusOK {
+	if match := digestPath.FindStringSubmatch(h.first.Path); match != nil && e.Status == http.StatusOK {
 		digest = match[1]
 	}
 	go func() {
@@ -169,7 +173,7 @@ func passOn(req *http.Request, got *http.Response) *http.Response {
 
 // lasting reports whether a response is about the URL, rather than about the moment or who asked.
 func lasting(got *http.Response) bool {
-	return isRedirect(got) || slices.Contains([]int{
+	return isRedirect(got.StatusCode, got.Header) || slices.Contains([]int{
 		http.StatusOK, http.StatusNonAuthoritativeInfo, http.StatusNoContent, http.StatusNotFound, http.StatusGone,
 	}, got.StatusCode)
 }

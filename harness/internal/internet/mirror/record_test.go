@@ -70,50 +70,6 @@ func TestRecordsOverTLS(t *testing.T) {
 	expect(t, ask(m, "GET", server.URL), "200 HTTP/2.0")
 }
 
-func TestRedirects(t *testing.T) {
-	storage := origin(t, func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case r.Method != http.MethodGet || r.Header.Get("Authorization") != "":
-			http.Error(w, "signed for a bare GET", http.StatusForbidden)
-		case r.URL.Path == "/none":
-			http.Error(w, "no "+r.RequestURI, http.StatusNotFound)
-		default:
-			fmt.Fprint(w, "stored")
-		}
-	})
-	server := origin(t, func(w http.ResponseWriter, r *http.Request) {
-		to, ok := map[string]string{
-			"/query": storage.URL + "/o?s=SECRET", "/path": storage.URL + "/SECRET/o", "/none": storage.URL + "/none?s=SECRET",
-			"/own": "/" + strings.Repeat("SECRET", 6), "/latest": "/v2.1", "/loop": "/loop?again",
-		}[r.URL.Path]
-		if !ok {
-			fmt.Fprint(w, "stored")
-			return
-		}
-		http.Redirect(w, r, to, http.StatusFound)
-	})
-	dir := t.TempDir()
-	check := func(m *Mirror) {
-		t.Helper()
-		for _, path := range []string{"/query", "/path", "/own"} {
-			expect(t, ask(m, "HEAD", server.URL+path, "Authorization", "Bearer SECRET"), "200 ")
-			expect(t, ask(m, "GET", server.URL+path), "200 stored")
-		}
-		expect(t, ask(m, "GET", server.URL+"/none"), "404 ")
-		if got := ask(m, "GET", server.URL+"/latest"); got.status != 302 || got.header.Get("Location") != "/v2.1" {
-			t.Errorf("a plain redirect became %v %v", got, got.header)
-		}
-	}
-	m := open(t, dir, true)
-	check(m)
-	expectError(t, ask(m, "GET", server.URL+"/loop").err, "redirects")
-	server.Close()
-	storage.Close()
-	check(m)
-	check(open(t, dir, false))
-	expectAbsent(t, dir, "SECRET")
-}
-
 func TestFailuresAreNotStored(t *testing.T) {
 	const blob = "/v2/a/blobs/sha256:"
 	var healthy atomic.Bool

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -30,6 +31,11 @@ func (m *Mirror) replay(req *http.Request, k key) (*http.Response, error) {
 }
 
 func (m *Mirror) serve(req *http.Request, e entry) (*http.Response, error) {
+	if !e.OwnAnswer && !isRedirect(e.Status, e.Header) {
+		m.mu.Lock()
+		m.unsure[strings.ToLower(req.URL.Hostname())] = true
+		m.mu.Unlock()
+	}
 	if req.Method == http.MethodHead {
 		return e.response(req, http.NoBody), nil
 	}

@@ -46,6 +46,9 @@ type entry struct {
 	SHA256 string `json:"sha256,omitempty"`
 	// StandIn marks a response that takes the place of a token or a challenge.
 	StandIn bool `json:"stand_in,omitempty"`
+	// OwnAnswer says that URL itself gave this response. The first release did not set it: it followed
+	// most redirects, and stored the last response under the first URL.
+	OwnAnswer bool `json:"own_answer,omitempty"`
 }
 
 var sha256Hex = regexp.MustCompile(`^[0-9a-f]{64}$`)
@@ -193,6 +196,20 @@ func (s *store) put(k key, e entry, body io.Reader) error {
 	return s.putEntry(k, e)
 }
 
+// remove deletes the entries of a URL, for every Accept header. It leaves their bodies, which others may share.
+func (s *store) remove(k key) error {
+	dir := filepath.Dir(s.entryPath(k, "", false))
+	names, _ := os.ReadDir(dir)
+	for _, name := range names {
+		if strings.HasPrefix(name.Name(), k.id) {
+			if err := os.Remove(filepath.Join(dir, name.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func readEntry(path string) (entry, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -236,7 +253,8 @@ func (s *store) findAcceptable(k key) (entry, error) {
 		if err != nil {
 			return entry{}, err
 		}
-		if e.Status == http.StatusOK && e.SHA256 != "" && k.accepts(e.Header.Get("Content-Type")) {
+		last, err := s.destination(e, e.Accept, http.MethodGet)
+		if err == nil && last.Status == http.StatusOK && last.SHA256 != "" && k.accepts(last.Header.Get("Content-Type")) {
 			return e, nil
 		}
 	}

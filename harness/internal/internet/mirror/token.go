@@ -113,16 +113,20 @@ func (u *upstream) isRealm(target *url.URL) bool {
 
 func isPing(u *url.URL) bool { return u.Path == "/v2/" }
 
+// mayGrantTokens does not rely on a challenge, since scripts go to a token service without one.
+// It has to be choosy, because an ordinary file with a "token" key must replay unchanged.
+func (u *upstream) mayGrantTokens(target *url.URL) bool {
+	query, base := target.Query(), path.Base(target.Path)
+	return u.isRealm(target) || query.Has("service") || query.Has("scope") || base == "token" || base == "auth"
+}
+
 // standIn returns the body to store in place of a response that is part of
 // logging in, or "" for any other. It leaves got's body readable from its start.
-func (u *upstream) standIn(req *http.Request, got *http.Response) (string, error) {
-	if got.StatusCode == http.StatusUnauthorized && isPing(req.URL) {
+func (u *upstream) standIn(h hop, got *http.Response) (string, error) {
+	if got.StatusCode == http.StatusUnauthorized && isPing(h.url) {
 		return "{}", nil
 	}
-	// Scripts go to a token service unprompted. But a file that merely has a "token" key must replay unchanged.
-	query, base := req.URL.Query(), path.Base(req.URL.Path)
-	likely := u.isRealm(req.URL) || query.Has("service") || query.Has("scope") || base == "token" || base == "auth"
-	if got.StatusCode != http.StatusOK || !likely {
+	if got.StatusCode != http.StatusOK || !u.mayGrantTokens(h.first) && !u.mayGrantTokens(h.url) {
 		return "", nil
 	}
 	start, err := io.ReadAll(io.LimitReader(got.Body, maxTokenBody))

@@ -10,8 +10,6 @@ import (
 	"net/http/cookiejar"
 	"net/netip"
 	"net/url"
-	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -19,18 +17,15 @@ import (
 	"golang.org/x/net/http/httpproxy"
 )
 
-const (
-	maxRedirects = 10
-	// patience is how long a real server may stay silent.
-	patience = 2 * time.Minute
-	// opaqueSegment is the length from which a new part of a path may be a signature.
-	opaqueSegment = 32
-)
+// stallTimeout is how long a real server may stay silent.
+const stallTimeout = 2 * time.Minute
 
 // upstream is the only part of the mirror that opens connections.
 type upstream struct {
 	transport *http.Transport
-	realms    sync.Map // the token services that challenges have named, by realmKey
+	cookies   http.CookieJar // those that redirects have set, which clients never see
+	realms    sync.Map       // the token services that challenges have named, by realmKey
+	hops      sync.Map       // the hop that each masked URL stands for, by key.id
 }
 
 func newUpstream() *upstream {
@@ -39,14 +34,15 @@ func newUpstream() *upstream {
 		host, _, _ := net.SplitHostPort(address)
 		return checkHost(host)
 	}}
-	return &upstream{transport: &http.Transport{
+	cookies, _ := cookiejar.New(nil) // It cannot fail.
+	return &upstream{cookies: cookies, transport: &http.Transport{
 		Proxy:                 func(req *http.Request) (*url.URL, error) { return proxy(req.URL) },
 		DialContext:           dialer.DialContext,
 		DisableCompression:    true,
 		ForceAttemptHTTP2:     true,
 		IdleConnTimeout:       30 * time.Second,
 		TLSHandshakeTimeout:   30 * time.Second,
-		ResponseHeaderTimeout: patience,
+		ResponseHeaderTimeout: stallTimeout,
 	}}
 }
 
@@ -58,67 +54,26 @@ func checkHost(host string) error {
 	return nil
 }
 
-// get fetches the whole of what the client asked for, even for a HEAD: a URL
-// that is signed for GET refuses other methods. It answers token challenges and
-// follows every redirect that might hold a signature, and reports whether it followed one.
-func (u *upstream) get(ctx context.Context, client *http.Request) (resp *http.Response, followed bool, err error) {
-	jar, err := cookiejar.New(nil)
+// get fetches the whole of one hop, even if the client sent a HEAD: a URL that is signed for GET refuses
+// other methods. It answers token challenges, and follows no redirect.
+func (u *upstream) get(ctx context.Context, client *http.Request, h hop) (*http.Response, error) {
+	req := &http.Request{Method: http.MethodGet, URL: h.url, Header: http.Header{}}
+	copyHeaders(req.Header, client.Header, forwardedHeaders)
+	if h.url.Scheme == h.first.Scheme && h.url.Host == h.first.Host {
+		copyHeaders(req.Header, client.Header, credentialHeaders)
+	}
+	if user := h.url.User; user != nil && req.Header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		req.SetBasicAuth(user.Username(), password)
+	}
+	for _, cookie := range u.cookies.Cookies(h.url) {
+		req.AddCookie(cookie)
+	}
+	resp, err := u.sendWithToken(ctx, req)
 	if err != nil {
-		return nil, false, err
+		return nil, fmt.Errorf("fetching from %s: %w", h.url.Host, err)
 	}
-	target := client.URL
-	for range maxRedirects + 1 {
-		req := &http.Request{Method: http.MethodGet, URL: target, Header: http.Header{}}
-		copyHeaders(req.Header, client.Header, forwardedHeaders)
-		if target.Scheme == client.URL.Scheme && target.Host == client.URL.Host {
-			copyHeaders(req.Header, client.Header, credentialHeaders)
-		}
-		if user := target.User; user != nil && req.Header.Get("Authorization") == "" {
-			password, _ := user.Password()
-			req.SetBasicAuth(user.Username(), password)
-		}
-		for _, cookie := range jar.Cookies(target) {
-			req.AddCookie(cookie)
-		}
-		if resp, err = u.sendWithToken(ctx, req); err != nil {
-			return nil, false, fmt.Errorf("fetching from %s: %w", target.Host, err)
-		}
-		if !isRedirect(resp) {
-			return resp, followed, nil
-		}
-		next, err := target.Parse(resp.Header.Get("Location"))
-		if err == nil && !followed && len(resp.Cookies()) == 0 && plainRedirect(target, next) {
-			return resp, false, nil
-		}
-		resp.Body.Close()
-		if err != nil {
-			return nil, false, fmt.Errorf("%s redirects to something that is not a URL", target.Host)
-		}
-		jar.SetCookies(target, resp.Cookies())
-		target, followed = next, true
-	}
-	return nil, false, fmt.Errorf("more than %d redirects", maxRedirects)
-}
-
-func isRedirect(resp *http.Response) bool {
-	return resp.Header.Get("Location") != "" && slices.Contains([]int{
-		http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect,
-	}, resp.StatusCode)
-}
-
-// plainRedirect reports whether a redirect has no room for a signature. The
-// client sees these, because installers read the newest version from where "latest" leads.
-func plainRedirect(from, to *url.URL) bool {
-	if from.Hostname() != to.Hostname() || to.User != nil || from.RawQuery+to.RawQuery+to.Fragment != "" {
-		return false
-	}
-	// A server on another port is another server: a registry's storage, say.
-	if from.Port() != to.Port() {
-		return false
-	}
-	return !slices.ContainsFunc(strings.Split(to.Path, "/"), func(segment string) bool {
-		return len(segment) >= opaqueSegment && !strings.Contains(from.Path, segment)
-	})
+	return resp, nil
 }
 
 func (u *upstream) send(ctx context.Context, req *http.Request) (*http.Response, error) {
@@ -142,7 +97,7 @@ type watchedBody struct {
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
-	timer := time.AfterFunc(patience, func() { b.cancel(errors.New("the server stalled")) })
+	timer := time.AfterFunc(stallTimeout, func() { b.cancel(errors.New("the server stalled")) })
 	defer timer.Stop()
 	return b.ReadCloser.Read(p)
 }
