@@ -137,8 +137,6 @@ func (c *containers) whyGatewayIsLost() evidence.Gap {
 	return evidence.Gap{Kind: evidence.GapLabLost, Message: message}
 }
 
-var linkOver = helperimage.Link
-
 func (c *containers) startMember(ctx context.Context, m *member) (id string, err error) {
 	created, err := c.create(ctx, m.Name, m.image.ID, []string{string(wire.InitRole), m.Name}, func(config *container.Config) {
 		config.Hostname = m.Name

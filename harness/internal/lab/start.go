@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,7 +14,6 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/internet"
 	"github.com/proxygate/proxygate/harness/internal/lab/helperimage"
-	"github.com/proxygate/proxygate/harness/internal/lab/image"
 	"github.com/proxygate/proxygate/harness/internal/project/ansible"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/internal/wire/tarball"
@@ -61,32 +59,6 @@ func (l *Lab) start(ctx context.Context) (err error) {
 
 func usesAnsible(sc *scenario.Scenario) bool {
 	return slices.ContainsFunc(sc.Steps, func(step scenario.Step) bool { return step.Playbook != "" })
-}
-
-func (l *Lab) ensureImages(ctx context.Context, members []*member) error {
-	found := map[string]image.Image{}
-	for _, m := range members {
-		key := fmt.Sprint(m.spec)
-		if _, ok := found[key]; !ok {
-			built, err := image.Ensure(ctx, l.containers.engine, m.spec, notes(l.options.Progress))
-			if err != nil {
-				return fmt.Errorf("the image of %s: %w", m.Name, err)
-			}
-			found[key] = built
-		}
-		m.image = found[key]
-	}
-	return nil
-}
-
-// notes passes written lines on as progress.
-type notes func(Progress)
-
-func (tell notes) Write(p []byte) (int, error) {
-	for line := range strings.Lines(string(p)) {
-		tell(Progress{Note: strings.TrimSpace(line)})
-	}
-	return len(p), nil
 }
 
 func (l *Lab) configureGateway(ctx context.Context) error {

@@ -49,7 +49,7 @@ func Open(ctx context.Context, e *engine.Engine, lab Summary) (*Visit, error) {
 	if err != nil {
 		return nil, err
 	}
-	if v.link, err = linkOver(streams, io.Discard); err != nil {
+	if v.link, err = helperimage.Link(streams, io.Discard); err != nil {
 		return nil, err
 	}
 	memo, err := ask(ctx, v.link, wire.Recall, wire.Gateway, wire.None{})

@@ -8,8 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"syscall"
-	"time"
 
 	"github.com/moby/moby/client"
 
@@ -69,7 +67,7 @@ func (b builder) bootstrap(ctx context.Context, r recipe) error {
 	configure := `--setup-hook=printenv PROXYGATE_APT >>"$MMDEBSTRAP_APT_CONFIG"`
 	rootfs := filepath.Join(dir, "root.tar")
 	args := append(r.bootstrapOptions(), configure, r.Suite, rootfs)
-	if err := runOnHost(ctx, []string{"PROXYGATE_APT=" + settings}, "mmdebstrap", args...); err != nil {
+	if err := runOnHost(ctx, append(b.hostProxies(), "PROXYGATE_APT="+settings), "mmdebstrap", args...); err != nil {
 		return err
 	}
 
@@ -84,29 +82,4 @@ func (b builder) bootstrap(ctx context.Context, r recipe) error {
 		return err
 	}
 	return drain(progress)
-}
-
-// hostAptSettings is how the host's apt reaches its mirrors: proxies, time-outs and date checks.
-func hostAptSettings(ctx context.Context) (string, error) {
-	out, err := exec.CommandContext(ctx, "apt-config", "dump", "--no-empty", "Acquire::http", "Acquire::https",
-		"Acquire::Retries", "Acquire::ForceIPv4", "Acquire::Check-Date", "Acquire::Check-Valid-Until").Output()
-	if err != nil {
-		return "", fmt.Errorf("read the host's apt settings: %w", err)
-	}
-	return string(out) + "Acquire::Languages \"none\";\n", nil
-}
-
-func runOnHost(ctx context.Context, env []string, program string, args ...string) error {
-	var output tail
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env = append(os.Environ(), env...)
-	cmd.Stdout, cmd.Stderr = &output, &output
-	// mmdebstrap unmounts and removes its tree only if its whole group is asked to end, not killed.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	cmd.WaitDelay = 30 * time.Second
-	if err := cmd.Run(); err != nil {
-		return output.explain(fmt.Errorf("%s: %w", program, err))
-	}
-	return nil
 }

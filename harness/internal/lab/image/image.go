@@ -73,13 +73,16 @@ func Ensure(ctx context.Context, e *engine.Engine, spec Spec, log io.Writer) (Im
 		ensure = b.builtIn
 	}
 	image, err := ensure(ctx, spec)
+	if err == nil {
+		err = b.checkArchitecture(image)
+	}
 	if err != nil {
 		if ctx.Err() != nil {
 			err = ctx.Err()
 		}
 		return Image{}, fmt.Errorf("image %s: %w", spec.Name, err)
 	}
-	return image, nil
+	return image.Image, nil
 }
 
 type builder struct {
@@ -91,25 +94,23 @@ func (b builder) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(b.log, format+"\n", args...)
 }
 
-func (b builder) own(ctx context.Context, spec Spec) (Image, error) {
-	image, err := b.once(ctx, spec.Name, func() error {
+func (b builder) own(ctx context.Context, spec Spec) (stored, error) {
+	return b.once(ctx, spec.Name, func() error {
 		b.say("pulling image %s", spec.Name)
 		if err := b.pull(ctx, spec.Name); err != nil {
 			return fmt.Errorf("not built in (%s), not on the engine, and the pull failed: %w", strings.Join(Names(), ", "), err)
 		}
 		return nil
 	})
-	return image.Image, err
 }
 
-func (b builder) builtIn(ctx context.Context, spec Spec) (Image, error) {
+func (b builder) builtIn(ctx context.Context, spec Spec) (stored, error) {
 	r := recipes()[spec.Name]
 	layers, err := r.layers(spec)
 	if err != nil {
-		return Image{}, err
+		return stored{}, err
 	}
-	image, err := b.stack(ctx, r, layers)
-	return image.Image, err
+	return b.stack(ctx, r, layers)
 }
 
 // stack ensures the top layer, and those below it only if it has to be built.
@@ -120,17 +121,15 @@ func (b builder) stack(ctx context.Context, r recipe, layers []layer) (stored, e
 	top := layers[len(layers)-1]
 	return b.once(ctx, top.ref, func() error {
 		parent, err := b.stack(ctx, r, layers[:len(layers)-1])
+		if err == nil {
+			err = b.checkArchitecture(parent)
+		}
 		if err != nil {
 			return err
 		}
 		b.say("building image %s (first use only)", top.title)
 		start := time.Now()
-		if parent.bootstrapped && top.installer != pip {
-			err = b.installFromHost(ctx, parent.Image, top)
-		} else {
-			err = b.build(ctx, parent.Image, top)
-		}
-		if err == nil {
+		if err = b.addLayer(ctx, parent, top); err == nil {
 			b.say("built %s in %s", top.ref, time.Since(start).Round(time.Second))
 		}
 		return err
@@ -139,27 +138,43 @@ func (b builder) stack(ctx context.Context, r recipe, layers []layer) (stored, e
 
 // base prefers what the engine has, then a pull, then mmdebstrap.
 func (b builder) base(ctx context.Context, r recipe) (stored, error) {
-	for _, ref := range []string{r.bootstrapRef(), r.Base} {
+	base := r.baseRef(b.engine)
+	for _, ref := range []string{r.bootstrapRef(), base, r.Base} {
 		if image, err := b.inspect(ctx, ref); !errdefs.IsNotFound(err) {
 			return image, err
 		}
 	}
-	pullErr := b.pull(ctx, r.Base)
+	pullErr := b.pull(ctx, base)
 	if pullErr == nil {
-		return b.inspect(ctx, r.Base)
+		return b.inspect(ctx, base)
 	}
+	pullErr = fmt.Errorf("its base %s cannot be pulled (%w). The engine pulls with its own proxy and certificate settings, not with yours", base, pullErr)
 	if err := r.canBootstrap(b.engine); err != nil {
-		return stored{}, fmt.Errorf("its base %s cannot be pulled (%w), and %w", r.Base, pullErr, err)
+		return stored{}, fmt.Errorf("%w.\nAlso, %w", pullErr, err)
 	}
 	return b.once(ctx, r.bootstrapRef(), func() error {
-		b.say("cannot pull %s: bootstrapping Debian %s with mmdebstrap (first use only)", r.Base, r.Suite)
-		return b.bootstrap(ctx, r)
+		b.say("cannot pull %s: bootstrapping Debian %s with mmdebstrap (first use only)", base, r.Suite)
+		if err := b.bootstrap(ctx, r); err != nil {
+			return fmt.Errorf("%w.\nBuilding it without a registry failed too: %w", pullErr, err)
+		}
+		return nil
 	})
 }
 
-// stored is an image and what its making tells about the engine.
+// checkArchitecture refuses an image that the engine would emulate. Every process would then
+// have the emulator as its executable, and no rule about a program could match.
+func (b builder) checkArchitecture(image stored) error {
+	if image.arch == "" || image.arch == b.engine.Arch {
+		return nil
+	}
+	return fmt.Errorf("%[1]s is built for %[2]s, but the engine runs on %[3]s, and a lab cannot identify emulated programs. "+
+		"Build it for %[3]s, or run: docker pull --platform linux/%[3]s %[1]s", image.Ref, image.arch, b.engine.Arch)
+}
+
+// stored is an image as the engine describes it.
 type stored struct {
 	Image
+	arch string
 	// bootstrapped means that the engine reached no registry, and so probably reaches no mirror.
 	bootstrapped bool
 }
@@ -171,6 +186,7 @@ func (b builder) inspect(ctx context.Context, ref string) (stored, error) {
 	}
 	return stored{
 		Image:        Image{Ref: ref, ID: found.ID},
+		arch:         found.Architecture,
 		bootstrapped: found.Config != nil && found.Config.Labels[bootstrapLabel] != "",
 	}, nil
 }
@@ -223,9 +239,9 @@ func List(ctx context.Context, e *engine.Engine) ([]Status, error) {
 		case baseErr == nil:
 			status.Plan = "from the bootstrapped " + r.Suite
 		case why == nil:
-			status.Plan = "from " + r.Base + ", or with mmdebstrap if that cannot be pulled"
+			status.Plan = "from " + r.baseRef(e) + ", or with mmdebstrap if that cannot be pulled"
 		default:
-			status.Plan = fmt.Sprintf("from %s (%v)", r.Base, why)
+			status.Plan = fmt.Sprintf("from %s (%v)", r.baseRef(e), why)
 		}
 		list = append(list, status)
 	}

@@ -1,101 +1,25 @@
 package image
 
 import (
-	"archive/tar"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/moby/moby/client"
-
-	"github.com/proxygate/proxygate/fixtures/engine"
 )
 
-// fakeEngine has a registry, and keeps a list of what it was asked to do.
-type fakeEngine struct {
-	pullError, buildOutput string
-
-	mu         sync.Mutex
-	images     []string
-	calls      []string
-	dockerfile string
-	buildArgs  map[string]string
-}
-
-func (f *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	w.Header().Set("Content-Type", "application/json")
-	query := r.URL.Query()
-	switch path := strings.TrimPrefix(r.URL.Path, "/v1.41"); path {
-	case "/images/create":
-		f.calls = append(f.calls, "pull")
-		if f.pullError != "" {
-			_, _ = fmt.Fprintf(w, `{"status": "Pulling"} {"errorDetail": {"message": %q}}`, f.pullError)
-			return
-		}
-		f.images = append(f.images, query.Get("fromImage")+":"+query.Get("tag"))
-	case "/build":
-		f.calls = append(f.calls, "build")
-		files := tar.NewReader(r.Body)
-		_, _ = files.Next()
-		dockerfile, _ := io.ReadAll(files)
-		f.dockerfile = string(dockerfile)
-		_ = json.Unmarshal([]byte(query.Get("buildargs")), &f.buildArgs)
-		if f.buildOutput != "" {
-			_, _ = fmt.Fprintf(w, `{"stream": %q} {"errorDetail": {"message": "non-zero code"}}`, f.buildOutput)
-			return
-		}
-		f.images = append(f.images, query.Get("t"))
-	default:
-		ref := strings.TrimSuffix(strings.TrimPrefix(path, "/images/"), "/json")
-		if !slices.Contains(f.images, ref) {
-			http.Error(w, `{"message": "no such image"}`, http.StatusNotFound)
-			return
-		}
-		_, _ = fmt.Fprintf(w, `{"Id": "id of %s"}`, ref)
-	}
-}
-
-func (f *fakeEngine) start(t *testing.T) *engine.Engine {
-	t.Setenv("HOME", t.TempDir())
-	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	t.Setenv("DOCKER_CONFIG", t.TempDir())
-	server := httptest.NewServer(f)
-	t.Cleanup(server.Close)
-	host := "tcp://" + server.Listener.Addr().String()
-	c, err := client.New(client.WithHost(host), client.WithAPIVersion("1.41"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return &engine.Engine{Client: c, Host: host}
-}
-
-func (f *fakeEngine) wantCalls(t *testing.T, want ...string) {
-	t.Helper()
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if !slices.Equal(f.calls, want) {
-		t.Errorf("the engine was asked to %v, want %v", f.calls, want)
-	}
-}
-
-func requirements(t *testing.T, text string) string {
-	path := filepath.Join(t.TempDir(), "requirements.txt")
-	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+func write(t *testing.T, path, text string) string {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o755)); err != nil {
 		t.Fatal(err)
 	}
 	return path
+}
+
+func requirements(t *testing.T, text string) string {
+	return write(t, filepath.Join(t.TempDir(), "requirements.txt"), text)
 }
 
 func TestAnImageIsBuiltOnceAndSharedByItsVariants(t *testing.T) {
@@ -116,21 +40,8 @@ func TestAnImageIsBuiltOnceAndSharedByItsVariants(t *testing.T) {
 		t.Fatal(err)
 	}
 	fake.wantCalls(t, "pull", "build", "build")
-	if !strings.HasPrefix(fake.dockerfile, "FROM "+fake.images[1]+"\n") {
-		t.Errorf("the variant is not built on %s:\n%s", fake.images[1], fake.dockerfile)
-	}
-}
-
-func TestTheHostsProxyReachesTheBuildButNotTheImage(t *testing.T) {
-	var fake fakeEngine
-	e := fake.start(t)
-	t.Setenv("HTTP_PROXY", "http://127.0.0.1:3128")
-	t.Setenv("http_proxy", "")
-	if _, err := Ensure(t.Context(), e, Spec{}, nil); err != nil {
-		t.Fatal(err)
-	}
-	if fake.buildArgs["http_proxy"] != "http://127.0.0.1:3128" || strings.Contains(strings.ToLower(fake.dockerfile), "_proxy") {
-		t.Errorf("build arguments %v, Dockerfile:\n%s", fake.buildArgs, fake.dockerfile)
+	if fake.created.Image != "id of "+fake.images[1] {
+		t.Errorf("the variant is built on %s, not on %s", fake.created.Image, fake.images[1])
 	}
 }
 
@@ -143,6 +54,50 @@ func TestOwnImages(t *testing.T) {
 		}
 	}
 	fake.wantCalls(t, "pull")
+}
+
+func TestTheHubPrefixAppliesToBasesAlone(t *testing.T) {
+	var fake fakeEngine
+	e := fake.start(t)
+	e.HubPrefix = "mirror.test/hub/"
+	for _, name := range []string{"debian12", "rocky9", "mine:1"} {
+		if image, err := Ensure(t.Context(), e, Spec{Name: name}, nil); err != nil || strings.Contains(image.Ref, "mirror.test") {
+			t.Errorf("%s: got %+v, %v", name, image, err)
+		}
+	}
+	pulled := slices.DeleteFunc(fake.images, func(ref string) bool { return strings.HasPrefix(ref, repository) })
+	if want := []string{"mirror.test/hub/debian:12-slim", "mirror.test/hub/rockylinux/rockylinux:9", "mine:1"}; !slices.Equal(pulled, want) {
+		t.Errorf("pulled %v, want %v", pulled, want)
+	}
+}
+
+func TestAnImageOfAnotherArchitectureIsRefused(t *testing.T) {
+	for _, name := range []string{"mine:1", "debian12"} {
+		var fake fakeEngine
+		e := fake.start(t)
+		e.Arch = "arm64"
+		if _, err := Ensure(t.Context(), e, Spec{Name: name}, nil); err == nil || !strings.Contains(err.Error(), "is built for amd64, but the engine runs on arm64") {
+			t.Errorf("%s: got %v", name, err)
+		}
+		fake.wantCalls(t, "pull")
+	}
+}
+
+func TestOnlyTheRegistrysOwnCredentialHelperIsAsked(t *testing.T) {
+	var fake fakeEngine
+	e := fake.start(t)
+	write(t, os.Getenv("DOCKER_CONFIG")+"/config.json", `{"credHelpers": {"registry.test": "good", "other.test": "missing"}}`)
+	write(t, os.Getenv("PATH")+"/docker-credential-good", "#!/bin/sh\necho '{\"Username\": \"me\", \"Secret\": \"mine\"}'\n")
+	if _, err := Ensure(t.Context(), e, Spec{Name: "registry.test/node:1"}, nil); err != nil || fake.login.Username != "me" || fake.login.Password != "mine" {
+		t.Errorf("pulled as %+v: %v", fake.login, err)
+	}
+	if _, err := Ensure(t.Context(), e, Spec{Name: "other.test/public:1"}, nil); err != nil || fake.login.Username != "" {
+		t.Errorf("pulled as %+v: %v", fake.login, err)
+	}
+	fake.pullError = "access denied"
+	if _, err := Ensure(t.Context(), e, Spec{Name: "other.test/private:1"}, nil); err == nil || !strings.Contains(err.Error(), "docker-credential-missing") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestErrors(t *testing.T) {
@@ -158,8 +113,8 @@ func TestErrors(t *testing.T) {
 		{spec: Spec{Packages: []string{"--yes"}}, want: "not a package name"},
 		{spec: Spec{Requirements: requirements(t, "")}, want: "go into a controller image"},
 		{spec: Spec{Name: DefaultController, Requirements: "missing.txt"}, want: "missing.txt"},
-		{spec: Spec{Name: "rocky9"}, pullError: "no route", want: "(no route), and it cannot be built without a registry"},
-		{buildOutput: "E: Unable to locate package x\n", want: "non-zero code\n  E: Unable to locate package x"},
+		{spec: Spec{Name: "rocky9"}, pullError: "no route", want: "(no route). The engine pulls with its own proxy"},
+		{buildOutput: "E: Unable to locate package x\n", want: "apt could not install the packages (exit status 100)\n  E: Unable to locate package x"},
 		{buildOutput: "cannot reach http://me:secret@proxy.test\n", want: "http://me:REDACTED@proxy.test"},
 	} {
 		t.Run(tc.want, func(t *testing.T) {

@@ -57,9 +57,15 @@ type layer struct {
 	installer    string
 	packages     []string
 	requirements []byte
+	// mainOnly is set on the first layer of a recipe with main_only.
+	mainOnly bool
 }
 
-const pip = "pip"
+// The installers that need more than their script.
+const (
+	apt = "apt"
+	pip = "pip"
+)
 
 func (l layer) script() []byte { return embedded("install-" + l.installer + ".sh") }
 
@@ -68,7 +74,7 @@ var packageName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9+._:~=-]*$`)
 
 // layers plans a built-in image, bottom first.
 func (r recipe) layers(spec Spec) ([]layer, error) {
-	layers := []layer{{title: spec.Name, installer: r.Installer, packages: r.Packages}}
+	layers := []layer{{title: spec.Name, installer: r.Installer, packages: r.Packages, mainOnly: r.MainOnly}}
 
 	var extra []string
 	for _, name := range spec.Packages {

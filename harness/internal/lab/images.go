@@ -1,0 +1,83 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/internal/lab/image"
+)
+
+// ensureImages builds or pulls the images of the members that have none yet.
+func (l *Lab) ensureImages(ctx context.Context, members []*member) error {
+	found := map[string]image.Image{}
+	for _, m := range members {
+		if m.image.ID != "" {
+			continue
+		}
+		if m.controller() {
+			if err := l.fitController(ctx, &m.spec); err != nil {
+				return err
+			}
+		}
+		key := fmt.Sprint(m.spec)
+		if _, ok := found[key]; !ok {
+			built, err := image.Ensure(ctx, l.containers.engine, m.spec, notes(l.options.Progress))
+			if err != nil {
+				return fmt.Errorf("the image of %s: %w", m.Name, err)
+			}
+			found[key] = built
+		}
+		m.image = found[key]
+	}
+	return nil
+}
+
+// fitController chooses the controller's image by the nodes' Pythons, or checks the one that the scenario names.
+func (l *Lab) fitController(ctx context.Context, controller *image.Spec) error {
+	if controller.BringsAnsible() {
+		return nil
+	}
+	members := l.pick(func(m *member) bool { return !m.controller() })
+	if err := l.ensureImages(ctx, members); err != nil {
+		return err
+	}
+	var nodes []image.Node
+	pythons := map[string]image.Python{}
+	for _, m := range members {
+		python, known := pythons[m.image.ID]
+		if !known {
+			var err error
+			if python, err = image.PythonOf(ctx, l.containers.engine, m.spec.Name, m.image); err != nil {
+				return err
+			}
+			pythons[m.image.ID] = python
+		}
+		nodes = append(nodes, image.Node{Name: m.Name, Python: python})
+	}
+
+	var warning string
+	var err error
+	if l.scenario.Ansible.Image == "" {
+		controller.Name, err = image.ChooseController(nodes)
+	} else {
+		warning, err = image.CheckController(controller.Name, nodes)
+	}
+	if err != nil {
+		return err
+	}
+	if warning != "" {
+		l.options.Progress(Progress{Note: warning})
+	}
+	return nil
+}
+
+// notes passes written lines on as progress.
+type notes func(Progress)
+
+func (tell notes) Write(p []byte) (int, error) {
+	for line := range strings.Lines(string(p)) {
+		tell(Progress{Note: strings.TrimSpace(line)})
+	}
+	return len(p), nil
+}
