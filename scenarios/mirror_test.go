@@ -48,9 +48,9 @@ steps:
   - name: fetch
     run: |
       export http_proxy=$LAB_PROXY_URL no_proxy=corp.test,n1,$LAB_ADDRESS
-      [ "$(curl -fsS -H 'Authorization: Bearer clients-own-token' http://dl.example.test/tool)" = "the tool" ]
-      [ "$(curl -fsS -r 4- http://dl.example.test/tool)" = tool ]
-      curl -fsSI http://dl.example.test/tool | grep -i '^content-length: 8'
+      [ "$(curl -fsSL -H 'Authorization: Bearer clients-own-token' http://dl.example.test/tool)" = "the tool" ]
+      [ "$(curl -fsSL -r 4- http://dl.example.test/tool)" = tool ]
+      curl -fsSIL http://dl.example.test/tool | grep -i '^content-length: 8'
       [ "$(wget -qO- http://files.corp.test/page)" = "the intranet" ]
 `
 		w := newWorkspace(fmt.Sprintf(scenario, `, files: [{url: "http://files.corp.test/any"}]`))

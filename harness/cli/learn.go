@@ -6,7 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proxygate/proxygate/harness/internal/author/learn"
-	"github.com/proxygate/proxygate/harness/internal/report"
+	"github.com/proxygate/proxygate/harness/internal/policy/zone"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 )
 
 func learnCommand() *cobra.Command {
@@ -26,12 +27,17 @@ func learnCommand() *cobra.Command {
 				return noVerdict(err)
 			}
 			warnOfShortRuns(cmd, runs)
+			for _, saved := range runs {
+				if why := zone.HiddenHosts(saved.Scenario, saved.Run); why != "" {
+					_, _ = fmt.Fprintln(cmd.ErrOrStderr(), plain.Line(fmt.Sprintf("proxygate: the host list of %s may be incomplete: %s", saved.Dir, why)))
+				}
+			}
 			if !hostsOnly {
 				_, err = fmt.Fprint(cmd.OutOrStdout(), proposal.YAML())
 				return err
 			}
 			for _, host := range proposal.Hosts() {
-				_, _ = fmt.Fprintln(cmd.OutOrStdout(), report.Plain(host))
+				_, _ = fmt.Fprintln(cmd.OutOrStdout(), plain.Line(host))
 			}
 			return nil
 		},

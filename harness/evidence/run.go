@@ -27,6 +27,8 @@ type Run struct {
 	// Steps lists the steps that began, in order. Those after a failed one do not run.
 	Steps  []Step `json:"steps"`
 	Misses []Miss `json:"misses,omitempty"`
+	// Mirror is set if the lab had a mirror. Runs of the first release never have it.
+	Mirror *MirrorUse `json:"mirror,omitempty"`
 	// FailedLookups lists the names for which a process asked DNS and got no address, so that it could not dial.
 	// Target is the name, or empty if the query never left the node. Address is the DNS server that was asked last.
 	FailedLookups []Flow `json:"failed_lookups,omitempty"`
@@ -48,6 +50,13 @@ type Run struct {
 	Gaps []string `json:"gaps,omitempty"`
 	// GapDetails gives the kind and the step of the gaps that the lab recorded. Runs of the first release have none.
 	GapDetails []Gap `json:"gap_details,omitempty"`
+}
+
+// MirrorUse describes what a run took from its mirror.
+type MirrorUse struct {
+	// MayHideRedirects lists the hosts whose responses were recorded by the first release. That release followed
+	// redirects while recording, so the deploy may really need further hosts, which no flow shows.
+	MayHideRedirects []string `json:"may_hide_redirects,omitempty"`
 }
 
 // Node is a started container.

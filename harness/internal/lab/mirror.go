@@ -5,8 +5,10 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/internet/mirror"
 	"github.com/proxygate/proxygate/harness/internal/project/ansible"
 	"github.com/proxygate/proxygate/harness/internal/wire"
@@ -22,6 +24,21 @@ func openMirror(sc *scenario.Scenario, record bool) (*mirror.Mirror, error) {
 		return nil, errors.New("there is no mirror to record into: give --mirror DIR, or set internet.mirror")
 	}
 	return nil, nil
+}
+
+// recordMirrorUse adds to what is known, since a resumed lab has opened the mirror anew.
+func (l *Lab) recordMirrorUse() {
+	if l.mirror == nil {
+		return
+	}
+	l.record.update(func(run *evidence.Run) {
+		hosts := l.mirror.MayHideRedirects()
+		if run.Mirror != nil {
+			hosts = append(hosts, run.Mirror.MayHideRedirects...)
+		}
+		slices.Sort(hosts)
+		run.Mirror = &evidence.MirrorUse{MayHideRedirects: slices.Compact(hosts)}
+	})
 }
 
 // mirrorHandler answers the gateway's questions to the mirror.

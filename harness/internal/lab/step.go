@@ -52,6 +52,7 @@ func (l *Lab) Run(ctx context.Context, step scenario.Step) (evidence.Step, error
 	}
 	result.Seconds = time.Since(result.Started).Round(time.Millisecond).Seconds()
 	l.record.updateStep(result)
+	l.recordMirrorUse()
 	if err == nil {
 		err = l.record.save(true)
 	}

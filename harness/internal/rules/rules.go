@@ -29,6 +29,7 @@ var table = []family{
 	{rules: []string{rulebook.SettingsUnreadable}, state: (*judge).judgeUnread},
 
 	{rules: []string{rulebook.SettingDrift, rulebook.ServiceRestarted}, step: (*judge).judgeExpectations},
+	{run: (*judge).noteHiddenHosts},
 	{rules: []string{rulebook.MirrorMiss}, run: (*judge).judgeMisses},
 	{rules: []string{rulebook.StepFailed}, run: (*judge).judgeSteps},
 }

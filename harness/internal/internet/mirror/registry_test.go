@@ -168,5 +168,8 @@ func TestRealRegistry(t *testing.T) {
 	pull(m, public, anonymous)
 	pull(m, private, anonymous)
 	tokenStart := base64.RawURLEncoding.EncodeToString([]byte(`{"typ":"JWT"`))
-	expectAbsent(t, dir, registryPassword, tokenStart, "/docker/registry/v2/blobs")
+	expectAbsent(t, dir, registryPassword, tokenStart)
+	if hosts := m.Hosts(); len(hosts) != 2 {
+		t.Errorf("the mirror knows %q, want the registry and its storage server", hosts)
+	}
 }
