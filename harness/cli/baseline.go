@@ -3,15 +3,15 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/gate"
-	"github.com/proxygate/proxygate/harness/internal/report"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/rules/baseline"
+	"github.com/proxygate/proxygate/harness/internal/rundir"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 )
 
 func baselineCommand() *cobra.Command {
@@ -19,7 +19,7 @@ func baselineCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "baseline DIR...",
 		Short: "Write a baseline that accepts the findings of saved runs",
-		Long: "Write a baseline, for --baseline, that accepts every finding of the given runs.\n" +
+		Long: "Write a baseline, for --baseline, that accepts the findings of the given runs, except for failed steps.\n" +
 			"Each entry needs a reason: give one with --reason, or fill them in afterwards.",
 		Args:              folderArgs(1, 0),
 		ValidArgsFunction: completeFolders,
@@ -28,40 +28,42 @@ func baselineCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			known, text, err := existingBaseline(out)
-			if err != nil {
-				return err
-			}
-			old := len(known.Accept)
+			var findings []scenarioFinding
 			for _, saved := range runs {
-				judged := gate.Policy{}.Judge(saved)
-				if len(judged.Gaps) > 0 && !saved.CutShort() {
-					cmd.PrintErrf("proxygate: the run in %s lacks evidence, so this may be incomplete: %s\n", saved.Dir, report.Plain(judged.Gaps[0]))
-				}
-				for _, finding := range judged.Findings {
-					known.Add(saved.Scenario.Name, finding, reason)
-				}
+				findings = append(findings, acceptable(cmd, saved)...)
 			}
-			added := known.Accept[old:]
-			if text, err = baseline.Append(text, added); err != nil {
+			var added, total int
+			accept := func(text []byte) ([]byte, error) {
+				known := &baseline.Baseline{}
+				if len(text) > 0 {
+					if known, err = baseline.Parse(text, out); err != nil {
+						return nil, err
+					}
+				}
+				before := len(known.Accept)
+				for _, f := range findings {
+					known.Add(f.scenario, f.Finding, reason)
+				}
+				added, total = len(known.Accept)-before, len(known.Accept)
+				return baseline.Append(text, known.Accept[before:])
+			}
+			var output []byte
+			if out == "" {
+				output, err = accept(nil)
+			} else if err = rundir.EditFile(out, accept); err == nil {
+				output = fmt.Appendf(nil, "%s: %d added, %d in all\n", out, added, total)
+			}
+			if errors.Is(err, rundir.ErrNotWritten) {
+				return noVerdict(err)
+			} else if err != nil {
 				return err
 			}
 			warnOfShortRuns(cmd, runs)
-			if reason == "" && len(added) > 0 {
-				_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "proxygate: fill in each entry's reason; a baseline without them is refused")
+			if reason == "" && added > 0 {
+				cmd.PrintErrln("proxygate: fill in each entry's reason; a baseline that lacks one is refused")
 			}
-			if out == "" {
-				_, err = cmd.OutOrStdout().Write(text)
-				return err
-			}
-			if err := os.MkdirAll(filepath.Dir(out), 0o755); err != nil {
-				return fmt.Errorf("--out: %w", err)
-			}
-			if err := os.WriteFile(out, text, 0o644); err != nil {
-				return noVerdict(err)
-			}
-			_, _ = fmt.Fprintf(cmd.OutOrStdout(), "%s: %d added, %d in all\n", out, len(added), len(known.Accept))
-			return nil
+			_, err = cmd.OutOrStdout().Write(output)
+			return err
 		},
 	}
 	cmd.Flags().StringVar(&reason, "reason", "", "why the new entries are accepted")
@@ -69,15 +71,23 @@ func baselineCommand() *cobra.Command {
 	return cmd
 }
 
-// existingBaseline reads the file that is to be added to, if there is one.
-func existingBaseline(path string) (*baseline.Baseline, []byte, error) {
-	text, err := readCapped(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
-		return &baseline.Baseline{}, nil, nil
+type scenarioFinding struct {
+	scenario string
+	evidence.Finding
+}
+
+// acceptable judges a run, and returns the findings that a baseline can accept. It warns of what it leaves out.
+func acceptable(cmd *cobra.Command, saved *rundir.Saved) (findings []scenarioFinding) {
+	judged := gate.Policy{}.Judge(saved)
+	if len(judged.Gaps) > 0 && !saved.CutShort() {
+		cmd.PrintErrf("proxygate: the run in %s lacks evidence, so the baseline may be incomplete: %s\n", saved.Dir, plain.Line(judged.Gaps[0]))
 	}
-	if err != nil {
-		return nil, nil, err
+	for _, f := range judged.Findings {
+		if f.Rule == rulebook.StepFailed {
+			cmd.PrintErrf("proxygate: step %q failed in %s. A failed step leaves evidence missing, so a baseline cannot accept it.\n", f.Step, saved.Dir)
+			continue
+		}
+		findings = append(findings, scenarioFinding{saved.Scenario.Name, f})
 	}
-	known, err := baseline.Parse(text, path)
-	return known, text, err
+	return findings
 }

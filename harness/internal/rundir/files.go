@@ -15,7 +15,7 @@ import (
 // It must keep matching what earlier releases wrote. A file of lines is recognised by the fields of its first line.
 // It may name the field of run.json that counts its lines, so that the rules can notice a file that was cut short.
 var (
-	RunFile      = add("run.json", document, matches(`"proxygate":`))
+	RunFile      = add("run.json", document, matches(`^\{\s*"version": ?\d+,\s*"proxygate":`))
 	ScenarioFile = add("scenario.yaml", document, matches(`(?m)^# Saved by proxygate`))
 
 	Flows     = addLines[evidence.Flow]("flows.jsonl", func(run *evidence.Run) *int { return &run.Flows })

@@ -1,7 +1,6 @@
 package rundir
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,7 +37,7 @@ func (f file) checkOurs(dir string) error {
 		if _, err := io.ReadFull(opened, start); err != nil {
 			return err
 		}
-		if len(start) == 0 || f.isOurs(bytes.TrimPrefix(start, bom)) {
+		if len(start) == 0 || f.isOurs(withoutBOM(start)) {
 			return nil
 		}
 	}
@@ -79,10 +78,21 @@ func removeOurs(dir string, list []file) error {
 // removeRun removes an earlier run. If a new run would replace a file of the user's, it removes only the earlier
 // run's reports, which would otherwise pass for the verdict of the run that was refused.
 func removeRun(dir string) error {
-	if err := checkOurs(dir, filesOf(document, lines, report)); err != nil {
+	if err := errors.Join(checkOurs(dir, filesOf(document, lines, report)), checkScenarioIsOfARun(dir)); err != nil {
 		return errors.Join(err, removeOurs(dir, filesOf(report)))
 	}
 	return removeOurs(dir, slices.Concat(journalsOf(dir), filesOf(report), logsOf(dir), filesOf(document, lines)))
+}
+
+// checkScenarioIsOfARun protects a saved scenario that a user has copied, heading and all, to a folder of their own.
+func checkScenarioIsOfARun(dir string) error {
+	saved := filesNamed(ScenarioFile)[0]
+	hasEvidence := slices.ContainsFunc(filesOf(document, lines), func(f file) bool { return f.name != ScenarioFile && f.isIn(dir) })
+	if hasEvidence || !saved.isIn(dir) {
+		return nil
+	}
+	saved.isOurs = func([]byte) bool { return false }
+	return saved.checkOurs(dir)
 }
 
 // logsOf lists the logs that the folder's run.json names.
@@ -104,7 +114,7 @@ func journalsOf(dir string) (journals []file) {
 	}
 	var judged evidence.Report
 	if data, err := os.ReadFile(filepath.Join(dir, ReportFile)); err == nil {
-		_ = json.Unmarshal(data, &judged)
+		_ = json.Unmarshal(withoutBOM(data), &judged)
 	}
 	for _, name := range names {
 		journal := file{name: name, isOurs: hasJournalHeading}

@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
 )
 
 // key identifies a request. How it is derived is part of the folder's format.
@@ -45,7 +47,8 @@ func shortHash(text string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// Query parameters by their name in lower case, with no - or _.
+// Query parameters by their name in lower case, with no - or _. These lists are a part of the folder's format.
+// What is secret in the parameters that remain is for package redact to say.
 var (
 	// credentials say who asks, not what for: they are no part of a request's identity.
 	credentials = []string{
@@ -55,8 +58,6 @@ var (
 	}
 	// signatureTerms change with each signature (CloudFront, S3, Azure) and go when it does.
 	signatureTerms = []string{"expires", "policy", "se", "ske", "skoid", "sks", "skt", "sktid", "skv", "sp", "spr", "sr", "st", "sv"}
-	// ambiguous names may be a credential or may choose the content. Their values count, but only as part of a hash.
-	ambiguous = []string{"account", "auth", "code", "key", "token"}
 )
 
 var separators = strings.NewReplacer("-", "", "_", "")
@@ -84,14 +85,10 @@ func cleanQuery(raw string) (identifying, shown string) {
 			continue
 		}
 		identifying += separator + pair
-		if slices.Contains(ambiguous, name) || strings.HasSuffix(name, "token") || strings.HasSuffix(name, "secret") {
-			written, _, _ := strings.Cut(pair, "=")
-			pair = written + "=" + placeholder
-		}
-		shown += separator + pair
 		separator = "&"
 	}
-	return identifying, shown
+	// A value such as that of token= may choose the content. It counts, but only as a part of the hash.
+	return identifying, redact.Query(identifying)
 }
 
 func normalAccept(header http.Header) string {
