@@ -34,6 +34,9 @@ type Options struct {
 // Findings are no error. Missing evidence is one; the result, if any, then has what was recorded.
 func Run(ctx context.Context, sc *scenario.Scenario, options Options) (*Result, error) {
 	if sc != nil && len(sc.Steps) == 0 {
+		if options.Out != "" {
+			gate.Withdraw(options.Out, sc.Name)
+		}
 		return nil, errors.New("the scenario has no steps: give it some, or use Start to give them later")
 	}
 	l, err := Start(ctx, sc, options)

@@ -50,6 +50,7 @@ func Start(ctx context.Context, sc *scenario.Scenario, options Options) (*Lab, e
 		view := progress.New(options.Log, progress.Plain).Scenario(named.Name)
 		labOptions.Progress, labOptions.Output = view.Tell, view
 	}
+	gate.Withdraw(options.Out, named.Name)
 	g, err := gate.Start(ctx, &named, gate.Options{Options: labOptions})
 	if err != nil {
 		return nil, err

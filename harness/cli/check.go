@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/gate"
 	"github.com/proxygate/proxygate/harness/internal/report"
 	"github.com/proxygate/proxygate/harness/internal/rules"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
@@ -19,11 +21,19 @@ func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check DIR",
 		Short: "Judge a saved run again, without containers",
-		Long: "Judge the evidence of a saved run again. DIR is a run's folder, or an --out folder of several.\n" +
+		Long: "Judge the evidence of a saved run again. Every run in DIR or below it, at any depth, is judged.\n" +
 			"Nothing is written unless --out is given.",
 		Args:              folderArgs(1, 1),
 		ValidArgsFunction: completeFolders,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			dirs, err := rundir.Find(args[0])
+			if err != nil {
+				return openError(err)
+			}
+			runs, damaged, err := openEach(dirs, out)
+			if err != nil {
+				return err
+			}
 			if err := judging.load(); err != nil {
 				return err
 			}
@@ -31,29 +41,30 @@ func checkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			runs, err := openRuns(args[0])
-			if err != nil {
-				return err
-			}
 			if err := prepareReports(out, runs); err != nil {
 				return err
 			}
 			var verdicts []evidence.Verdict
+			show := func(judged evidence.Report, reports string) {
+				report.Terminal(cmd.OutOrStdout(), judged, report.TerminalOptions{Color: report.ColorFor(cmd.OutOrStdout()), Dir: reports})
+				verdicts = append(verdicts, judged.Verdict)
+			}
 			for _, saved := range runs {
 				if policy != nil {
 					saved.Scenario, saved.Run = rules.WithPolicy(saved.Scenario, saved.Run, policy)
 				}
 				judged := judging.policy().Judge(saved)
-				options := report.TerminalOptions{Color: report.ColorFor(cmd.OutOrStdout())}
+				reports := ""
 				if out != "" {
-					options.Dir = filepath.Join(out, saved.Scenario.Name)
-					err = report.WriteTo(options.Dir, saved, judged)
+					reports = filepath.Join(out, saved.Scenario.Name)
+					err = report.WriteTo(reports, saved, judged)
 				}
-				report.Terminal(cmd.OutOrStdout(), judged, options)
-				if err != nil {
+				if show(judged, reports); err != nil {
 					return noVerdict(err)
 				}
-				verdicts = append(verdicts, judged.Verdict)
+			}
+			for _, judged := range damaged {
+				show(judged, "")
 			}
 			return exitFor(verdicts...)
 		},
@@ -64,7 +75,36 @@ func checkCommand() *cobra.Command {
 	return cmd
 }
 
-// prepareReports makes the folder of --out, if one is given, and sees that no run's reports would replace another's.
+// openEach opens the runs that can be opened, and gives a report on each that is too damaged for that.
+// If out is set, it removes the reports that an earlier check of these runs wrote there.
+func openEach(dirs []string, out string) (runs []*rundir.Saved, damaged []evidence.Report, err error) {
+	var errs []error
+	for _, dir := range dirs {
+		saved, err := rundir.Open(dir)
+		name := filepath.Base(dir)
+		switch {
+		case err == nil:
+			runs, name = append(runs, saved), saved.Scenario.Name
+		case errors.Is(err, rundir.ErrDamaged):
+			damaged = append(damaged, rules.WithoutEvidence(name, "", err))
+		default:
+			errs = append(errs, err)
+		}
+		// Reports beside the evidence are the run's own, and stay until new ones replace them.
+		if out != "" && !sameFolder(dir, filepath.Join(out, name)) {
+			gate.Withdraw(out, name)
+		}
+	}
+	return runs, damaged, errors.Join(errs...)
+}
+
+func sameFolder(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
+}
+
+// prepareReports makes the folder of --out, if one is given, and checks that no run's reports would replace another's.
 func prepareReports(out string, runs []*rundir.Saved) error {
 	if out == "" {
 		return nil

@@ -35,13 +35,14 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetErr(stderr)
 	refuseUnknownTopics(root)
 
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return exitPass
 	}
 	exit, ok := errors.AsType[*exitError](err)
 	if !ok {
 		exit = &exitError{code: exitUsage, err: err}
+		withdrawEarlierVerdicts(cmd, args)
 	}
 	if exit.err != nil {
 		// An error often quotes the argument that caused it.

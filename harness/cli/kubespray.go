@@ -9,8 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proxygate/proxygate/harness/internal/author/kubespray"
+	"github.com/proxygate/proxygate/harness/internal/gate"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
+
+// kubesprayName is the name of the scenario, and so of its output folder.
+const kubesprayName = "kubespray"
 
 type kubesprayFlags struct {
 	kubespray.Options
@@ -41,6 +45,9 @@ etcd and the control plane do not have it; nothing internal reaches it. PATH is 
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.Path = args[0]
+			if !f.print {
+				gate.Withdraw(run.batch.Out, kubesprayName)
+			}
 			sc, err := f.scenario(cmd)
 			if err != nil {
 				return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proxygate/proxygate/harness/internal/gate"
-	"github.com/proxygate/proxygate/harness/internal/gate/progress"
 	"github.com/proxygate/proxygate/harness/internal/lab"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
@@ -29,26 +29,22 @@ func rerunCommand() *cobra.Command {
 				return err
 			}
 			return which.visit(cmd, func(visit *lab.Visit) error {
-				if err := visit.Reload(); err != nil {
+				if err := cmp.Or(visit.Withdraw(), visit.Reload()); err != nil {
 					return err
 				}
 				steps, err := stepsNamed(visit.Scenario, names)
 				if err != nil {
 					return &exitError{code: exitUsage, err: err}
 				}
-				view := progress.New(cmd.ErrOrStderr(), progress.ModeFor(cmd.ErrOrStderr())).Scenario(visit.Scenario.Name)
-				options := gate.Options{Policy: judging.policy(), Options: lab.Options{Record: record, Progress: view.Tell}}
-				if verbose {
-					options.Output = view
-				}
+				console := gate.NewConsole(cmd.OutOrStdout(), cmd.ErrOrStderr(), verbose)
+				options := gate.Options{Policy: judging.policy(), Options: lab.Options{Record: record}}
+				finish := console.Follow(visit.Scenario.Name, &options.Options)
 				result, err := gate.Rerun(cmd.Context(), visit, steps, options)
-				view.Finish()
+				finish()
 				if err != nil {
 					return err
 				}
-				if err := announce(cmd.OutOrStdout(), result); err != nil {
-					cmd.PrintErrln("proxygate:", err)
-				}
+				console.Announce(result)
 				return exitFor(result.Report.Verdict)
 			})
 		},

@@ -9,19 +9,28 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 )
 
-// openRuns opens folders that each hold a run, or several.
+// openRuns opens every run in the folders or below them. It refuses a run whose files were lost or changed.
 func openRuns(dirs ...string) ([]*rundir.Saved, error) {
 	var all []*rundir.Saved
 	for _, dir := range dirs {
 		runs, err := rundir.OpenAll(dir)
-		if errors.Is(err, rundir.ErrDamaged) {
-			return nil, noVerdict(err)
-		} else if err != nil {
-			return nil, err
+		for _, saved := range runs {
+			err = errors.Join(err, saved.Damage())
+		}
+		if err != nil {
+			return nil, openError(err)
 		}
 		all = append(all, runs...)
 	}
 	return all, nil
+}
+
+// openError tells a damaged run, which is missing evidence, from a folder that the user got wrong.
+func openError(err error) error {
+	if errors.Is(err, rundir.ErrDamaged) {
+		return noVerdict(err)
+	}
+	return err
 }
 
 var completeFolders = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)

@@ -1,4 +1,5 @@
-// Package gate is the whole path for one scenario: lab, evidence, rules, reports.
+// Package gate takes scenarios through all stages: lab, evidence, rules, reports.
+// A Gate does so for one scenario, and a Batch for many.
 package gate
 
 import (
@@ -18,19 +19,20 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// maxJournals bounds the time spent on a run that blames every unit on every node.
+// maxJournals bounds the time spent on a run that has findings for every unit on every node.
 const maxJournals = 20
 
-// Policy narrows what counts.
+// Policy says which findings count. The zero value counts all.
 type Policy struct {
 	Only     []string
 	Baseline *baseline.Baseline
 }
 
-// Judge applies the rules to a saved run.
-func (p Policy) Judge(saved *rundir.Saved) evidence.Report {
+// Judge applies the rules to a saved run. trouble lists what went wrong that the saved run does not say itself.
+func (p Policy) Judge(saved *rundir.Saved, trouble ...error) evidence.Report {
 	return rules.Judge(rules.Input{
 		Scenario: saved.Scenario, Run: saved.Run, Flows: saved.Flows(), Snapshots: saved.Snapshots(), Only: p.Only, Baseline: p.Baseline,
+		Trouble: trouble,
 	})
 }
 
@@ -99,7 +101,7 @@ func (g *Gate) Run(ctx context.Context, steps ...scenario.Step) (Result, error) 
 		if err != nil {
 			return g.conclude(ctx, err), nil
 		}
-		if result.Outcome != evidence.Succeeded && result.Outcome != evidence.Stopped {
+		if !result.Outcome.Successful() {
 			return g.conclude(ctx, nil), nil
 		}
 	}
@@ -113,38 +115,28 @@ func isInput(err error) bool {
 
 // conclude judges what is on disk and writes the reports. trouble is why the lab gave up, if it did.
 func (g *Gate) conclude(ctx context.Context, trouble error) Result {
-	result := Result{Report: evidence.Report{
-		Version: evidence.Version, Scenario: g.scenario, Findings: []evidence.Finding{}, Reproduce: g.command,
-	}}
 	saved, err := rundir.Open(g.options.Out)
 	// A folder that could not be written may still hold an earlier run.
 	if err != nil || g.Lab == nil && saved.Run.Started.Before(g.started) {
-		doubt(&result.Report, cmp.Or(trouble, err))
-		return result
+		return Result{Report: rules.WithoutEvidence(g.scenario, g.command, cmp.Or(trouble, err))}
 	}
-	result.Saved, result.Report = saved, g.options.Judge(saved)
-	// The saved run says so too, unless the trouble was that it could not be saved.
+	var unsaved []error
+	// The saved run has a gap for the trouble, unless the trouble was that it could not be saved.
 	if trouble != nil && len(saved.Run.Gaps) == 0 {
-		doubt(&result.Report, trouble)
+		unsaved = append(unsaved, trouble)
 	}
+	judged := g.options.Judge(saved, unsaved...)
 	if trouble == nil {
-		g.saveJournals(ctx, result.Report.Findings)
+		g.saveJournals(ctx, judged.Findings)
 	}
-	if err := report.Write(saved, result.Report); err != nil {
-		doubt(&result.Report, fmt.Errorf("the reports could not be written: %w", err))
+	if err := report.Write(saved, judged); err != nil {
+		judged = g.options.Judge(saved, append(unsaved, fmt.Errorf("the reports could not be written: %w", err))...)
+		_ = report.Write(saved, judged) // so that the reports which can be written have this verdict too
 	}
-	return result
+	return Result{Report: judged, Saved: saved}
 }
 
-// doubt adds a gap. A failure stands, whatever else is missing.
-func doubt(r *evidence.Report, why error) {
-	r.Gaps = append(r.Gaps, why.Error())
-	if r.Verdict != evidence.Fail {
-		r.Verdict = evidence.Inconclusive
-	}
-}
-
-// saveJournals keeps what the blamed units said, for a reader on another machine.
+// saveJournals saves the journals of the units that have findings, for a reader on another machine.
 func (g *Gate) saveJournals(ctx context.Context, findings []evidence.Finding) {
 	var blamed [][2]string
 	for _, finding := range findings {
@@ -153,6 +145,6 @@ func (g *Gate) saveJournals(ctx context.Context, findings []evidence.Finding) {
 		}
 	}
 	for _, unit := range blamed[:min(len(blamed), maxJournals)] {
-		_ = g.Lab.SaveJournal(ctx, unit[0], unit[1]) // a courtesy, not evidence
+		_ = g.Lab.SaveJournal(ctx, unit[0], unit[1]) // a journal is not evidence, so the verdict does not depend on it
 	}
 }

@@ -13,6 +13,18 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
+// Withdraw removes the reports of the lab's run, which a rerun outdates even if it is then refused.
+func (v *Visit) Withdraw() error {
+	if saved, _ := rundir.Open(v.Out); v.State != Kept || saved == nil || saved.Run.Lab != v.ID {
+		return nil // Resume says why the run cannot go on
+	}
+	err := rundir.RemoveReports(v.Out)
+	if errors.Is(err, rundir.ErrRefused) {
+		return InputError{err}
+	}
+	return err
+}
+
 // Reload reads the scenario's file again, for edits to its steps and its policy.
 func (v *Visit) Reload() error {
 	if v.file == "" {
