@@ -86,6 +86,10 @@ func (l Lints) Of(set *evidence.Setting) noproxy.Result {
 		result = noproxy.Lint(set.Value)
 		l[set.Value] = result
 	}
+	if set.RunTime {
+		// The references will have been replaced. Only the way in which the entries are joined is certain.
+		result = result.WithoutEntryProblems()
+	}
 	return result
 }
 

@@ -17,6 +17,8 @@ type folded struct {
 	first        stepNode
 	steps, nodes []string
 	causes       []string
+	// gap is set if the finding also means that evidence is missing.
+	gap string
 	// lastState is the last state in which addOnce counted the finding.
 	lastState *holders.State
 }
@@ -67,6 +69,14 @@ func (fs *findings) repeatsError(id evidence.Identity, s *holders.State) bool {
 	minor := id.Minor
 	id.Minor = false
 	return minor && fs.all[id] != nil && fs.all[id].lastState == s
+}
+
+// gapOf says what evidence is missing because of a finding, if any is.
+func (fs *findings) gapOf(f *evidence.Finding) string {
+	if found := fs.all[f.Identity]; found != nil {
+		return found.gap
+	}
+	return ""
 }
 
 // include adds to a set the items that are neither empty nor already there.

@@ -38,7 +38,11 @@ func (j *judge) judgeIncomplete(s *holders.State) {
 }
 
 func (j *judge) needsCompleteNoProxy(h *holders.Holder) bool {
-	return !j.hasWorseFault(h) && h.DecidesRoutes() && usesProxy(h)
+	// A no_proxy that is known only at run time may cover anything. So may a source of variables, unless the holder sets its own.
+	mayCover := func(set *evidence.Setting) bool {
+		return holders.IsNoProxy(set) || set.Meaning == evidence.AnyVariables && NoProxyOf(h) == nil
+	}
+	return !j.hasWorseFault(h) && h.DecidesRoutes() && usesProxy(h) && !slices.ContainsFunc(h.Unknown(), mayCover)
 }
 
 func describeIncomplete(h *holders.Holder, shown *evidence.Setting, missing []string) evidence.Finding {

@@ -62,6 +62,8 @@ func (j *judge) judgeURLs(s *holders.State) {
 // faultOf says why a setting does not lead to a proxy. It returns nil if it does, or if it is not meant to name one.
 func (j *judge) faultOf(h *holders.Holder, set *evidence.Setting) *urlFault {
 	switch {
+	case set.RunTime:
+		return nil
 	case holders.IsProxyURL(set):
 		if fault := syntaxFault(set.Value); fault != nil {
 			return fault

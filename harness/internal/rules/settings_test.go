@@ -157,7 +157,9 @@ func TestLeaks(t *testing.T) {
 			want: []string{"settings-unreadable? deploy/n1 kube-apiserver.yaml"}},
 		{name: "one that could hide a leak", change: func(s *story) { forbid(s); s.at("deploy")[0].Unread = []evidence.Unread{{File: manifest}} },
 			want: []string{"settings-unreadable? deploy/n1 kube-apiserver.yaml"}, verdict: evidence.Inconclusive},
-		{name: "systemd does not answer", change: func(s *story) { s.at("deploy")[0].Unread = []evidence.Unread{{File: "systemd"}} },
+		{name: "systemd does not answer", change: func(s *story) {
+			s.at("deploy")[0].Unread = []evidence.Unread{{Source: evidence.UnreadServices, File: "systemd"}}
+		},
 			want: []string{"settings-unreadable? deploy/n1 systemd"}, verdict: evidence.Inconclusive},
 	})
 }

@@ -2,14 +2,11 @@ package rules
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/component"
 	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
-	"github.com/proxygate/proxygate/harness/internal/rules/baseline"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -20,59 +17,75 @@ func (j *judge) judgeUnread(s *holders.State) {
 		if c := component.Of(j.Scenario.Components, s.Node, unread.Actor, []string{unread.File}); c != nil && c.Proxy == scenario.Forbidden {
 			id.Component = c.Name
 		}
-		j.found.addOnce(id, s, func() evidence.Finding {
-			what := unread.File
-			if unread.PID != 0 {
-				what = "the environment of " + component.Name(unread.Actor)
-			}
+		what := unread.File
+		if unread.Source == evidence.UnreadProcess {
+			what = "the environment of " + component.Name(unread.Actor)
+		}
+		message := fmt.Sprintf("%s could not be read: %s", what, unread.Cause)
+		found := j.found.addOnce(id, s, func() evidence.Finding {
 			return evidence.Finding{
-				Message: fmt.Sprintf("%s could not be read: %s", what, unread.Cause), Hint: unreadHint(unread),
+				Message: message, Hint: unreadHint(unread),
 				Actor: component.Stable(unread.Actor), Place: evidence.Place{File: unread.File, Line: unread.Line},
 			}
 		})
+		// One stray broken file is only a warning. A real machine may shield a process from root, but a lab must see them all.
+		inLab := s.Step != ""
+		switch {
+		case found.gap != "":
+		case id.Component != "":
+			found.gap = fmt.Sprintf("%s of the forbidden component %q could not be read, so a leak cannot be ruled out", unread.File, id.Component)
+		case unread.Source == evidence.UnreadServices, unread.Source == evidence.UnreadProcesses, unread.Source == evidence.UnreadProcess && inLab:
+			found.gap = message
+		}
+	}
+	for _, h := range s.All {
+		j.judgeRunTimeValues(h)
 	}
 }
 
 func unreadHint(unread evidence.Unread) string {
-	denied := strings.Contains(unread.Cause, "permission denied") || strings.Contains(unread.Cause, "not permitted")
 	switch {
-	case unread.PID != 0:
+	case unread.Source == evidence.UnreadProcess:
 		return "Even root may not read this process: a security module or a sandbox shields it. Its proxy variables were not judged."
-	case unread.File == "/proc" && denied:
+	case unread.Source == evidence.UnreadProcesses && unread.Denied:
 		return "Run as root, and in a container with CAP_SYS_PTRACE. The proxy variables of those processes were not judged."
-	case denied:
-		return "Run as a user who may read it, such as root. Proxy settings that it holds were not judged."
-	case unread.File == "/proc", strings.HasPrefix(unread.File, "/proc/"):
+	case unread.Denied:
+		return "Run as a user who may read it, such as root. Any proxy settings in it were not judged."
+	case unread.Source == evidence.UnreadProcesses, unread.Source == evidence.UnreadPorts:
 		return "Check that /proc is mounted, and not hidden from this user. What it would have shown was not judged."
-	case unread.File == "systemd":
-		return "Check that systemctl works. Services were not compared with their files."
+	case unread.Source == evidence.UnreadServices:
+		return "Check that systemctl works. The running services were not compared with their files."
 	}
-	return "Repair or remove it. Proxy settings that it holds were not judged."
+	return "Repair or remove the file. Any proxy settings in it were not judged."
 }
 
-// stillUnread reports whether a finding that does not count is about missing evidence all the same.
-// Turning the rule off or accepting the finding lifts that; asking for another rule does not.
-func (j *judge) stillUnread(f *evidence.Finding, accepted []baseline.Entry) bool {
-	if f.Rule != rulebook.SettingsUnreadable || j.Scenario.Rules[f.Rule] == scenario.Off {
-		return false
+// judgeRunTimeValues warns of the settings that the other rules must pass over, because their values are not known yet.
+func (j *judge) judgeRunTimeValues(h *holders.Holder) {
+	for _, set := range h.Unknown() {
+		id := identifySetting(rulebook.SettingsUnreadable, h, set)
+		id.Cause = "run-time"
+		j.found.addOnce(id, h.State, func() evidence.Finding {
+			f := pointAt(h, set)
+			f.Message = fmt.Sprintf("%s gets its value only when %s starts, so the value was not judged", h.Subject(set), h.Who())
+			if set.Meaning == evidence.AnyVariables {
+				f.Message = fmt.Sprintf("%s gets variables from %s, which could not be read and may set a proxy", h.Who(), set.Value)
+			}
+			f.Hint = "To have it judged, start the program in a step: the variables of a running process are read."
+			return f
+		})
 	}
-	// A forbidden component's file can hide only a leak.
-	if f.Component != "" && !j.counts(rulebook.ProxyLeak) {
-		return false
-	}
-	return !slices.ContainsFunc(accepted, func(entry baseline.Entry) bool { return entry.Accepts(j.Scenario.Name, *f) })
 }
 
-// checkUnread leaves a gap where an unread source is more than a stray broken file: it belongs to a forbidden
-// component, or it is no file at all. A real machine may shield a process from root, but a lab must see them all.
-func (j *judge) checkUnread(findings []evidence.Finding) {
-	for _, f := range findings {
-		switch {
-		case f.Rule != rulebook.SettingsUnreadable:
-		case f.Component != "":
-			j.gap("%s of the forbidden component %q could not be read, so a leak cannot be ruled out", f.File, f.Component)
-		case !strings.HasPrefix(f.File, "/"), f.File == "/proc", f.Step != "" && strings.HasPrefix(f.File, "/proc/") && strings.HasSuffix(f.File, "/environ"):
-			j.gap("%s", f.Message)
-		}
+// checkUnread adds the gap that comes with a finding about a source that could not be read. Turning the rule off,
+// or accepting the finding in a baseline, removes the gap too. Asking for another rule with --only does not.
+func (j *judge) checkUnread(f *evidence.Finding) {
+	gap := j.found.gapOf(f)
+	switch {
+	case gap == "":
+	case !j.counts(f.Rule) && j.Scenario.Rules[f.Rule] == scenario.Off:
+	case !j.counts(f.Rule) && f.Component != "" && !j.counts(rulebook.ProxyLeak):
+		// A forbidden component's file can hide only a leak.
+	default:
+		j.gap("%s", gap)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-var shielded = evidence.Unread{File: "/proc/9/environ", Cause: "permission denied", Actor: evidence.Actor{PID: 9, Exe: "guard", Unit: "guard.service"}}
+var shielded = evidence.Unread{Source: evidence.UnreadProcess, Denied: true, File: "/proc/9/environ", Cause: "permission denied", Actor: evidence.Actor{PID: 9, Exe: "guard", Unit: "guard.service"}}
 
 func TestAuditOfWhatCannotBeRead(t *testing.T) {
 	forbidding := &scenario.Scenario{Components: []scenario.Component{{Name: "c", Match: scenario.Match{Unit: "guard"}, Proxy: scenario.Forbidden}}}
@@ -21,10 +21,10 @@ func TestAuditOfWhatCannotBeRead(t *testing.T) {
 	}{
 		{shielded, nil, evidence.Pass, "the environment of guard"},
 		{shielded, forbidding, evidence.Inconclusive, "Even root"},
-		{evidence.Unread{File: "/proc", Cause: "permission denied for many"}, nil, evidence.Inconclusive, "Run as root"},
-		{evidence.Unread{File: "/proc", Cause: "processes cannot be listed"}, nil, evidence.Inconclusive, "mounted"},
-		{evidence.Unread{File: "/root/.curlrc", Cause: "permission denied"}, nil, evidence.Pass, "who may read it"},
-		{evidence.Unread{File: "systemd", Cause: "timed out"}, nil, evidence.Inconclusive, "systemctl works"},
+		{evidence.Unread{Source: evidence.UnreadProcesses, Denied: true, File: "/proc", Cause: "permission denied for many"}, nil, evidence.Inconclusive, "Run as root"},
+		{evidence.Unread{Source: evidence.UnreadProcesses, File: "/proc", Cause: "processes cannot be listed"}, nil, evidence.Inconclusive, "mounted"},
+		{evidence.Unread{Denied: true, File: "/root/.curlrc", Cause: "permission denied"}, nil, evidence.Pass, "who may read it"},
+		{evidence.Unread{Source: evidence.UnreadServices, File: "systemd", Cause: "timed out"}, nil, evidence.Inconclusive, "systemctl works"},
 		{evidence.Unread{File: "/etc/pip.conf", Cause: "it is binary"}, nil, evidence.Pass, "Repair"},
 	} {
 		report := Audit(row.policy, evidence.Snapshot{Node: "n", Unread: []evidence.Unread{row.unread}})
@@ -61,7 +61,34 @@ func TestOnlyDoesNotHideWhatCouldNotBeRead(t *testing.T) {
 			s.Baseline = &baseline.Baseline{Accept: []baseline.Entry{{Rule: "settings-unreadable", Reason: "known"}}}
 		})},
 		{name: "systemd", change: broken("setting-ineffective", func(s *story) {
-			s.at("deploy")[0].Unread = []evidence.Unread{{File: "systemd", Cause: "timed out"}}
+			s.at("deploy")[0].Unread = []evidence.Unread{{Source: evidence.UnreadServices, File: "systemd", Cause: "timed out"}}
 		}), verdict: unsure, says: "systemd could not be read"},
+	})
+}
+
+func TestValuesThatAreKnownOnlyAtRunTime(t *testing.T) {
+	unknown := []string{"settings-unreadable? deploy/n1 kube-apiserver.yaml"}
+	// The last of the pairs is the one that is not known.
+	container := func(pairs ...string) func(*story) {
+		return func(s *story) {
+			h := inFile(evidence.Manifest, manifest, pairs...)
+			h.Settings[len(pairs)-1].RunTime = true
+			s.hold("", h)
+		}
+	}
+	forbidden := func(change func(*story)) func(*story) {
+		return func(s *story) { s.component("control-plane", scenario.Match{File: manifest}, scenario.Forbidden); change(s) }
+	}
+	tell(t, []tale{
+		{name: "an entry of no_proxy", change: container(sound[1], "NO_PROXY=n1,$(API_HOST)"), want: unknown, says: "was not judged"},
+		{name: "the proxy's host", change: container(sound[2], "HTTPS_PROXY=http://$(NODE_IP):3128"), want: unknown},
+		{name: "a source that may give the no_proxy", change: container(sound[1], "any=site"), want: unknown, says: "variables from site"},
+		{name: "a wrong separator is wrong whatever the reference gives", change: container(sound[1], "NO_PROXY=n1;$(API_HOST)"),
+			want: append([]string{"no-proxy-malformed deploy/n1 kube-apiserver.yaml"}, unknown...)},
+		{name: "an unknown proxy still needs a no_proxy", change: container("NO_PROXY=n1", "HTTPS_PROXY=$(PROXY)"),
+			want: append([]string{"no-proxy-incomplete deploy/n1 kube-apiserver.yaml"}, unknown...)},
+		{name: "a proxy variable is a leak whatever its value", change: forbidden(container("HTTPS_PROXY=$(PROXY)")),
+			want: append([]string{"proxy-leak deploy/n1 kube-apiserver.yaml"}, unknown...)},
+		{name: "a source of variables is no leak", change: forbidden(container("any=site")), want: unknown},
 	})
 }

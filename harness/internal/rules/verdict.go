@@ -27,28 +27,23 @@ func (j *judge) report() evidence.Report {
 		entries = j.Baseline.Accept
 	}
 	applied := make([]bool, len(entries))
-	others := 0
-	var unread []evidence.Finding
+	index, others := j.Baseline.Index(), 0
 	for _, f := range j.found.sorted(j.Scenario.Rules) {
-		if !j.counts(f.Rule) {
+		for _, i := range index.Accepting(j.Scenario.Name, *f) {
+			applied[i], f.Reason = true, cmp.Or(f.Reason, entries[i].Reason)
+		}
+		if f.Reason == "" {
+			j.checkUnread(f)
+		}
+		switch {
+		case !j.counts(f.Rule):
 			others++
-			if j.stillUnread(f, entries) {
-				unread = append(unread, *f)
-			}
-			continue
-		}
-		for i, entry := range entries {
-			if entry.Accepts(j.Scenario.Name, *f) {
-				applied[i], f.Reason = true, cmp.Or(f.Reason, entry.Reason)
-			}
-		}
-		if f.Reason != "" {
+		case f.Reason != "":
 			report.Accepted = append(report.Accepted, *f)
-			continue
+		default:
+			report.Findings = append(report.Findings, *f)
 		}
-		report.Findings = append(report.Findings, *f)
 	}
-	j.checkUnread(slices.Concat(report.Findings, unread))
 	for _, trouble := range j.Trouble {
 		j.addGap(evidence.Gap{Kind: evidence.GapNotRecorded, Message: trouble.Error()})
 	}

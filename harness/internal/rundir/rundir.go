@@ -120,7 +120,14 @@ func (s *Saved) Flows() iter.Seq2[evidence.Flow, error] {
 
 // Snapshots yields the nodes' settings, as Flows does the flows.
 func (s *Saved) Snapshots() iter.Seq2[evidence.Snapshot, error] {
-	return Snapshots.Read(s)
+	return func(yield func(evidence.Snapshot, error) bool) {
+		for snapshot, err := range Snapshots.Read(s) {
+			migrateSnapshot(&snapshot)
+			if !yield(snapshot, err) {
+				return
+			}
+		}
+	}
 }
 
 // CutShort reports whether the run has a gap, or a step that did not run to its end.

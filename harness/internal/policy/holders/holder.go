@@ -38,7 +38,7 @@ type Origin struct {
 func newHolder(source evidence.Holder, s *State) *Holder {
 	h := &Holder{Holder: source, State: s, Env: map[string]string{}}
 	for _, set := range h.Settings {
-		if !set.IsRead() || set.Scope != "" {
+		if !set.IsRead() || set.Scope != "" || set.Meaning == evidence.AnyVariables {
 			continue
 		}
 		if h.Kind == evidence.Config {
@@ -72,8 +72,20 @@ func (h *Holder) Effective() []*evidence.Setting {
 	}
 	var sets []*evidence.Setting
 	for i := range h.Settings {
-		if h.Settings[i].InEffect() {
+		if h.Settings[i].InEffect() && h.Settings[i].Meaning != evidence.AnyVariables {
 			sets = append(sets, &h.Settings[i])
+		}
+	}
+	return sets
+}
+
+// Unknown lists the settings whose values are known only when the holder's program starts,
+// and the sources of variables that could not be read.
+func (h *Holder) Unknown() []*evidence.Setting {
+	var sets []*evidence.Setting
+	for i := range h.Settings {
+		if set := &h.Settings[i]; set.IsRead() && (set.RunTime || set.Meaning == evidence.AnyVariables) {
+			sets = append(sets, set)
 		}
 	}
 	return sets

@@ -14,6 +14,9 @@ import (
 type Baseline struct {
 	Version int     `yaml:"version"`
 	Accept  []Entry `yaml:"accept"`
+
+	// index is kept up to date by Add.
+	index *Index
 }
 
 // Entry accepts the findings of Rule that match all its other fields, which are globs.
@@ -39,7 +42,10 @@ type Entry struct {
 // The entry is the finding's identity, less the pod, whose name may change from run to run. It also has the
 // component, unit and file that the finding shows, which tell a reader of the baseline what the entry is about.
 func (b *Baseline) Add(scenario string, f evidence.Finding, reason string) {
-	if slices.ContainsFunc(b.Accept, func(e Entry) bool { return e.Accepts(scenario, f) }) {
+	if b.index == nil {
+		b.index = b.Index()
+	}
+	if b.index.catchUp(b.Accept); len(b.index.Accepting(scenario, f)) > 0 {
 		return
 	}
 	id := f.Identity
@@ -65,14 +71,24 @@ func (e Entry) Accepts(scenario string, f evidence.Finding) bool {
 	if e.Rule != f.Rule {
 		return false
 	}
-	actor := component.Stable(f.Actor)
-	if actor.Exe == "" && f.Flow != nil {
-		actor.Exe = unknownExe
-	}
+	actor := actorOf(f)
 	return e.AppliesTo(scenario) && matches(e.Target, f.Target) && matches(e.File, f.File) && matches(e.Cause, f.Cause) &&
 		matches(e.Component, f.Component) && matches(e.Unit, actor.Unit) && matches(e.Pod, actor.Pod) && matches(e.Task, actor.Task) &&
 		matchesProgram(e.Exe, actor.Exe) && matchesProgram(e.Script, actor.Script) &&
 		matchesAll(e.Step, f.Step, f.Steps) && matchesAll(e.Node, f.Node, f.Nodes)
+}
+
+func actorOf(f evidence.Finding) evidence.Actor {
+	actor := component.Stable(f.Actor)
+	if actor.Exe == "" && f.Flow != nil {
+		actor.Exe = unknownExe
+	}
+	return actor
+}
+
+// programNames lists the names by which an entry may match a program: its path, its base name and what it is called by.
+func programNames(file string) []string {
+	return slices.Compact([]string{file, file[strings.LastIndexByte(file, '/')+1:], component.Program(file)})
 }
 
 func matches(pattern, text string) bool {
@@ -80,7 +96,7 @@ func matches(pattern, text string) bool {
 }
 
 func matchesProgram(pattern, file string) bool {
-	return matches(pattern, file) || matches(pattern, file[strings.LastIndexByte(file, '/')+1:]) || matches(pattern, component.Program(file))
+	return slices.ContainsFunc(programNames(file), func(name string) bool { return matches(pattern, name) })
 }
 
 func matchesAll(pattern, first string, all []string) bool {

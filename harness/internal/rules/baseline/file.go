@@ -17,8 +17,8 @@ import (
 // Version is the baseline format that this release writes.
 const Version = 1
 
-// maxBytes holds some 20,000 entries.
-const maxBytes = 8 << 20
+// maxBytes holds some 60,000 entries.
+const maxBytes = 15 << 20
 
 // Load reads a baseline file.
 func Load(path string) (*Baseline, error) {

@@ -21,6 +21,17 @@ type Result struct {
 // Malformed reports whether the value is anything but one comma-joined list of hosts.
 func (r Result) Malformed() bool { return len(r.Problems) > 0 && r.Problems[0].Malformed }
 
+// WithoutEntryProblems keeps the problems of how the entries are joined. It has no repaired value.
+func (r Result) WithoutEntryProblems() Result {
+	var kept Result
+	for _, p := range r.Problems {
+		if slices.ContainsFunc([]cause{pythonList, jsonList, characterList, joinedLetters, badSeparator}, func(c cause) bool { return c.name == p.Cause }) {
+			kept.Problems = append(kept.Problems, p)
+		}
+	}
+	return kept
+}
+
 // Problem is one fault of a value. Unless it is Malformed, it is a matter of style.
 type Problem struct {
 	Malformed bool
