@@ -59,8 +59,9 @@ func (r *Redactor) AddPassword(user, password string) {
 	whole, encoded := plainPattern(password), base64Patterns(user, password)
 	r.passwords.add(append(encoded, whole)...)
 	r.inText.add(encoded...)
+	distinctive := !r.isOrdinary(password)
 	switch {
-	case !r.isOrdinary(password):
+	case distinctive:
 		r.inNames.add(append(encoded, whole)...)
 		r.inText.add(whole)
 	case len(password) >= minWord:
@@ -81,11 +82,11 @@ func (r *Redactor) AddPassword(user, password string) {
 	slices.SortStableFunc(r.fragments, func(a, b fragment) int { return cmp.Compare(len(b.secret), len(a.secret)) })
 	for _, piece := range slices.Concat(starts, ends, piecesOf(password)) {
 		if piece != password {
-			r.addValue(piece, true)
+			r.addValue(piece, distinctive)
 		}
 		// A piece that is taken for a host is looked up in lower case.
 		if lower := strings.ToLower(piece); lower != piece && !r.isOrdinary(lower) {
-			r.addValue(lower, true)
+			r.addValue(lower, distinctive)
 		}
 	}
 }
@@ -203,20 +204,28 @@ func piecesOf(value string) (pieces []string) {
 	return slices.Compact(pieces)
 }
 
-// The shapes of the values that also occur by chance among hosts, programs, files and tasks.
+// plainWord is a word as people write it: in lower case, capitalised, or in upper case.
+const plainWord = `([A-Z]?[a-z]{1,13}|[A-Z]{1,13})`
+
+// ordinaryShape matches the values, other than hosts, that also occur by chance among programs, files and tasks.
+var ordinaryShape = regexp.MustCompile(`^(` + strings.Join([]string{
+	plainWord + `([-_ ]` + plainWord + `)?`, // containerd, kube-apiserver, HTTP_PROXY
+	`([A-Z][a-z]{3,11}){2}`,                 // NetworkManager
+	`python3`,                               // the one program with a digit in its name that the rules know
+	`([-_]?` + plainWord + `)?([./:]+(` + plainWord + `[-_])*` + plainWord + `?)+`, // bin/curl, Acquire::http::Proxy
+	`/[a-z]+(/[\w.@-]+)*/?`,                 // /etc/apt/apt.conf.d/90proxy
+	`[a-z]+://[a-z\d.:\[\]-]+(/[a-z./-]*)?`, // http://proxy.lab.test:3128
+	`v?\d{1,3}(\.\d{1,3})+`,                 // v1.6.20
+}, "|") + `)$`)
+
 var (
-	// Up to two words, such as "containerd", "NetworkManager", "kube-apiserver" or "HTTP_PROXY".
-	// python3 is the one program with a digit in its name that the rules know.
-	fewWords = regexp.MustCompile(`^(([A-Z]?[a-z]{1,12}|[A-Z]{1,12})([-_ ]([A-Z]?[a-z]{1,12}|[A-Z]{1,12}))?|([A-Z][a-z]{3,11}){2}|python3)$`)
 	hostName = regexp.MustCompile(`^(\*?\.)?([a-z\d-]+\.)+[a-z]{2,10}\.?$|^[a-z]{1,12}$`)
-	filePath = regexp.MustCompile(`^/[a-z]+(/[\w.@-]+)*/?$`)
-	plainURL = regexp.MustCompile(`^[a-z]+://[a-z\d.:\[\]-]+(/[a-z./-]*)?$`)
 	withPort = regexp.MustCompile(`:\d{2,5}$`)
 )
 
 // isOrdinary reports whether a value could be, or be a part of, a name that rules compare.
 func (r *Redactor) isOrdinary(value string) bool {
-	if utf8.RuneCountInString(value) < minDistinctive || fewWords.MatchString(value) || filePath.MatchString(value) || plainURL.MatchString(value) {
+	if utf8.RuneCountInString(value) < minDistinctive || ordinaryShape.MatchString(value) {
 		return true
 	}
 	if !slices.ContainsFunc(strings.Split(value, ","), func(item string) bool { return !isHost(item) }) {
