@@ -87,7 +87,7 @@ func (v *Visit) exec(ctx context.Context, member string, options client.ExecCrea
 
 // Flows shows the lab's flows so far, redacted, and with follow those to come, until ctx ends or the lab does.
 func (v *Visit) Flows(ctx context.Context, follow bool, show func(evidence.Flow) error) error {
-	scrub := rundir.Scrubber(v.Scenario.Proxy.Auth)
+	scrub := rundir.SecretsOf(v.Scenario).Flow
 	for offset := int64(0); ; {
 		page, err := ask(ctx, v.link, wire.Events, wire.Gateway, offset)
 		if err != nil && follow && (ctx.Err() != nil || v.link.Lost()) {

@@ -50,11 +50,6 @@ func (s *Secrets) mask(text string, p purpose) string {
 // Flow returns a flow as a Writer would save it.
 func (s *Secrets) Flow(flow evidence.Flow) evidence.Flow { return scrubbed(s, flow) }
 
-// Scrubber gives a function that redacts flows.
-func Scrubber(auth *scenario.Auth) func(evidence.Flow) evidence.Flow {
-	return SecretsOf(&scenario.Scenario{Proxy: scenario.Proxy{Auth: auth}}).Flow
-}
-
 func (s *Secrets) scenario(sc *scenario.Scenario) *scenario.Scenario {
 	sc = scrubbed(s, sc)
 	if sc.Proxy.Auth != nil {
