@@ -4,6 +4,7 @@
 package bench
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -24,9 +25,19 @@ import (
 var (
 	binary = flag.String("proxygate", "", "the binary to measure")
 	bare   = flag.String("bare", "", "be a bare goproxy on this address, instead of measuring")
+	// otherBinaries are further builds of proxygate, such as an earlier release.
+	otherBinaries []string
 )
 
 func TestMain(m *testing.M) {
+	flag.Func("rival", "also measure the proxygate binary at this absolute `path`; may be repeated", func(path string) error {
+		if !filepath.IsAbs(path) {
+			return errors.New("the path must be absolute, as go test changes the folder")
+		}
+		otherBinaries = append(otherBinaries, path)
+		_, err := exec.LookPath(path)
+		return err
+	})
 	flag.Parse()
 	if *bare != "" {
 		proxy := goproxy.NewProxyHttpServer()
@@ -129,16 +140,27 @@ func (r *rival) peakMegabytes() float64 {
 	return float64(must(must(procfs.NewProc(r.cmd.Process.Pid)).NewStatus()).VmHWM) / 1e6
 }
 
-// In these, originCA turns interception on.
+// In the functions below, an originCA turns interception on.
 
-func proxygate(t *testing.T, originCA string) *rival {
-	r := newRival(t, "proxygate")
+// proxygates starts the binary to measure, and then each -rival.
+func proxygates(t *testing.T, originCA string) []*rival {
+	all := []*rival{proxygate(t, "proxygate", *binary, originCA)}
+	for i, path := range otherBinaries {
+		name := fmt.Sprint("rival ", i+1)
+		fmt.Printf("  %s is %s\n", name, path)
+		all = append(all, proxygate(t, name, path, originCA))
+	}
+	return all
+}
+
+func proxygate(t *testing.T, name, path, originCA string) *rival {
+	r := newRival(t, name)
 	args := []string{"proxy", "--listen", r.addr, "--forward", "--out", r.dir}
 	if originCA != "" {
 		r.caFile = filepath.Join(r.dir, "ca.pem")
 		args = append(args, "--intercept", "--origin-ca", originCA)
 	}
-	return r.start(t, *binary, args...)
+	return r.start(t, path, args...)
 }
 
 func mitmproxy(t *testing.T, originCA string, args ...string) *rival {

@@ -24,14 +24,17 @@ var (
 )
 
 func median(values []float64) float64 {
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-// race takes turns, starting with another proxy each round, so that a busy spell of the machine
-// hits them all. work returns how many units it moved. The result is each proxy's median rate.
-func race(t *testing.T, unit string, rivals []*rival, work func(*rival) (float64, error)) map[string]float64 {
-	rates, costs := map[string][]float64{}, map[string][]float64{}
+// rates has each proxy's rate in each round, by the proxy's name.
+type rates map[string][]float64
+
+// race lets the proxies take turns, starting with another one each round, so that a busy moment of
+// the machine hits them all. work returns how many units it moved.
+func race(t *testing.T, unit string, rivals []*rival, work func(*rival) (float64, error)) rates {
+	measured, costs := rates{}, map[string][]float64{}
 	for round := range *rounds {
 		for i := range rivals {
 			r := rivals[(i+round)%len(rivals)]
@@ -40,25 +43,37 @@ func race(t *testing.T, unit string, rivals []*rival, work func(*rival) (float64
 			if err != nil {
 				t.Fatalf("%s: %v", r.name, err)
 			}
-			rates[r.name] = append(rates[r.name], units/time.Since(start).Seconds())
+			measured[r.name] = append(measured[r.name], units/time.Since(start).Seconds())
 			costs[r.name] = append(costs[r.name], float64((r.cpu()-cpu).Microseconds())/units)
 		}
 	}
-	medians := map[string]float64{}
 	for _, r := range rivals {
-		medians[r.name] = median(rates[r.name])
-		fmt.Printf("  %-13s %7.0f %s/s (%.0f to %.0f)  %6.0f µs of CPU/%[3]s\n",
-			r.name, medians[r.name], unit, slices.Min(rates[r.name]), slices.Max(rates[r.name]), median(costs[r.name]))
+		own := measured[r.name]
+		fmt.Printf("  %-13s %7.0f %s/s (%.0f to %.0f)  %6.0f µs of CPU/%[3]s\n", r.name, median(own), unit, slices.Min(own), slices.Max(own), median(costs[r.name]))
 	}
-	return medians
+	return measured
 }
 
-func wantRatio(t *testing.T, medians map[string]float64, other string, target float64) {
+// ratio compares two proxies round by round. It prints the median with the lowest and the highest, and returns the median.
+func (r rates) ratio(one, other string) float64 {
+	var ratios []float64
+	for round, rate := range r[one] {
+		ratios = append(ratios, rate/r[other][round])
+	}
+	fmt.Printf("  %s is %.2f times %s (%.2f to %.2f over %d rounds)\n", one, median(ratios), other, slices.Min(ratios), slices.Max(ratios), len(ratios))
+	return median(ratios)
+}
+
+// wantRatio holds the first of the proxygate builds to its target, and compares the others with it and with the same proxy.
+func (r rates) wantRatio(t *testing.T, builds []*rival, other string, target float64) {
 	t.Helper()
-	ratio := medians["proxygate"] / medians[other]
-	fmt.Printf("  proxygate is %.2f times %s; the target is %g\n", ratio, other, target)
-	if ratio < target {
+	fmt.Printf("  the target is %g times %s\n", target, other)
+	if r.ratio(builds[0].name, other) < target {
 		t.Error("the target is missed")
+	}
+	for _, build := range builds[1:] {
+		r.ratio(build.name, other)
+		r.ratio(builds[0].name, build.name)
 	}
 }
 
@@ -71,28 +86,31 @@ func requestsTo(origin string) func(*rival) (float64, error) {
 
 func TestRequestRate(t *testing.T) {
 	origin := plainOrigin(t)
-	rivals := []*rival{proxygate(t, ""), bareGoproxy(t), squid(t), tinyproxy(t), mitmproxy(t, "")}
-	wantRatio(t, race(t, "req", rivals, requestsTo(origin.URL)), "squid", 1.2)
+	builds := proxygates(t, "")
+	rivals := slices.Concat(builds, []*rival{bareGoproxy(t), squid(t), tinyproxy(t), mitmproxy(t, "")})
+	race(t, "req", rivals, requestsTo(origin.URL)).wantRatio(t, builds, "squid", 1.2)
 }
 
 func TestTunnelThroughput(t *testing.T) {
 	const size = 512 << 20
-	origin := rawOrigin(t, size)
+	origin, builds := rawOrigin(t, size), proxygates(t, "")
 	// mitmproxy would otherwise keep every byte of the stream in memory.
-	rivals := []*rival{proxygate(t, ""), bareGoproxy(t), squid(t), tinyproxy(t), mitmproxy(t, "", "--ignore-hosts", ".*")}
-	wantRatio(t, race(t, "MB", rivals, func(r *rival) (float64, error) {
+	rivals := slices.Concat(builds, []*rival{bareGoproxy(t), squid(t), tinyproxy(t), mitmproxy(t, "", "--ignore-hosts", ".*")})
+	race(t, "MB", rivals, func(r *rival) (float64, error) {
 		conn, err := openTunnel(r, origin)
 		if err != nil {
 			return 0, err
 		}
 		defer conn.Close()
 		return size / 1e6, pull(conn, size)
-	}), "squid", 2)
+	}).wantRatio(t, builds, "squid", 2)
 }
 
 func TestInterceptedRequestRate(t *testing.T) {
 	origin, caFile := secureOrigin(t)
-	wantRatio(t, race(t, "req", []*rival{proxygate(t, caFile), mitmproxy(t, caFile)}, requestsTo(origin.URL)), "mitmproxy", 10)
+	builds := proxygates(t, caFile)
+	rivals := slices.Concat(builds, []*rival{mitmproxy(t, caFile)})
+	race(t, "req", rivals, requestsTo(origin.URL)).wantRatio(t, builds, "mitmproxy", 10)
 }
 
 // TestMemory ends the proxy with its tunnels still open, and then looks for every flow.
@@ -103,7 +121,7 @@ func TestMemory(t *testing.T) {
 		reply     = 16 << 10
 		target    = 100
 	)
-	origin, raw, r := plainOrigin(t), rawOrigin(t, reply), proxygate(t, "")
+	origin, raw, r := plainOrigin(t), rawOrigin(t, reply), proxygate(t, "proxygate", *binary, "")
 	var started atomic.Int64
 	must(hammer(r, origin.URL, func() bool { return started.Add(1) <= *requests }))
 	fmt.Printf("  peak after %d requests: %.0f MB\n", *requests, r.peakMegabytes())
