@@ -45,8 +45,8 @@ func addrPort(addr net.Addr) netip.AddrPort {
 
 type clientKey struct{}
 
-// A client is an accepted connection. http.Server turns junk away without
-// telling any handler, so the connection watches what happens between requests.
+// A client is an accepted connection. http.Server rejects an invalid request without
+// calling any handler, so the connection itself watches what is read and written between requests.
 type client struct {
 	net.Conn // raw, or TLS over it; only the first Read changes it
 	raw      net.Conn
@@ -58,11 +58,11 @@ type client struct {
 	cancel context.CancelFunc
 
 	// awaiting is set while http.Server reads a request's head. Only its goroutine uses the fields below meanwhile.
-	awaiting atomic.Bool
-	greeted  bool
-	reused   bool
-	refused  bool
-	head     []byte // the first bytes of the awaited request
+	awaiting      atomic.Bool
+	gotFirstBytes bool
+	reused        bool
+	refused       bool
+	head          []byte // the first bytes of the awaited request
 
 	written  atomic.Int64
 	watching sync.Once
@@ -90,8 +90,8 @@ func (c *client) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// watchHalfClosed gives up on a client that sends no more once nothing has gone to it for
-// a while either. Until something is written, one that waits looks like one that has left.
+// watchHalfClosed drops a client that has closed its sending side, once nothing has been written to it for a
+// while either. Without a write, a client that waits for its response looks the same as one that has left.
 func (c *client) watchHalfClosed() {
 	go func() {
 		for before := int64(-1); before != c.written.Load(); {
@@ -122,7 +122,7 @@ func (c *client) Close() error {
 	return c.Conn.Close()
 }
 
-// reset ends the connection with an RST, after what was written: closing so drops whatever is still queued.
+// reset ends the connection with an RST. It first waits until what was written has been sent, since an RST discards it.
 func (c *client) reset() {
 	if tcp, ok := c.raw.(*net.TCPConn); ok {
 		for end := time.Now().Add(c.proxy.config.StallTimeout); unsent(tcp) > 0 && time.Now().Before(end); {
@@ -136,7 +136,7 @@ func (c *client) reset() {
 	c.cancel()
 }
 
-// startTLS shakes hands for an https:// proxy, given the bytes already read.
+// startTLS does the TLS handshake of an https:// proxy. first is what has already been read.
 func (c *client) startTLS(first []byte) error {
 	conn := tls.Server(&replayConn{Conn: c.raw, pending: first}, &tls.Config{
 		Certificates: []tls.Certificate{*c.proxy.config.TLS},
@@ -146,7 +146,7 @@ func (c *client) startTLS(first []byte) error {
 	return conn.HandshakeContext(c.ctx)
 }
 
-// closeWrite passes the end of a stream on. Where that cannot be done by half, all of conn is closed.
+// closeWrite half-closes conn, or closes it altogether if it cannot be half-closed.
 func closeWrite(conn net.Conn) error {
 	if half, ok := conn.(interface{ CloseWrite() error }); ok {
 		return half.CloseWrite()
@@ -154,7 +154,7 @@ func closeWrite(conn net.Conn) error {
 	return conn.Close()
 }
 
-// A replayConn gives out bytes that were read too early before it reads on.
+// A replayConn returns the bytes that were already read from a connection, and then reads on.
 type replayConn struct {
 	net.Conn
 	pending []byte

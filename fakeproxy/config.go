@@ -19,7 +19,7 @@ type Config struct {
 	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
 	// Upstream is an http:// or https:// proxy, reached with Dial, to which everything is passed on.
 	Upstream *url.URL
-	// Roots vouches for origins where the proxy itself speaks TLS to them, and for Upstream. Default: the system's roots.
+	// Roots are the CAs that the proxy trusts when it speaks TLS itself, to an origin or to Upstream. Default: the system's roots.
 	Roots *x509.CertPool
 
 	// Auth makes the proxy demand Basic credentials.
@@ -32,14 +32,14 @@ type Config struct {
 	Allow, Deny []string
 	// ConnectPorts, if set, lists the only ports that CONNECT may reach.
 	ConnectPorts []int
-	// Faults apply to admitted requests and tunnels. The first that matches and is not used up wins.
+	// Faults apply to requests and tunnels that pass Auth and the lists. The first that matches and is not used up wins.
 	Faults []Fault
-	// StallTimeout is how long a client may take over a request's head. Default: 10 s.
-	// It may pause six times as long in a body, or before its first intercepted request.
+	// StallTimeout is how long a client may take to send a request line and its headers. Default: 10 s.
+	// A client may pause six times as long in a body, or before its first intercepted request.
 	StallTimeout time.Duration
 
 	// Record is called exactly twice for each Exchange: with Open set when it begins, before any byte is
-	// answered, and again when it ends. Calls are concurrent and hold up their client. None follows Close.
+	// answered, and again when it ends. Calls are concurrent, and the client waits while they run. There is none after Close.
 	Record func(Exchange)
 }
 
@@ -59,7 +59,7 @@ type Fault struct {
 
 	// Status, from 400 to 599, is answered in place of the origin's response.
 	Status int
-	// Delay passes before anything else happens.
+	// Delay is how long the proxy waits before it does anything else.
 	Delay time.Duration
 	// Throttle limits the response, in bytes a second.
 	Throttle int64
@@ -71,9 +71,9 @@ type Fault struct {
 
 const (
 	defaultStallTimeout = 10 * time.Second
-	// pauseFactor makes the time allowed for a pause out of StallTimeout.
+	// pauseFactor times StallTimeout is how long a client may pause in a body.
 	pauseFactor = 6
-	// maxHead is Squid's limit for a request's head.
+	// maxHead is Squid's limit for a request's head: its request line and headers.
 	maxHead = 64 << 10
 	maxPort = 65535
 )

@@ -65,7 +65,7 @@ func (p *Proxy) dial(ctx context.Context, network, addr string) (net.Conn, error
 	return conn, err
 }
 
-// isSelf judges the connection rather than the name, since any name may resolve to the proxy.
+// isSelf reports whether conn leads back to this proxy. It looks at addresses rather than the name, since any name may resolve to the proxy.
 func (p *Proxy) isSelf(conn net.Conn) bool {
 	local, remote := addrPort(conn.LocalAddr()), addrPort(conn.RemoteAddr())
 	if !remote.IsValid() {

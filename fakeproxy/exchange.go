@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// Exchange is a request, a tunnel or a piece of junk, as the proxy saw it.
+// Exchange is a request, a tunnel or an invalid request, as the proxy saw it.
 type Exchange struct {
 	// ID counts from 1 in each Proxy.
 	ID uint64
@@ -22,7 +22,7 @@ type Exchange struct {
 	// Step is the name last given to SetStep when the exchange began.
 	Step string
 
-	// Target is host:port, in lower case. It is empty for junk that names no target.
+	// Target is host:port, in lower case. It is empty for an invalid request that names no target.
 	Target string
 	Method string
 	// URL is empty for a tunnel. It never holds a user or a password.
@@ -40,14 +40,14 @@ type Exchange struct {
 	// Unfinished marks an exchange that ended only because the proxy was closed.
 	Unfinished bool
 	Problem    Problem
-	// Detail explains Problem, or an odd ending that is no problem, in words.
+	// Detail explains Problem in words. Without a Problem, it may describe an unusual ending.
 	Detail string
 }
 
 // Problem is what went wrong with an Exchange.
 type Problem string
 
-// The problems. From NoHost on they name junk.
+// The problems. Those from NoHost on mean that the client sent no valid proxy request.
 const (
 	AuthMissing    Problem = "auth-missing"
 	AuthWrong      Problem = "auth-wrong"
@@ -68,7 +68,7 @@ const (
 // A journal hands exchanges to Config.Record, and lets Close wait for those still to come.
 type journal struct {
 	record func(Exchange)
-	// answered also hears of an open exchange once its status is known.
+	// answered, if set, is called for an open exchange once its status is known.
 	answered func(Exchange)
 	closing  atomic.Bool
 
@@ -154,7 +154,7 @@ func (p *Proxy) InProgress() []Exchange {
 	return open
 }
 
-func (e *entry) answer(status int) {
+func (e *entry) setStatus(status int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.x.Status = status
@@ -163,9 +163,9 @@ func (e *entry) answer(status int) {
 	}
 }
 
-// blame keeps the first problem, which is the cause of any others. An injected
+// setProblem keeps the first problem, which is the cause of any others. An injected
 // fault yields to a real problem: a delay does not explain a rejected CA.
-func (e *entry) blame(problem Problem, detail string) {
+func (e *entry) setProblem(problem Problem, detail string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.x.Problem == "" || e.x.Problem == Injected && problem != "" {
@@ -191,8 +191,8 @@ func (e *entry) end() {
 	e.journal.release()
 }
 
-// interrupted reports whether the proxy is closing, and if so puts the ending down to that.
-func (e *entry) interrupted() bool {
+// markIfClosing reports whether the proxy is closing, and if so marks the exchange as unfinished.
+func (e *entry) markIfClosing() bool {
 	if !e.journal.closing.Load() {
 		return false
 	}
@@ -202,8 +202,8 @@ func (e *entry) interrupted() bool {
 	return true
 }
 
-// blamed reports whether the ending is explained already. Cutting a handshake short is what a reset is for.
-func (e *entry) blamed() bool {
+// hasProblem reports whether the exchange already has a problem, such as an injected reset that cut a handshake short.
+func (e *entry) hasProblem() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.x.Problem != ""

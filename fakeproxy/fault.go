@@ -12,7 +12,7 @@ import (
 	"github.com/proxygate/proxygate/fakeproxy/glob"
 )
 
-// faults deals faults out in the order in which requests arrive.
+// faults assigns faults to requests, in the order in which the requests arrive.
 type faults struct {
 	list []Fault
 	mu   sync.Mutex
@@ -111,7 +111,7 @@ func (s *shaper) write(p []byte, send func([]byte) (int, error)) (written int, e
 		}
 		if rate := s.fault.Throttle; rate > 0 {
 			size = min(size, max(1, rate/slicesPerSecond))
-			// Oversleeping is made up for, but an idle spell earns no burst.
+			// A sleep that took too long is made up for, but an idle period does not allow a burst afterwards.
 			if now := time.Now(); now.Sub(s.due) > time.Second/slicesPerSecond {
 				s.due = now
 			}

@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// A fetcher does plain GET and HEAD in the caller's goroutine. http.Transport hands each request
-// to two others, so that a response can overtake a body; without a body that is only cost.
+// A fetcher is an HTTP client for plain GET and HEAD that exists only for speed. It works in the caller's goroutine,
+// whereas http.Transport hands each request to two others, which only a request with a body needs.
 type fetcher struct {
 	dial func(ctx context.Context, network, addr string) (net.Conn, error)
 

@@ -30,8 +30,8 @@ type trip struct {
 	// client is set where pauses in the request's body can be timed.
 	client *client
 
-	// spoiled marks a request that failed through its client.
-	spoiled atomic.Bool
+	// clientFailed marks a request whose client did not send the whole body.
+	clientFailed atomic.Bool
 }
 
 type tripKey struct{}
@@ -67,7 +67,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, c *client, e *en
 	p.forwarder.ServeHTTP(out, r.WithContext(context.WithValue(c.ctx, tripKey{}, t)))
 	if out.hijacked {
 		// goproxy leaves a WebSocket's client open.
-		e.interrupted()
+		e.markIfClosing()
 		_ = c.Close()
 	}
 }
@@ -88,7 +88,7 @@ func (t *trip) RoundTrip(r *http.Request, _ *goproxy.ProxyCtx) (*http.Response, 
 		resp = t.failure(err).response(t.entry)
 		resp.Request = r
 	} else {
-		t.entry.answer(resp.StatusCode)
+		t.entry.setStatus(resp.StatusCode)
 	}
 	if stream, ok := resp.Body.(io.ReadWriteCloser); ok && resp.StatusCode == http.StatusSwitchingProtocols {
 		resp.Body = &upgradedBody{stream, t, context.AfterFunc(t.ctx, func() { _ = stream.Close() })}
@@ -104,9 +104,9 @@ func (t *trip) RoundTrip(r *http.Request, _ *goproxy.ProxyCtx) (*http.Response, 
 
 func (t *trip) failure(err error) *refusal {
 	switch {
-	case t.entry.interrupted():
+	case t.entry.markIfClosing():
 		return &refusal{status: http.StatusServiceUnavailable, detail: "the proxy is closing"}
-	case t.spoiled.Load():
+	case t.clientFailed.Load():
 		return &refusal{status: http.StatusBadRequest, detail: "the request's body was not complete"}
 	case t.ctx.Err() != nil:
 		return &refusal{status: http.StatusGatewayTimeout, detail: "the client left before the origin answered"}
@@ -163,13 +163,13 @@ func (b *requestBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	e.sent.Add(int64(n))
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		e.blame(Stalled, "the client stopped sending the request's body")
+		e.setProblem(Stalled, "the client stopped sending the request's body")
 	} else if b.timed {
 		_ = c.SetReadDeadline(time.Time{})
 	}
 	if err != nil {
 		b.timed = false
-		b.trip.spoiled.Store(!errors.Is(err, io.EOF))
+		b.trip.clientFailed.Store(!errors.Is(err, io.EOF))
 	}
 	return n, err
 }
@@ -201,8 +201,8 @@ func (b *responseBody) Read(p []byte) (int, error) {
 		b.err = err
 		return n, nil
 	}
-	if !b.trip.entry.interrupted() && b.trip.ctx.Err() == nil {
-		b.trip.entry.blame(Unreachable, "the origin broke off its response: "+err.Error())
+	if !b.trip.entry.markIfClosing() && b.trip.ctx.Err() == nil {
+		b.trip.entry.setProblem(Unreachable, "the origin broke off its response: "+err.Error())
 	}
 	if b.trip.abort != nil {
 		b.trip.abort()
@@ -212,7 +212,7 @@ func (b *responseBody) Read(p []byte) (int, error) {
 
 var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
-// WriteTo spares goproxy's io.Copy a new buffer for each response, and keeps a slow stream from waiting in one.
+// WriteTo saves goproxy's io.Copy from allocating a buffer for each response, and flushes a slow stream as it arrives.
 func (b *responseBody) WriteTo(w io.Writer) (written int64, err error) {
 	buffer := buffers.Get().(*[64 << 10]byte)
 	defer buffers.Put(buffer)
@@ -232,7 +232,7 @@ func (b *responseBody) WriteTo(w io.Writer) (written int64, err error) {
 		}
 		switch {
 		case err != nil:
-			b.trip.entry.interrupted()
+			b.trip.entry.markIfClosing()
 			return written, err
 		case errors.Is(readErr, io.EOF):
 			return written, nil
@@ -247,7 +247,7 @@ func (b *responseBody) WriteTo(w io.Writer) (written int64, err error) {
 func (b *responseBody) Close() error {
 	defer b.trip.end()
 	if b.length > b.read {
-		b.trip.entry.interrupted()
+		b.trip.entry.markIfClosing()
 	}
 	return b.ReadCloser.Close()
 }
@@ -274,7 +274,7 @@ func (b *upgradedBody) Write(p []byte) (int, error) {
 func (b *upgradedBody) Close() error {
 	defer b.trip.end()
 	b.unwatch()
-	b.trip.entry.interrupted()
+	b.trip.entry.markIfClosing()
 	return b.stream.Close()
 }
 

@@ -23,19 +23,19 @@ import (
 // sniffTLS answers the CONNECT and reports whether the client begins TLS. goproxy would take
 // anything else for HTTP, and wait for ever where the server speaks first.
 func (t *tunnel) sniffTLS() bool {
-	t.near.answered = true
-	_, _ = io.WriteString(t.near.Conn, "HTTP/1.1 200 Connection established\r\n\r\n")
-	fromClient, fromOrigin := t.near.readAhead(), t.far.readAhead()
+	t.clientSide.answered = true
+	_, _ = io.WriteString(t.clientSide.Conn, "HTTP/1.1 200 Connection established\r\n\r\n")
+	fromClient, fromOrigin := t.clientSide.readAhead(), t.originSide.readAhead()
 	select {
 	case <-fromClient:
 	case <-fromOrigin:
 		return false
 	}
-	return len(t.near.pending) > 0 && t.near.pending[0] == tlsHandshake
+	return len(t.clientSide.pending) > 0 && t.clientSide.pending[0] == tlsHandshake
 }
 
 // An interception is a tunnel whose TLS goproxy terminates. It has a goproxy to itself,
-// because a failed handshake reaches only the logger, with nothing to tell whose it was.
+// because goproxy reports a failed handshake only to its logger, and does not say which tunnel it was.
 type interception struct {
 	*tunnel
 	userAgent string
@@ -43,10 +43,10 @@ type interception struct {
 	// serverName is what the client asked for in its handshake, and so what the origin must prove to be.
 	serverName string
 
-	setUp     sync.Once
-	transport *http.Transport
-	farTaken  atomic.Bool
-	used      atomic.Bool
+	setUp           sync.Once
+	transport       *http.Transport
+	originSideTaken atomic.Bool
+	used            atomic.Bool
 	// headBudget is how much more may be read before the next request is complete. goproxy has no limit.
 	headBudget atomic.Int64
 }
@@ -60,14 +60,14 @@ func (t *tunnel) intercept(g *goproxy.ProxyHttpServer, r *http.Request) {
 	host, _, _ := net.SplitHostPort(t.target)
 	i := &interception{tunnel: t, userAgent: r.UserAgent(), via: r.Header["Via"], serverName: host}
 	i.headBudget.Store(maxInnerHead)
-	t.near.afterRead = func(n int) error {
+	t.clientSide.afterRead = func(n int) error {
 		if i.headBudget.Add(-int64(n)) < 0 {
 			return errHeadTooLarge
 		}
 		return nil
 	}
 	t.closed = i.finish
-	_ = t.near.SetReadDeadline(time.Now().Add(t.proxy.pauseTimeout()))
+	_ = t.clientSide.SetReadDeadline(time.Now().Add(t.proxy.pauseTimeout()))
 
 	action := &goproxy.ConnectAction{Action: goproxy.ConnectMitm, TLSConfig: func(string, *goproxy.ProxyCtx) (*tls.Config, error) {
 		// A ticket could not be redeemed: each tunnel has its own keys.
@@ -85,13 +85,13 @@ func (i *interception) certificate(hello *tls.ClientHelloInfo) (*tls.Certificate
 	return i.proxy.authority.Leaf(i.serverName)
 }
 
-// dial goes to the CONNECT's target whatever a request's Host says, so the lists cannot be dodged.
+// dial goes to the CONNECT's target whatever a request's Host says, so that a client cannot get round the allow and deny lists.
 func (i *interception) dial(context.Context, string, string) (net.Conn, error) {
-	if i.farTaken.CompareAndSwap(false, true) {
+	if i.originSideTaken.CompareAndSwap(false, true) {
 		select {
-		case <-i.far.ahead: // the origin has tired of waiting
+		case <-i.originSide.ahead: // the origin has closed the idle connection
 		default:
-			return originConn{i.far}, nil
+			return originConn{i.originSide}, nil
 		}
 	}
 	return i.proxy.dialTunnel(i.client.ctx, i.target, i.via)
@@ -105,7 +105,7 @@ func (c originConn) Close() error { return c.Conn.Close() }
 func (i *interception) request(r *http.Request, ctx *goproxy.ProxyCtx) (*http.Request, *http.Response) {
 	i.setUp.Do(func() {
 		i.used.Store(true)
-		_ = i.near.SetReadDeadline(time.Time{})
+		_ = i.clientSide.SetReadDeadline(time.Time{})
 		i.transport = i.proxy.newTransport(i.dial)
 		i.transport.TLSClientConfig.ServerName = i.serverName
 		i.transport.ForceAttemptHTTP2 = r.ProtoMajor == 2
@@ -133,7 +133,7 @@ func (i *interception) request(r *http.Request, ctx *goproxy.ProxyCtx) (*http.Re
 	return r, nil
 }
 
-// Printf is goproxy's logger.
+// Printf is goproxy's logger. goproxy has no typed error for these failures, so its format string tells them apart.
 func (i *interception) Printf(format string, args ...any) {
 	handshake := strings.Contains(format, "Cannot handshake client")
 	if !handshake && !strings.Contains(format, "Cannot read request") {
@@ -143,35 +143,35 @@ func (i *interception) Printf(format string, args ...any) {
 	switch {
 	case !ok:
 	case rejectsCertificate(err) && !i.used.Load():
-		i.entry.blame(CARejected, "the client rejected the intercepting CA's certificate for "+i.serverName)
+		i.entry.setProblem(CARejected, "the client rejected the intercepting CA's certificate for "+i.serverName)
 	case errors.Is(err, errHeadTooLarge) || i.headBudget.Load() < 0:
-		i.entry.blame(HeaderTooLarge, fmt.Sprintf("an intercepted request's head is over %d KiB", maxInnerHead>>10))
+		i.entry.setProblem(HeaderTooLarge, fmt.Sprintf("an intercepted request's head is over %d KiB", maxInnerHead>>10))
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		if handshake {
-			i.entry.blame(Stalled, "the client stopped in the middle of the TLS handshake")
+			i.entry.setProblem(Stalled, "the client stopped in the middle of the TLS handshake")
 		}
 	case hungUp(err):
 	case handshake:
-		i.entry.blame(Malformed, "the TLS handshake failed: "+err.Error())
+		i.entry.setProblem(Malformed, "the TLS handshake failed: "+err.Error())
 	default:
 		// The error quotes the client's bytes, which may be a secret.
-		i.entry.blame(Malformed, "what the client sent inside TLS is not HTTP")
+		i.entry.setProblem(Malformed, "what the client sent inside TLS is not HTTP")
 	}
 }
 
 // silentVerifiers are clients that hang up without an alert when they distrust a certificate, as
-// programs on GnuTLS do. They also never open a connection to spare, so for them hanging up is proof.
+// programs on GnuTLS do. They never open a spare connection, so their hanging up can only mean that.
 var silentVerifiers = []string{"Wget/", "git/", "Debian APT-"}
 
-// finish judges a tunnel that carried no request.
+// finish records why a tunnel carried no request.
 func (i *interception) finish() {
-	if i.used.Load() || i.entry.interrupted() || i.entry.blamed() {
+	if i.used.Load() || i.entry.markIfClosing() || i.entry.hasProblem() {
 		return
 	}
 	if slices.ContainsFunc(silentVerifiers, func(prefix string) bool { return strings.HasPrefix(i.userAgent, prefix) }) {
-		i.entry.blame(CARejected, "the client hung up on seeing the intercepting CA's certificate for "+i.serverName)
+		i.entry.setProblem(CARejected, "the client hung up on seeing the intercepting CA's certificate for "+i.serverName)
 	} else {
-		i.entry.blame("", "the client began TLS and left without a request")
+		i.entry.setProblem("", "the client began TLS and left without a request")
 	}
 }
 

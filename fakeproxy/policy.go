@@ -14,17 +14,17 @@ import (
 	"github.com/proxygate/proxygate/fakeproxy/glob"
 )
 
-// A refusal is an answer in the proxy's own name.
+// A refusal is an error response that comes from the proxy, not from the origin.
 type refusal struct {
 	status  int
 	problem Problem
 	detail  string
 }
 
-// response notes the refusal in e and words it for the client.
+// response notes the refusal in e and makes the client's response.
 func (r *refusal) response(e *entry) *http.Response {
-	e.blame(r.problem, r.detail)
-	e.answer(r.status)
+	e.setProblem(r.problem, r.detail)
+	e.setStatus(r.status)
 	text := "fakeproxy: " + r.detail + "\n"
 	header := http.Header{"Content-Type": {"text/plain; charset=utf-8"}, "Content-Length": {strconv.Itoa(len(text))}}
 	if r.status == http.StatusProxyAuthRequired {

@@ -1,6 +1,6 @@
 // Package fakeproxy is a recording forward proxy for tests, built on goproxy.
-// It can be as awkward as a corporate one: it demands credentials, intercepts
-// TLS, denies hosts and fails on cue. It reaches only what Config.Dial gives
+// It can be as strict as a corporate one: it can demand credentials, intercept
+// TLS, deny hosts and inject faults. It reaches only what Config.Dial gives
 // it, and the process's own proxy variables have no effect on it.
 //
 // NewServer starts one for a test; New and Serve give full control.
@@ -31,7 +31,7 @@ type Proxy struct {
 	faults    faults
 	journal   journal
 	authority *ca.Authority // nil unless it intercepts
-	// via names this proxy in requests to Upstream, to know them if they come round again.
+	// via is this proxy's Via header in requests to Upstream, by which it recognises a request that loops back.
 	via string
 
 	server    *http.Server
@@ -98,11 +98,11 @@ func newGoproxy() *goproxy.ProxyHttpServer {
 	g.Tr, g.ConnectDial = nil, nil
 	g.ConnectDialWithReq = func(*http.Request, string, string) (net.Conn, error) { return nil, errNoDial }
 	g.KeepAcceptEncoding = true
-	g.Logger = silence
+	g.Logger = discardLog
 	return g
 }
 
-var silence = log.New(io.Discard, "", 0)
+var discardLog = log.New(io.Discard, "", 0)
 
 // Serve answers l's connections until Close, and then returns nil. It closes l.
 // One Proxy may serve several listeners.
@@ -146,8 +146,8 @@ func (p *Proxy) Close() error {
 	return errors.Join(errs...)
 }
 
-// ClientAddr tells Config.Dial, from its context, for which client it dials. A tunnel's
-// connections are that client's alone; one for plain HTTP is later shared with other clients.
+// ClientAddr returns the client that Config.Dial is dialling for, given Dial's context. A connection for a tunnel
+// is used by that client alone. A connection for plain HTTP is later reused for other clients.
 func ClientAddr(ctx context.Context) netip.AddrPort {
 	if c, ok := ctx.Value(clientKey{}).(*client); ok {
 		return c.addr
@@ -157,7 +157,7 @@ func ClientAddr(ctx context.Context) netip.AddrPort {
 
 func (p *Proxy) pauseTimeout() time.Duration { return pauseFactor * p.config.StallTimeout }
 
-// handle admits a request, or answers it in the proxy's own name.
+// handle passes a request on, or refuses it with a response of the proxy's own.
 func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 	c := r.Context().Value(clientKey{}).(*client)
 	c.awaiting.Store(false)
@@ -181,9 +181,9 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 
 	fault := p.faults.take(to.host, e.x.Step)
 	if fault != (Fault{}) {
-		e.blame(Injected, fault.describe())
+		e.setProblem(Injected, fault.describe())
 		if !sleep(c.ctx, fault.Delay) || fault.Outage {
-			e.interrupted()
+			e.markIfClosing()
 			e.end()
 			c.reset()
 			panic(http.ErrAbortHandler)

@@ -14,9 +14,9 @@ func unsent(conn *net.TCPConn) (n int) {
 	return n
 }
 
-// unpace turns pacing off towards a peer on this machine. A host that defaults to BBR
-// spends a timer on every segment, though loopback has no queue to spare.
-func unpace(conn *net.TCPConn) {
+// disablePacing exists only for speed. It switches a connection to a loopback peer to the congestion control
+// reno. On a host that defaults to BBR, pacing costs a timer for every segment, and on loopback it gains nothing.
+func disablePacing(conn *net.TCPConn) {
 	if raw, err := conn.SyscallConn(); err == nil && addrPort(conn.RemoteAddr()).Addr().IsLoopback() {
 		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptString(int(fd), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno") })
 	}

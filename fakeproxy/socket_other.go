@@ -7,4 +7,4 @@ import "net"
 // unsent cannot be known here, so a reset may overtake the last bytes before it.
 func unsent(*net.TCPConn) int { return 0 }
 
-func unpace(*net.TCPConn) {}
+func disablePacing(*net.TCPConn) {}

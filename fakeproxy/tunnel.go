@@ -11,14 +11,14 @@ import (
 	"sync/atomic"
 )
 
-// A tunnel is an admitted CONNECT. goproxy has no hook for a tunnel's bytes or
+// A tunnel is a CONNECT that the proxy has accepted. goproxy has no hook for a tunnel's bytes or
 // its end, so it is handed two connections that report both.
 type tunnel struct {
-	proxy     *Proxy
-	client    *client
-	entry     *entry
-	target    string
-	near, far *side
+	proxy                  *Proxy
+	client                 *client
+	entry                  *entry
+	target                 string
+	clientSide, originSide *side
 
 	// copying is read-locked while bytes are on their way and not yet counted.
 	copying sync.RWMutex
@@ -27,12 +27,12 @@ type tunnel struct {
 	closed func()
 }
 
-// connect dials before it answers, with interception too, so that 200 means what it says.
+// connect dials before it answers, with interception too, so that a 200 means that the origin was reached.
 func (p *Proxy) connect(w http.ResponseWriter, r *http.Request, c *client, e *entry, fault Fault) {
 	t := &tunnel{proxy: p, client: c, entry: e, target: e.x.Target}
 	origin, err := p.dialTunnel(c.ctx, t.target, r.Header["Via"])
 	if err != nil {
-		if e.interrupted() {
+		if e.markIfClosing() {
 			e.end()
 			panic(http.ErrAbortHandler)
 		}
@@ -45,25 +45,25 @@ func (p *Proxy) connect(w http.ResponseWriter, r *http.Request, c *client, e *en
 		e.end()
 		panic(http.ErrAbortHandler)
 	}
-	t.near = &side{Conn: c.Conn, tunnel: t, pending: buffered(rw.Reader), got: &e.sent, put: &e.received, shaper: newShaper(c, fault)}
-	t.far = &side{Conn: origin, tunnel: t}
-	e.answer(http.StatusOK)
+	t.clientSide = &side{Conn: c.Conn, tunnel: t, pending: buffered(rw.Reader), got: &e.sent, put: &e.received, shaper: newShaper(c, fault)}
+	t.originSide = &side{Conn: origin, tunnel: t}
+	e.setStatus(http.StatusOK)
 
 	// Nothing that goproxy keeps may point to http.Server's buffers for this connection.
 	r = r.WithContext(c.ctx)
 	g := newGoproxy()
-	g.ConnectDialWithReq = func(*http.Request, string, string) (net.Conn, error) { return t.far, nil }
+	g.ConnectDialWithReq = func(*http.Request, string, string) (net.Conn, error) { return t.originSide, nil }
 	if p.authority != nil && t.sniffTLS() {
 		t.intercept(g, r)
 	}
-	g.ServeHTTP(hijacked{conn: t.near}, r)
+	g.ServeHTTP(hijacked{conn: t.clientSide}, r)
 }
 
 func (t *tunnel) close() {
 	t.once.Do(func() {
-		t.entry.interrupted()
+		t.entry.markIfClosing()
 		_ = t.client.Close()
-		_ = t.far.Conn.Close()
+		_ = t.originSide.Conn.Close()
 		t.copying.Lock()
 		defer t.copying.Unlock()
 		if t.closed != nil {
@@ -83,7 +83,7 @@ func (h hijacked) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	return h.conn, &bufio.ReadWriter{}, nil
 }
 
-// A side is one end of a tunnel. Only the client's side counts bytes and suffers faults.
+// A side is one end of a tunnel. Only the client's side counts bytes and has faults injected.
 type side struct {
 	net.Conn
 	tunnel   *tunnel
@@ -136,7 +136,7 @@ func (s *side) Read(p []byte) (n int, err error) {
 
 func (s *side) Write(p []byte) (n int, err error) {
 	switch {
-	case s == s.tunnel.near && !s.replied:
+	case s == s.tunnel.clientSide && !s.replied:
 		if s.replied = true; s.answered {
 			return len(p), nil
 		}
@@ -159,8 +159,8 @@ func add(counter *atomic.Int64, n int64) {
 // smallBuffer is all that a quiet tunnel holds in each direction.
 const smallBuffer = 2 << 10
 
-// WriteTo is what goproxy's io.Copy calls. It keeps splice(2), which a wrapped connection
-// would lose, but saves it for a stream that proves busy: it ties up a pipe even while idle.
+// WriteTo is what goproxy's io.Copy calls. It uses splice(2), which a wrapped connection would otherwise
+// lose, but only once the stream has proved busy, because splice holds a pipe open even while it is idle.
 func (s *side) WriteTo(w io.Writer) (int64, error) {
 	s.tunnel.copying.RLock()
 	defer s.tunnel.copying.RUnlock()
@@ -184,7 +184,7 @@ func (s *side) WriteTo(w io.Writer) (int64, error) {
 		}
 		if to, ok := w.(*side); ok && to.shaper == nil && isTCP(s.Conn) && isTCP(to.Conn) {
 			out := to.Conn.(*net.TCPConn)
-			unpace(out)
+			disablePacing(out)
 			spliced, err := out.ReadFrom(s.Conn)
 			add(s.got, spliced)
 			add(to.put, spliced)

@@ -115,7 +115,7 @@ func TestInterceptionChecksTheOrigin(t *testing.T) {
 	w.expect(2, "a.test:443", 502, fakeproxy.Unreachable)
 }
 
-func TestJunkInsideTLS(t *testing.T) {
+func TestInvalidRequestsInsideTLS(t *testing.T) {
 	for text, want := range map[string]fakeproxy.Problem{
 		"not http\r\n\r\n": fakeproxy.Malformed,
 		"GET / HTTP/1.1\r\nHost: a.test\r\nX: " + strings.Repeat("x", 200<<10): fakeproxy.HeaderTooLarge,

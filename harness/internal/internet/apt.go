@@ -24,7 +24,7 @@ var (
 	aptArchitectures = []string{"amd64", "arm64", "armel", "armhf", "i386", "loong64", "mips64el", "ppc64el", "riscv64", "s390x"}
 )
 
-// aptProbe matches what apt tries and can do without.
+// aptProbe matches the optional files that apt asks for.
 var aptProbe = regexp.MustCompile(`(^|/)(Packages|Sources|Translation-[^/]+|Contents-[^/]+|Commands-[^/]+)(\.[a-z0-9]+)?$|/(by-hash|dep11|i18n|cnf)/|\.diff/Index$`)
 
 // aptRepository follows Debian's repository format, for every suite and as a flat repository at once.

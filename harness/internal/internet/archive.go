@@ -21,7 +21,7 @@ import (
 const maxImageJSON = 16 << 20
 
 // archive is one image in a file that docker save wrote. Its layers are served
-// from where they lie: to compress them would cost more than the pull does.
+// straight from that file, since compressing them would take longer than the pull does.
 type archive struct {
 	path   string
 	config []byte

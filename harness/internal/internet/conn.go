@@ -21,8 +21,8 @@ import (
 const (
 	// tlsHandshake is the first byte of every TLS connection, and of no HTTP request.
 	tlsHandshake = 0x16
-	// silence is how long a client may take to begin a request.
-	silence = 2 * time.Minute
+	// requestTimeout is how long a client may take to begin a request.
+	requestTimeout = 2 * time.Minute
 )
 
 type connKey struct{}
@@ -32,7 +32,7 @@ func (in *Internet) start() {
 	in.queue = &connQueue{conns: make(chan net.Conn), closed: in.ctx.Done()}
 	in.server = &http.Server{
 		Handler:           http.HandlerFunc(in.serveHTTP),
-		ReadHeaderTimeout: silence,
+		ReadHeaderTimeout: requestTimeout,
 		ErrorLog:          log.New(io.Discard, "", 0), // Clients that hang up or distrust the CA are routine.
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
 			if secured, ok := conn.(*tls.Conn); ok {
@@ -57,7 +57,7 @@ func (in *Internet) ServeConn(conn net.Conn, target string, client netip.AddrPor
 	defer served.Close()
 	defer context.AfterFunc(in.ctx, func() { served.Close() })()
 
-	_ = conn.SetReadDeadline(time.Now().Add(silence))
+	_ = conn.SetReadDeadline(time.Now().Add(requestTimeout))
 	first, err := served.reader.Peek(1)
 	if err != nil {
 		return
@@ -85,7 +85,7 @@ func (in *Internet) ServeConn(conn net.Conn, target string, client netip.AddrPor
 
 // Dial connects client to target (host:port) within this process. Every host
 // listens on 80 and 443, and on the ports that it has content for. With a
-// Fallback every port is open, as only a request can tell what that holds.
+// Fallback every port is open, since only a request can show whether the Fallback has content there.
 func (in *Internet) Dial(ctx context.Context, target string, client netip.AddrPort) (net.Conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -132,7 +132,7 @@ func socketPair() (near, far net.Conn, err error) {
 	return near, far, nil
 }
 
-// servedConn is a connection with what is known of it, and its first byte put back.
+// servedConn is a connection together with its client and its target. Reads include the byte that was peeked at.
 type servedConn struct {
 	net.Conn
 	reader *bufio.Reader

@@ -1,4 +1,4 @@
-// Package internet is what stands behind the lab's proxy: files, package
+// Package internet is the fake internet behind the lab's proxy: files, package
 // repositories and image registries for any host, over HTTP and HTTPS. It
 // serves connections that it is handed, and dials nothing.
 package internet
@@ -31,9 +31,9 @@ type Config struct {
 	Fallback http.RoundTripper
 	// ImageFile gives the packages of the nodes' images. If it is nil, there are no repositories at DistributionHost.
 	ImageFile ImageFileFunc
-	// Miss is told of a request that nothing could answer, before the client gets its 404. It may be nil.
+	// Miss is called for a request that nothing could answer, before the client gets its 404. It may be nil.
 	Miss func(client netip.AddrPort, url string)
-	// Failed is told of content that exists and could not be served, such as a damaged mirror. It may be nil.
+	// Failed is called for content that exists but could not be served, such as a damaged mirror. It may be nil.
 	Failed func(client netip.AddrPort, url string, err error)
 }
 
@@ -149,7 +149,7 @@ func (in *Internet) relay(w http.ResponseWriter, r *http.Request, client netip.A
 	if resp.Header.Values(mirror.MissHeader) != nil {
 		return false
 	}
-	w.Header()["Content-Type"] = nil // No guess where the origin gave none.
+	w.Header()["Content-Type"] = nil // Keep net/http from guessing a type that the origin did not give.
 	maps.Copy(w.Header(), resp.Header)
 	removeHopHeaders(w.Header())
 	if resp.ContentLength > 0 {
@@ -161,12 +161,12 @@ func (in *Internet) relay(w http.ResponseWriter, r *http.Request, client netip.A
 		if body.err != nil && in.config.Failed != nil {
 			in.config.Failed(client, at.url.String(), body.err)
 		}
-		panic(http.ErrAbortHandler) // Or a chunked body would look complete.
+		panic(http.ErrAbortHandler) // Otherwise a chunked body would look complete.
 	}
 	return true
 }
 
-// failureReader tells a body that broke from a client that left.
+// failureReader remembers a read error, so that a broken body can be told from a client that has left.
 type failureReader struct {
 	io.Reader
 	err error

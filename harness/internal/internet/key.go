@@ -25,7 +25,7 @@ func newAptKey() (*signingKey, error) {
 	return newSigningKey("apt", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA, Curve: packet.Curve25519})
 }
 
-// newRPMKey is RSA, because enterprise distributions' rpm reads nothing newer. It is slow, so it waits until it is needed.
+// newRPMKey is RSA, because enterprise distributions' rpm reads nothing newer. Generating it is slow, so that is done only on demand.
 func newRPMKey() (*signingKey, error) {
 	return newSigningKey("RPM", &packet.Config{Algorithm: packet.PubKeyAlgoRSA, RSABits: 2048})
 }

@@ -97,7 +97,7 @@ func newListing(entry scenario.Image) (*listing, error) {
 	return &listing{ref, sync.OnceValues(saved.image)}, nil
 }
 
-// servedAt allows for clients that are told to use plain HTTP, and for Docker Hub's other name.
+// servedAt reports whether the image is served at an endpoint. That includes plain HTTP, and Docker Hub's other name.
 func (l *listing) servedAt(at address) bool {
 	host, port, _ := net.SplitHostPort(at.endpoint)
 	if host == "index.docker.io" {

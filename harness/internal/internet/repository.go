@@ -18,7 +18,7 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// builtAt dates everything that is generated, so that its checksums are the same in every run.
+// builtAt is the date of everything that is generated, so that its checksums are the same in every run.
 var builtAt = time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // packageFormat is an apt or an RPM repository.
@@ -91,7 +91,7 @@ func (all repositories) find(at address, _ *http.Request) (http.Handler, error) 
 	return nil, nil
 }
 
-// These are what both formats can carry in an index and a file name.
+// These match the names and versions that both formats allow in an index and in a file name.
 var (
 	packageName    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9+._-]*$`)
 	packageVersion = regexp.MustCompile(`^([0-9]{1,9}:)?[A-Za-z0-9][A-Za-z0-9+._~^-]*$`)

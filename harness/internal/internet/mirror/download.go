@@ -11,7 +11,7 @@ import (
 )
 
 // download is a body on its way into the folder. Clients read it as it grows,
-// each at its own pace: to wait for gigabytes would trip their time-outs.
+// each at its own pace: they would time out if they had to wait for gigabytes to be stored first.
 type download struct {
 	decided chan struct{} // closed once started, head and file are settled
 	started bool

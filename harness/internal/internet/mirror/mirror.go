@@ -1,5 +1,5 @@
 // Package mirror records HTTP responses into a folder once and replays them
-// for ever. docs/internet.md describes the folder's format.
+// in later runs. docs/internet.md describes the folder's format.
 package mirror
 
 import (
@@ -17,7 +17,7 @@ import (
 // ErrMiss is wrapped by the error for a request that the mirror cannot answer.
 var ErrMiss = errors.New("not in the mirror")
 
-// MissHeader stands for ErrMiss on a response, where an error has to cross a connection.
+// MissHeader marks a response that stands for ErrMiss, where that error has to be sent over a connection.
 const MissHeader = "Proxygate-Mirror-Miss"
 
 // Options says how to open a Mirror.
@@ -109,7 +109,7 @@ func (m *Mirror) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	if req.Method != http.MethodGet && req.Method != http.MethodHead {
 		if m.upstream != nil && m.upstream.isRealm(req.URL) {
-			// Registry clients try OAuth's POST first, and take this as the cue for a GET.
+			// Registry clients try OAuth's POST first, and fall back on a GET when it is refused.
 			return response(req, http.StatusMethodNotAllowed, http.Header{}, 0, http.NoBody), nil
 		}
 		return nil, fmt.Errorf("%s %s is %w, which holds only GET and HEAD", req.Method, k.shown, ErrMiss)

@@ -24,7 +24,7 @@ func (m *Mirror) record(req *http.Request, k key) (*http.Response, error) {
 		if d.started {
 			return m.follow(req, d)
 		}
-		// The answer was for that client alone, or came from the folder.
+		// The leader started no download: its response was not stored, or came from the folder. So ask again.
 	}
 }
 
@@ -106,7 +106,7 @@ func (m *Mirror) begin(req *http.Request, k key, d *download) (*http.Response, e
 			return nil, err
 		}
 		return passOn(req, got), nil
-	case !lasting(got):
+	case !storable(got):
 		return passOn(req, got), nil
 	case isRedirect(got.StatusCode, got.Header):
 		// The body of a redirect quotes its Location.
@@ -117,7 +117,7 @@ func (m *Mirror) begin(req *http.Request, k key, d *download) (*http.Response, e
 		return e.response(req, http.NoBody), m.store.putEntry(k, e)
 	}
 	if got.StatusCode >= http.StatusBadRequest && req.URL.RawQuery != "" {
-		// Error pages like to quote the URL, signature and all.
+		// Error pages often quote the URL, including its signature.
 		got.Body.Close()
 		got.Body, e.Size = http.NoBody, 0
 	}
@@ -171,8 +171,8 @@ func passOn(req *http.Request, got *http.Response) *http.Response {
 	return response(req, got.StatusCode, header, got.ContentLength, got.Body)
 }
 
-// lasting reports whether a response is about the URL, rather than about the moment or who asked.
-func lasting(got *http.Response) bool {
+// storable reports whether a response depends only on the URL, and not on the time or on who asked.
+func storable(got *http.Response) bool {
 	return isRedirect(got.StatusCode, got.Header) || slices.Contains([]int{
 		http.StatusOK, http.StatusNonAuthoritativeInfo, http.StatusNoContent, http.StatusNotFound, http.StatusGone,
 	}, got.StatusCode)

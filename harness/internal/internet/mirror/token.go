@@ -62,7 +62,7 @@ func tokenURL(challenge string) (*url.URL, bool) {
 }
 
 // sendWithToken answers a registry's challenge itself, so that a replay needs no token. If
-// the token does not do, the client gets the challenge: it may have credentials.
+// the registry refuses that token, the client gets the challenge, since it may have credentials.
 func (u *upstream) sendWithToken(ctx context.Context, req *http.Request) (*http.Response, error) {
 	resp, err := u.send(ctx, req)
 	if err != nil || resp.StatusCode != http.StatusUnauthorized {

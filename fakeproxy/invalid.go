@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// keptHead is how much of a head is kept, to read its request line if it proves to be junk.
+	// keptHead is how much of a head is kept, to read its request line if the request proves to be invalid.
 	keptHead = 1024
 	// tlsHandshake is the first byte of a ClientHello's record.
 	tlsHandshake = 0x16
@@ -28,8 +28,8 @@ func (c *client) readHead(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := c.Conn.Read(p)
-	if n > 0 && !c.greeted {
-		c.greeted = true
+	if n > 0 && !c.gotFirstBytes {
+		c.gotFirstBytes = true
 		secure := c.proxy.config.TLS != nil
 		switch {
 		case secure && p[0] == tlsHandshake:
@@ -59,7 +59,7 @@ func (c *client) readHead(p []byte) (int, error) {
 	case timedOut:
 		return c.refuse(http.StatusRequestTimeout, Stalled, "the client connected and sent nothing for "+c.proxy.config.StallTimeout.String())
 	case begun && c.proxy.ctx.Err() != nil:
-		c.recordJunk(0, Stalled, "the request's head was not complete when the proxy closed")
+		c.recordInvalid(0, Stalled, "the request's head was not complete when the proxy closed")
 		return 0, io.EOF
 	case begun:
 		return c.refuse(http.StatusBadRequest, Malformed, "the client stopped in the middle of a request's head")
@@ -85,17 +85,17 @@ func (c *client) handshakeFailed(err error) {
 	c.refused = true
 	switch {
 	case rejectsCertificate(err):
-		c.recordJunk(0, CARejected, "the client rejected the https:// proxy's own certificate")
+		c.recordInvalid(0, CARejected, "the client rejected the https:// proxy's own certificate")
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		c.recordJunk(0, Stalled, "the TLS handshake with the proxy was not complete after "+c.proxy.config.StallTimeout.String())
+		c.recordInvalid(0, Stalled, "the TLS handshake with the proxy was not complete after "+c.proxy.config.StallTimeout.String())
 	case !hungUp(err):
-		c.recordJunk(0, Malformed, "the TLS handshake with the proxy failed: "+err.Error())
+		c.recordInvalid(0, Malformed, "the TLS handshake with the proxy failed: "+err.Error())
 	}
 }
 
-// refuse answers junk that http.Server would not, and tells it that the client has gone.
+// refuse answers an invalid request itself, and returns io.EOF so that http.Server takes the client to be gone.
 func (c *client) refuse(status int, problem Problem, detail string) (int, error) {
-	c.recordJunk(status, problem, detail)
+	c.recordInvalid(status, problem, detail)
 	_ = c.SetDeadline(time.Now().Add(lingerTime))
 	text := "fakeproxy: " + detail + "\n"
 	_, _ = fmt.Fprintf(c.Conn, "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s",
@@ -126,10 +126,10 @@ func (c *client) writeRejection(response []byte) (int, error) {
 	return len(response), nil
 }
 
-func (c *client) recordJunk(status int, problem Problem, detail string) {
+func (c *client) recordInvalid(status int, problem Problem, detail string) {
 	c.refused = true
 	x := Exchange{Status: status, Problem: problem, Detail: detail}
-	x.Method, x.Target = salvage(c.head)
+	x.Method, x.Target = guessTarget(c.head)
 	entry := c.proxy.journal.begin(c, x)
 	entry.sent.Store(int64(len(c.head)))
 	entry.end()
@@ -148,8 +148,8 @@ func requestLine(head []byte) (method, rest string) {
 	return "", ""
 }
 
-// salvage finds what it can in the head of a broken request.
-func salvage(head []byte) (method, target string) {
+// guessTarget reads the method and the target from the head of an invalid request, as far as it can.
+func guessTarget(head []byte) (method, target string) {
 	method, rest := requestLine(head)
 	uri, _, complete := strings.Cut(rest, " ")
 	if method == http.MethodConnect {

@@ -12,7 +12,7 @@ import (
 
 const goodRequest = "HEAD http://a.test/ HTTP/1.1\r\nHost: a.test\r\n\r\n"
 
-var junk = []struct {
+var invalidRequests = []struct {
 	text, target string
 	status       int
 	problem      fakeproxy.Problem
@@ -34,9 +34,9 @@ var junk = []struct {
 	{"\x16\x03\x01\x02\x00", "", 400, fakeproxy.TLSOnPlainPort},
 }
 
-func TestJunkIsNamedAndSurvived(t *testing.T) {
+func TestInvalidRequestsAreNamedAndSurvived(t *testing.T) {
 	w := newWorld(t, fakeproxy.Config{})
-	for i, c := range junk {
+	for i, c := range invalidRequests {
 		if head := readHead(w.send(c.text)); !strings.HasPrefix(head, fmt.Sprint("HTTP/1.1 ", c.status)) {
 			t.Errorf("%.40q was answered with %q", c.text, head)
 		}
@@ -46,7 +46,7 @@ func TestJunkIsNamedAndSurvived(t *testing.T) {
 	}
 }
 
-func TestJunkAfterAGoodRequest(t *testing.T) {
+func TestInvalidRequestAfterAGoodOne(t *testing.T) {
 	w := newWorld(t, fakeproxy.Config{})
 	if reply := string(must(io.ReadAll(w.send(goodRequest + "nonsense\r\n\r\n")))); !strings.Contains(reply, "400 Bad Request") {
 		t.Errorf("got %q", reply)
@@ -97,7 +97,7 @@ func TestHalfAHeadIsRecordedButSilenceIsNot(t *testing.T) {
 }
 
 func FuzzAnyBytesAreSurvived(f *testing.F) {
-	for _, c := range junk {
+	for _, c := range invalidRequests {
 		f.Add(c.text[:min(len(c.text), 200)])
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -113,7 +113,7 @@ func FuzzAnyBytesAreSurvived(f *testing.F) {
 }
 
 // http.Server's watch for a hang-up races with the handler, and its end must not pass for a stall.
-func TestQuickAnswersAreNoJunk(t *testing.T) {
+func TestQuickAnswersAreNotInvalid(t *testing.T) {
 	w := newWorld(t, fakeproxy.Config{Deny: []string{"*"}})
 	conn := w.send("")
 	for range 2000 {
