@@ -64,7 +64,6 @@ func (f auditFlags) audit(cmd *cobra.Command) error {
 		return noVerdict(err)
 	}
 	snapshot.Node = cmp.Or(f.node, settings.HostName(f.root, live), "node")
-	settings.MaskPasswords(&snapshot)
 	verdict := rules.Audit(policy, snapshot)
 
 	out := cmd.OutOrStdout()

@@ -97,7 +97,9 @@ type Holder struct {
 	Readers []string `json:"readers,omitempty"`
 	// ForContainers marks a Config holder whose program passes the settings on to the containers that it starts.
 	ForContainers bool `json:"for_containers,omitempty"`
-	// ChangedSinceStart marks a Config holder whose file was modified after its running Unit started.
+	// TakesNoProxy marks a Config holder whose format has a place for a no_proxy.
+	TakesNoProxy bool `json:"takes_no_proxy,omitempty"`
+	// ChangedSinceStart marks a Config or UnitFiles holder whose File was modified after its running Unit started.
 	// The modification may have been to another part of the file.
 	ChangedSinceStart bool `json:"changed_since_start,omitempty"`
 	// UnitMissing marks a UnitFiles holder that has only drop-ins: the service itself is not installed.
@@ -138,6 +140,8 @@ type Setting struct {
 	Rejected string `json:"rejected,omitempty"`
 	// Unescaped lists the reserved characters that stand raw in the URL's password, which is itself redacted.
 	Unescaped string `json:"unescaped,omitempty"`
+	// OtherPassword marks a variable of a service's main process whose URL has another password than the service's files give.
+	OtherPassword bool `json:"other_password,omitempty"`
 	// Prefix is the part of Name before the usual variable, such as CONTAINERD_ in CONTAINERD_NO_PROXY.
 	// The holder's program passes such a variable on to another program, without the prefix.
 	Prefix string `json:"prefix,omitempty"`

@@ -65,7 +65,7 @@ func (e exemptions) covers(target string) bool {
 func usesProxy(h *holders.Holder) bool {
 	if h.Kind == evidence.Config || !clientOf(h).Known() {
 		return h.Last(func(s *evidence.Setting) bool {
-			return s.Scope == "" && s.Meaning != evidence.FTPProxy && holders.NamesProxy(s)
+			return s.Scope == "" && (s.Prefix == "" || h.Kind == evidence.Config) && s.Meaning != evidence.FTPProxy && holders.NamesProxy(s)
 		}) != nil
 	}
 	_, http := noproxy.Variable(clientOf(h), h.Env, "http")

@@ -15,6 +15,9 @@ import (
 func (j *judge) judgeIneffective(s *holders.State) {
 	for _, h := range s.All {
 		j.judgeRejected(h)
+		if h.UnitMissing && j.isLastOfNode(s) {
+			j.addMissingUnit(h)
+		}
 	}
 	for _, service := range s.Services {
 		if u := s.UnitNamed(service.Unit); len(u.Outdated) > 0 {
@@ -45,6 +48,33 @@ func (j *judge) judgeRejected(h *holders.Holder) {
 	}
 }
 
+// isLastOfNode reports whether no later step read the node's settings.
+func (j *judge) isLastOfNode(s *holders.State) bool {
+	for at := range j.states {
+		if at.node == s.Node && j.compareSteps(at.step, s.Step) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// addMissingUnit reports a drop-in whose service was never installed. It is a warning,
+// because installers often write one for each of several programs of which a node has one.
+func (j *judge) addMissingUnit(h *holders.Holder) {
+	set := h.Last(func(set *evidence.Setting) bool { return set.File == h.File })
+	if set == nil {
+		return
+	}
+	id := identifySetting(rulebook.SettingIneffective, h, set)
+	id.Cause, id.Minor = "no-unit", true
+	j.found.addOnce(id, h.State, func() evidence.Finding {
+		f := pointAt(h, set)
+		f.Message = fmt.Sprintf("%s has no effect: there is no %s on this node", h.Subject(set), h.Unit)
+		f.Hint = "Name the drop-in's folder after the service that really runs the program. systemctl list-unit-files shows the names."
+		return f
+	})
+}
+
 // addOutdated reports a running service whose variables are not those of its files.
 func (j *judge) addOutdated(s *holders.State, u holders.Unit) {
 	names, h := u.Outdated, u.Files
@@ -65,6 +95,9 @@ func (j *judge) addOutdated(s *holders.State, u holders.Unit) {
 		}
 		for _, name := range names {
 			f.Detail = phrase.Join("\n", f.Detail, fmt.Sprintf("%s\n  files:   %s\n  process: %s", name, cmp.Or(u.Files.Value(name), "(not set)"), cmp.Or(u.Main.Value(name), "(not set)")))
+			if set := u.Main.Named(name); set != nil && set.OtherPassword {
+				f.Detail += "\n  The passwords differ."
+			}
 		}
 		f.Hint = hint
 		return f

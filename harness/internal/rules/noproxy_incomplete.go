@@ -17,10 +17,16 @@ import (
 
 // judgeIncomplete is the rule no-proxy-incomplete.
 func (j *judge) judgeIncomplete(s *holders.State) {
+	var deciding []*holders.Holder
+	for _, h := range s.All {
+		if h.DecidesRoutes() {
+			deciding = append(append(deciding, h), h.PassedOn()...)
+		}
+	}
 	// Services come first, so that a file which is an error for one of them is not also a warning.
 	for _, services := range []bool{true, false} {
-		for _, h := range s.All {
-			if h.IsService() != services || !j.needsCompleteNoProxy(h) {
+		for _, h := range deciding {
+			if h.IsService() != services || !j.hasCheckableRoutes(h) {
 				continue
 			}
 			missing := j.missing(h)
@@ -38,11 +44,16 @@ func (j *judge) judgeIncomplete(s *holders.State) {
 }
 
 func (j *judge) needsCompleteNoProxy(h *holders.Holder) bool {
+	return h.DecidesRoutes() && j.hasCheckableRoutes(h)
+}
+
+// hasCheckableRoutes reports whether a holder's program uses a proxy, and its exceptions are known and sound enough to check.
+func (j *judge) hasCheckableRoutes(h *holders.Holder) bool {
 	// A no_proxy that is known only at run time may cover anything. So may a source of variables, unless the holder sets its own.
 	mayCover := func(set *evidence.Setting) bool {
 		return holders.IsNoProxy(set) || set.Meaning == evidence.AnyVariables && NoProxyOf(h) == nil
 	}
-	return !j.hasWorseFault(h) && h.DecidesRoutes() && usesProxy(h) && !slices.ContainsFunc(h.Unknown(), mayCover)
+	return !j.hasWorseFault(h) && usesProxy(h) && !slices.ContainsFunc(h.Unknown(), mayCover)
 }
 
 func describeIncomplete(h *holders.Holder, shown *evidence.Setting, missing []string) evidence.Finding {

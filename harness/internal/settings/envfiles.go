@@ -1,7 +1,9 @@
 package settings
 
 import (
+	"bytes"
 	"io/fs"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -9,6 +11,7 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/settings/shell"
 	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
+	"github.com/proxygate/proxygate/harness/internal/settings/tree"
 )
 
 // readPAM reads the files of pam_env, and returns what it gives a login: every variable, and the proxy's.
@@ -17,16 +20,17 @@ func (r *reader) readPAM() (environ map[string]string, settings []evidence.Setti
 	var env assignments
 	for _, source := range []struct {
 		name  string
-		parse func(string) []syntax.Entry
+		parse func(text string, longest int) []syntax.Entry
 	}{{"/etc/security/pam_env.conf", syntax.PAMConf}, {"/etc/environment", syntax.PAMEnvironment}} {
 		f := r.open(source.name)
 		if f == nil {
 			continue
 		}
-		entries := source.parse(f.text)
+		entries := source.parse(f.text, r.longestPAMLine(f))
 		env.assign(f, entries...)
+		env.merge(rejected(f, r.ignoredIn(f.text, entries), env.all, "pam_env does not read the line as an assignment"))
 		for _, entry := range entries {
-			if entry.Unset {
+			if entry.Unset && entry.Rejected == "" {
 				delete(environ, entry.Name)
 			} else if entry.Rejected == "" {
 				environ[entry.Name] = entry.Value
@@ -37,11 +41,30 @@ func (r *reader) readPAM() (environ map[string]string, settings []evidence.Setti
 	return environ, onlyInForce(env.all)
 }
 
-// readEnvFiles reads the files of variables that no service has claimed. It is init scripts that read those, by sourcing them.
+var pamModules = []string{"/usr/lib/*/security/pam_env.so", "/lib/*/security/pam_env.so", "/usr/lib64/security/pam_env.so", "/usr/lib/security/pam_env.so"}
+
+// longestPAMLine returns the limit on a line's length in this machine's pam_env. Linux-PAM 1.4 and 1.5 read a line
+// into 8192 bytes with fgets; from 1.6 on it uses getline and has no limit. The module carries no version number.
+func (r *reader) longestPAMLine(f *file) int {
+	const limit = 8190
+	if len(f.text) <= limit {
+		return limit
+	}
+	for _, pattern := range pamModules {
+		for _, name := range r.glob(pattern) {
+			if module, err := r.tree.Read(name, tree.MaxSize); err == nil && !bytes.Contains(module, []byte("fgets")) {
+				return math.MaxInt
+			}
+		}
+	}
+	return limit
+}
+
+// readEnvFiles reads the files of variables that no service names. Init scripts read those by sourcing them.
 func (r *reader) readEnvFiles() {
 	for _, name := range r.glob("/etc/environment.d/*.conf") {
 		if f := r.unclaimed(name); f != nil {
-			r.holdEnvironmentFile(f)
+			r.holdEnvironmentFile(f, true)
 		}
 	}
 	for _, name := range append(r.glob("/etc/default/*"), r.glob("/etc/sysconfig/*")...) {
@@ -59,26 +82,37 @@ func (r *reader) unclaimed(name string) *file {
 	return r.open(name)
 }
 
-// isBackup knows the copies that editors, Ansible and package managers leave behind.
+// isBackup knows the copies that editors, Ansible and package managers leave behind, and the files that people switch off by renaming.
 func isBackup(name string) bool {
 	ext := path.Ext(name)
 	return strings.HasSuffix(name, "~") || strings.HasPrefix(ext, ".dpkg-") || strings.HasPrefix(ext, ".ucf-") ||
-		slices.Contains([]string{".bak", ".orig", ".old", ".rpmnew", ".rpmsave"}, ext)
+		slices.Contains([]string{".bak", ".orig", ".old", ".rpmnew", ".rpmsave", ".backup", ".save", ".disabled", ".off", ".example", ".sample"}, ext)
 }
 
-func (r *reader) holdEnvironmentFile(f *file) {
+// holdEnvironmentFile reads NAME=value lines for a reader that may expand variables. Unless
+// that reader is known to be systemd, nothing can be said of the lines that systemd would reject.
+func (r *reader) holdEnvironmentFile(f *file, bySystemd bool) {
 	entries, err := syntax.EnvironmentFile(f.text)
 	r.fault(f.name, err)
 	var env assignments
-	env.assign(f, entries...)
+	for _, entry := range entries {
+		if entry.RunTime = syntax.RefersToVariable(entry.Value); bySystemd || entry.Rejected == "" {
+			env.assign(f, entry)
+		}
+	}
 	r.hold(evidence.Holder{Kind: evidence.EnvFile, Settings: env.all})
 }
 
 func (r *reader) holdScript(f *file) {
 	sh := r.newShell(nil)
+	sh.UnknownCaller = true
 	sh.Run(f.name, f.text)
 	var env assignments
-	r.applyShell(&env, sh, func(string) bool { return true })
+	r.applyShell(&env, sh, func(name string) bool {
+		// A lower-case name with a prefix is the script's own variable, unless it is exported.
+		prefix, _ := splitVariable(name)
+		return prefix == strings.ToUpper(prefix) || sh.Exported(name)
+	})
 	// SUSE ships /etc/sysconfig/proxy with values, switched off.
 	if slices.ContainsFunc(sh.Assignments, func(a shell.Assignment) bool { return a.Name == "PROXY_ENABLED" && a.Value == "no" }) {
 		env.reset()
@@ -100,13 +134,7 @@ func (r *reader) applyShell(env *assignments, sh *shell.Shell, counts func(name 
 		if _, ok := meaningOf(assignment.Name); !ok || !assignment.Unset && !counts(assignment.Name) {
 			continue
 		}
-		if assignment.Computed {
-			// A login shell that really ran may have told the value already.
-			if !r.Live || !r.claimed[r.resolved(assignment.File)] {
-				r.fault(assignment.File, &syntax.Error{Line: assignment.Line, Cause: "only running the script would tell the value of " + assignment.Name})
-			}
-			env.unset(assignment.Name)
-		} else if f := r.open(path.Clean(assignment.File)); f != nil {
+		if f := r.open(path.Clean(assignment.File)); f != nil {
 			env.assign(f, assignment.Entry)
 		}
 	}

@@ -124,7 +124,7 @@ func TestWrappers(t *testing.T) {
 		"/bin/sh|-c|exec /opt/daemon": false, "/bin/sh|-ec|no_proxy=a exec /opt/daemon": true,
 		"/bin/sh|-c|exec env -u no_proxy /opt/daemon": true, "/bin/bash|-lc|/opt/daemon": true,
 	} {
-		if got := r.wrapperSetsProxy(&unit{command: strings.Split(command, "|")}, evidence.Actor{Exe: "/opt/daemon"}); got != want {
+		if _, got := r.changedByLauncher(&unit{command: strings.Split(command, "|")}); got != want {
 			t.Errorf("%s: got %v", command, got)
 		}
 	}

@@ -46,7 +46,7 @@ func (r *reader) runLogin(ctx context.Context, u user, pamEnviron map[string]str
 		r.fault("/etc/profile", fmt.Errorf("%s, so its scripts were only read", err.Error()))
 		return nil, false
 	}
-	settings := FromEnviron(environ)
+	settings := proxyVariables(environ)
 	for i, setting := range settings {
 		if at, ok := assigned[setting.Name]; ok {
 			if f := r.open(at.File); f != nil {
@@ -102,7 +102,7 @@ func traceLogin(ctx context.Context, bash string, environ map[string]string, scr
 
 var (
 	tracedCommand    = regexp.MustCompile("^\x01+(/[^\x01]*)\x01(\\d+)\x01((?:(?:export|declare|typeset|readonly) |\\w+\\+?=).*)")
-	tracedAssignment = regexp.MustCompile(`(?i)(?:^|[ '])((?:https?|ftp|all|no)_proxy)\+?=`)
+	tracedAssignment = regexp.MustCompile(`(?i)(?:^|[ '])(\w*(?:https?|ftp|all|no)_proxy)\+?=`)
 )
 
 func lastAssignments(trace io.Reader) map[string]evidence.Place {

@@ -22,6 +22,7 @@ var (
 )
 
 func (r *reader) readManifests() {
+	var static, others []*file
 	for _, dir := range staticPodDirs {
 		for _, name := range r.glob(dir + "/*") {
 			if r.isDir(name) {
@@ -29,20 +30,34 @@ func (r *reader) readManifests() {
 			}
 			// A kubelet tries a README too, but nobody meant that as a manifest.
 			if f := r.open(name); f != nil && (isDocument(name) || mentionsVariable(f.text)) {
-				r.holdManifest(f)
+				static = append(static, f)
 			}
 		}
 	}
 	for _, dir := range manifestTrees {
 		r.walk(dir, 0, func(name string) {
-			if !isDocument(name) || slices.Contains(staticPodDirs, path.Dir(name)) {
-				return
-			}
-			// Parsing megabytes of resource definitions after every step would be slow, and find nothing.
-			if f := r.open(name); f != nil && mentionsVariable(f.text) {
-				r.holdManifest(f)
+			if isDocument(name) && !slices.Contains(staticPodDirs, path.Dir(name)) && r.open(name) != nil {
+				others = append(others, r.open(name))
 			}
 		})
+	}
+	// Parsing megabytes of resource definitions after every step would be slow, and find nothing.
+	r.stores = syntax.Stores{}
+	mayHaveSettings := map[*file]bool{}
+	for _, f := range others {
+		mayHaveSettings[f] = mentionsVariable(f.text) || r.namesLabProxy(f.text)
+		if mayHaveSettings[f] && (strings.Contains(f.text, "ConfigMap") || strings.Contains(f.text, "Secret")) {
+			documents, _ := syntax.Documents(f.text)
+			r.stores.Add(documents)
+		}
+	}
+	for _, f := range static {
+		r.holdManifest(f)
+	}
+	for _, f := range others {
+		if mayHaveSettings[f] || strings.Contains(f.text, "envFrom") && (len(r.stores) > 0 || r.mentionsProxy(f.text)) {
+			r.holdManifest(f)
+		}
 	}
 }
 
@@ -70,7 +85,7 @@ func (r *reader) walk(dir string, depth int, visit func(name string)) {
 func (r *reader) holdManifest(f *file) []syntax.Node {
 	documents, err := syntax.Documents(f.text)
 	r.fault(f.name, err)
-	containers, err := syntax.Containers(documents)
+	containers, err := syntax.Containers(documents, r.stores)
 	r.fault(f.name, err)
 	several := slices.ContainsFunc(containers, func(c syntax.Container) bool { return c.Kind != containers[0].Kind || c.Object != containers[0].Object })
 	for _, container := range containers {
@@ -79,6 +94,13 @@ func (r *reader) holdManifest(f *file) []syntax.Node {
 		}
 		var env assignments
 		env.assign(f, container.Env...)
+		// A source that is not at hand matters if it could supply the missing no_proxy, or if its name speaks of a proxy.
+		lacksList := hasValue(env.all) && !slices.ContainsFunc(env.all, func(s evidence.Setting) bool { return s.Meaning == evidence.NoProxy })
+		for _, source := range container.EnvFrom {
+			if lacksList || strings.Contains(source.Name, "proxy") && !strings.Contains(source.Name, container.Object) {
+				env.all = append(env.all, f.setting(syntax.Entry{Name: "envFrom", Value: source.Name, Line: source.Line, RunTime: true}, evidence.AnyVariables))
+			}
+		}
 		holder := evidence.Holder{
 			Kind:     evidence.Manifest,
 			Name:     container.Name,
@@ -90,6 +112,14 @@ func (r *reader) holdManifest(f *file) []syntax.Node {
 		}
 		r.inventory.Containers = append(r.inventory.Containers, holder.Actor)
 		r.hold(holder)
+
+		found := r.settingsInWords(f, container.Words)
+		for _, entry := range container.Env {
+			if _, isProxy := meaningOf(entry.Name); !isProxy && !entry.RunTime {
+				found = append(found, r.settingsInWords(f, variableText("", f, entry).words)...)
+			}
+		}
+		r.holdInline(evidence.Holder{Name: holder.Name, Actor: holder.Actor, Settings: notAmong(env.all, found)})
 	}
 	if len(containers) > 0 {
 		return nil

@@ -2,7 +2,6 @@ package settings
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -42,7 +41,7 @@ func (r *reader) readNamed() {
 			}
 			done[name] = true
 			r.inventory.Files = append(r.inventory.Files, name)
-			if r.mayNameProxy(name) {
+			if (name == pattern || !isProse(name)) && r.mayNameProxy(name) {
 				if f := r.unclaimed(name); f != nil {
 					r.holdAnyFormat(f)
 				}
@@ -83,14 +82,23 @@ func (r *reader) matching(pattern string) (names []string, complete bool) {
 	return names[:min(len(names), maxSearchedFiles)], complete && len(names) <= maxSearchedFiles
 }
 
+// mayNameProxy reports whether a file is text that mentions a proxy. A file that cannot be told is recorded as unread.
 func (r *reader) mayNameProxy(name string) bool {
-	const largest = 1 << 20
-	if mode, err := r.tree.Mode(name); err != nil || mode&fs.ModeType != 0 {
+	if mode, err := r.tree.Mode(name); err == nil && !mode.IsRegular() {
 		return false
 	}
-	data, err := r.tree.Read(name, largest)
-	if errors.Is(err, fs.ErrPermission) {
+	opened, err := r.tree.Open(name)
+	if err != nil {
 		r.fault(name, err)
+		return false
 	}
-	return bytes.IndexByte(data, 0) < 0 && bytes.Contains(bytes.ToLower(data), []byte("proxy"))
+	defer opened.Close()
+	// Programs and archives are large, and their first bytes give them away.
+	head := make([]byte, 4096)
+	if n, _ := opened.Read(head); bytes.IndexByte(head[:n], 0) >= 0 {
+		return false
+	}
+	data, err := r.tree.Read(name, tree.MaxSize)
+	r.fault(name, err)
+	return bytes.IndexByte(data, 0) < 0 && r.mentionsProxy(string(data))
 }

@@ -1,6 +1,8 @@
 package settings
 
 import (
+	"errors"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -21,7 +23,17 @@ var (
 )
 
 func (r *reader) readPackagers() {
-	r.holdApt(append(r.aptParts("/etc/apt/apt.conf.d"), "/etc/apt/apt.conf")...)
+	const parts = "/etc/apt/apt.conf.d"
+	settings := r.holdApt(append(r.aptParts(parts), "/etc/apt/apt.conf")...)
+	for _, entry := range r.list(parts) {
+		name := path.Join(parts, entry.Name())
+		if _, read := r.files[name]; read || isBackup(name) || isProse(name) {
+			continue
+		}
+		if f := r.peek(name, maxSearchedSize); f != nil {
+			r.holdConfig("apt", "apt", rejected(f, r.ignoredIn(f.text, nil), settings, "apt reads a file in this folder only if its name has no dot or ends in .conf"))
+		}
+	}
 
 	// /etc/yum.conf is a link to dnf.conf where dnf has replaced yum.
 	exe, yum := "dnf", r.resolved("/etc/yum.conf") == "/etc/yum.conf" && r.open("/etc/yum.conf") != nil
@@ -49,9 +61,10 @@ func (r *reader) aptParts(dir string) []string {
 	return names
 }
 
-// holdApt reads files as one configuration, and adds a holder for each.
-func (r *reader) holdApt(names ...string) {
+// holdApt reads files as one configuration, adds a holder for each, and returns all their settings.
+func (r *reader) holdApt(names ...string) []evidence.Setting {
 	var config assignments
+	var afterwards []func()
 	includes := 0
 	var read func(names ...string)
 	read = func(names ...string) {
@@ -62,6 +75,7 @@ func (r *reader) holdApt(names ...string) {
 			}
 			entries, err := syntax.Apt(f.text)
 			r.fault(name, err)
+			afterwards = append(afterwards, func() { config.merge(r.ignoredByApt(f, entries, err, config.all)) })
 			for _, entry := range entries {
 				if entry.Name != syntax.AptInclude {
 					config.applyApt(f, entry)
@@ -77,7 +91,25 @@ func (r *reader) holdApt(names ...string) {
 		}
 	}
 	read(names...)
-	r.holdByFile(evidence.Holder{Kind: evidence.Config, Actor: evidence.Actor{Exe: "apt"}, Client: "apt"}, config.all)
+	for _, addIgnored := range afterwards {
+		addIgnored()
+	}
+	r.holdConfig("apt", "apt", config.all)
+	return config.all
+}
+
+// ignoredByApt returns the proxies in a file that apt does not get: because it refuses the file, or does not know the option as written.
+func (r *reader) ignoredByApt(f *file, entries []syntax.Entry, err error, others []evidence.Setting) []evidence.Setting {
+	why := `apt knows only the form Acquire::http::Proxy "URL"; with no equals sign`
+	if refusal, ok := errors.AsType[*syntax.Error](err); ok {
+		why, others = refusal.Cause, nil
+	}
+	known := slices.DeleteFunc(slices.Clone(entries), func(entry syntax.Entry) bool {
+		return !aptProxy.MatchString(entry.Name) && schemeKey.MatchString(entry.Name)
+	})
+	// apt has no option for a list of exceptions, so one that somebody made up is not a proxy that failed to arrive.
+	ignored := slices.DeleteFunc(r.ignoredIn(f.text, known), func(s evidence.Setting) bool { return s.Meaning == evidence.NoProxy })
+	return rejected(f, ignored, others, why)
 }
 
 func (a *assignments) applyApt(f *file, entry syntax.Entry) {
@@ -120,6 +152,7 @@ func (r *reader) holdSections(name string, dialect syntax.Dialect, holder eviden
 	entries, err := syntax.INI(f.text, dialect)
 	r.fault(name, err)
 	var order []string
+	var all []evidence.Setting
 	sections := map[string]*assignments{}
 	for _, entry := range entries {
 		if m := meaning(&entry); m != "" {
@@ -131,6 +164,17 @@ func (r *reader) holdSections(name string, dialect syntax.Dialect, holder eviden
 	}
 	for _, section := range order {
 		holder.Name, holder.Settings = section, sections[section].all
+		all = append(all, holder.Settings...)
+		r.hold(holder)
+	}
+	why := holder.Exe + " has no such option in this file"
+	if refusal, ok := errors.AsType[*syntax.Error](err); ok {
+		why = fmt.Sprintf("%s stops reading at line %d: %s", holder.Exe, refusal.Line, refusal.Cause)
+	}
+	if !slices.ContainsFunc(all, func(s evidence.Setting) bool { return s.Value != "" && s.Meaning != evidence.NoProxy }) {
+		known := slices.DeleteFunc(entries, func(entry syntax.Entry) bool { return meaning(&entry) == "" && schemeKey.MatchString(entry.Name) })
+		ignored := slices.DeleteFunc(r.ignoredIn(f.text, known), func(s evidence.Setting) bool { return s.Meaning == evidence.NoProxy })
+		holder.Name, holder.Settings = "", rejected(f, ignored, nil, why)
 		r.hold(holder)
 	}
 }
@@ -150,6 +194,8 @@ func (r *reader) holdDnf(name, exe string) {
 		if strings.EqualFold(entry.Value, "_none_") {
 			entry.Value = ""
 		}
+		// dnf and yum fill in variables from /etc/dnf/vars.
+		entry.RunTime = syntax.RefersToVariable(entry.Value)
 		return evidence.AllProxy
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/settings/process"
 	"github.com/proxygate/proxygate/harness/internal/settings/program"
+	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
 	"github.com/proxygate/proxygate/harness/internal/settings/tree"
 )
 
@@ -70,7 +72,7 @@ func inspect(pid int) running {
 	environ, intact, err := process.Environ(pid)
 	// Kernel threads and zombies have no program.
 	gone := tree.Missing(exeErr) || errors.Is(exeErr, syscall.ESRCH) || tree.Missing(err) || errors.Is(err, syscall.ESRCH)
-	return running{Actor: actor, settings: FromEnviron(environ), opaque: !intact || gone, denied: !gone && errors.Is(err, fs.ErrPermission), gone: gone}
+	return running{Actor: actor, settings: proxyVariables(environ), opaque: !intact || gone, denied: !gone && errors.Is(err, fs.ErrPermission), gone: gone}
 }
 
 // starting reports whether the process is still systemd's fork, or env, and has yet to execute the service's program.
@@ -129,7 +131,28 @@ func (r *reader) holdProcesses(processes map[int]running) {
 			r.hold(evidence.Holder{Kind: evidence.Running, Actor: p.Actor, Client: clientOfProcess(p.Actor), Settings: p.settings})
 		}
 	}
+	r.holdArguments(processes)
 	r.reportDenied(denied, len(processes), os.Geteuid() == 0)
+}
+
+// holdArguments adds the settings on the command lines of processes, such as --proxy, unless a file of their service or pod shows them.
+func (r *reader) holdArguments(processes map[int]running) {
+	for _, pid := range slices.Sorted(maps.Keys(processes)) {
+		p := processes[pid]
+		// The argument of "sh -c" is a whole script, and the commands in it are processes of their own.
+		if process.LanguageOf(p.Exe) == process.Shell && p.Script == "" {
+			continue
+		}
+		found := r.settingsInWords(nil, []syntax.Word{{Text: strings.Join(process.Arguments(pid), " ")}})
+		for _, holder := range r.snapshot.Holders {
+			if holder.Unit == p.Unit && (p.Unit != "" || holder.Exe == p.Exe && holder.Pod == p.Pod) {
+				found = slices.DeleteFunc(found, func(s evidence.Setting) bool {
+					return slices.ContainsFunc(holder.Settings, func(known evidence.Setting) bool { return known.Value == s.Value })
+				})
+			}
+		}
+		r.holdInline(evidence.Holder{Actor: p.Actor, Settings: found})
+	}
 }
 
 // reportDenied names each of the few processes that even root may not read, such as those that a

@@ -25,7 +25,7 @@ func TestLoginFiles(t *testing.T) {
 		}, []string{
 			"login root: no_proxy=a a.sh:1 overridden", "login root: no_proxy=a,b .profile:1", "login ann, interactive: http_proxy=p .bashrc:2",
 		}},
-		{"a computed value", files{"etc/profile.d/a.sh": "\nexport no_proxy=$(hostname -i)\n"}, []string{"unread /etc/profile.d/a.sh:2"}},
+		{"a computed value", files{"etc/profile.d/a.sh": "\nexport no_proxy=$(hostname -i)\n"}, []string{"login root: no_proxy=$(...) a.sh:2 at run time"}},
 		{"a syntax error", files{"etc/profile.d/a.sh": "export no_proxy=a\nexport http_proxy=\"p\n"}, []string{"login root: no_proxy=a a.sh:1", "unread /etc/profile.d/a.sh:2"}},
 		{"defaults", files{
 			"etc/default/app": "http_proxy='p' # c\n", "etc/default/app.dpkg-old": "http_proxy=old\n", "etc/sysconfig/iptables": "*filter\n:INPUT ACCEPT [0:0]\n(",
@@ -56,9 +56,9 @@ func TestPackagers(t *testing.T) {
 		{"dnf", files{
 			"etc/dnf/dnf.conf": "\ufeff[main]\r\nproxy=a\r\nproxy = b\r\n", "etc/yum.conf": "-> dnf/dnf.conf",
 			"etc/yum.repos.d/d.repo": "[one]\nbaseurl=x\n proxy=continued\n[two]\nproxy=_none_\n[three]\nproxy=http://p:3128module_hotfixes=1\n",
-		}, []string{"config main dnf: proxy=a dnf.conf:2 overridden", "config main dnf: proxy=b dnf.conf:3", "config three dnf: proxy=http://p:3128module_hotfixes=1 d.repo:7"}},
+		}, []string{"config main dnf: proxy=a dnf.conf:2 overridden", "config main dnf: proxy=b dnf.conf:3", "config three dnf: proxy=http://p:3128module_hotfixes=... d.repo:7"}},
 		{"dnf's indentation", files{"etc/dnf/dnf.conf": "[main]\n proxy=a\n", "etc/yum.repos.d/d.repo": "[one]\nproxy=a\n # note\n [two]\nproxy=b\n"}, []string{
-			"config one dnf: proxy=a\n# note d.repo:2", "config two dnf: proxy=b d.repo:5", "unread /etc/dnf/dnf.conf:2",
+			"config one dnf: proxy=a\n... d.repo:2", "config two dnf: proxy=b d.repo:5", "unread /etc/dnf/dnf.conf:2",
 		}},
 		{"yum", files{"etc/yum.conf": "[main]\nProxy: a\n"}, []string{"config main yum: Proxy=a yum.conf:2"}},
 		{"carriage returns alone", files{"etc/dnf/dnf.conf": "[main]\rproxy=a\r", "etc/pip.conf": "[global]\rproxy=a\r"}, []string{

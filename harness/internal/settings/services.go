@@ -17,15 +17,16 @@ import (
 // loadable is a name that systemd can be asked about. A template's is not, and one bad name would fail the whole question.
 var loadable = regexp.MustCompile(`^[\w:.\\-]+(@[\w:.@\\-]+)?\.service$`)
 
-// service is a unit that is worth a look: it has processes, or proxy settings of its own.
+// service is a service with the settings that its files give it.
 type service struct {
 	name     unitName
 	unit     *unit
 	settings []evidence.Setting
-	own      bool
+	// own marks a service with proxy settings that are not shared by all services.
+	own bool
 }
 
-// readServices sets what unit files say beside what systemd has loaded and what processes have.
+// readServices reads three views of each service: what its files say, what systemd has loaded, and what its processes have.
 func (r *reader) readServices(ctx context.Context) {
 	processes := map[int]running{}
 	if r.Live {
@@ -56,11 +57,9 @@ func (r *reader) readServices(ctx context.Context) {
 		if !u.masked && !name.isTemplate() {
 			r.reportMissingFiles(u)
 		}
-		if s.own || busy[name.String()] {
-			services = append(services, s)
-			if loadable.MatchString(name.String()) {
-				names = append(names, name.String())
-			}
+		services = append(services, s)
+		if (s.own || busy[name.String()]) && loadable.MatchString(name.String()) {
+			names = append(names, name.String())
 		}
 	}
 
@@ -72,10 +71,23 @@ func (r *reader) readServices(ctx context.Context) {
 		r.markUnread(evidence.UnreadServices, "systemd", err)
 		r.holdManager(manager, defaults)
 	}
+	inherited := inheritedByAll(defaults, manager)
 	for _, s := range services {
-		r.holdService(ctx, s, loaded[s.name.String()], manager, processes)
+		main, isRunning := r.mainProcess(ctx, s, loaded[s.name.String()])
+		if isRunning {
+			processes[main.PID] = main
+		}
+		if s.own || isRunning {
+			r.holdService(s, loaded[s.name.String()], main, manager, init, units.hasPackagedUnits())
+		} else {
+			r.addIdle(s, inherited, init)
+		}
+		if !s.unit.masked {
+			r.holdUnitText(s, main)
+		}
 	}
 	units.holdSharedDropIns()
+	units.holdUnloadedFiles(services, defaults)
 	r.holdProcesses(processes)
 }
 
@@ -96,40 +108,53 @@ func sourceOf(variable evidence.Setting, files []evidence.Setting) *evidence.Set
 	return nil
 }
 
-func (r *reader) holdService(ctx context.Context, s service, loaded *loadedUnit, manager []evidence.Setting, processes map[int]running) {
-	actor, client := r.programOf(s.unit)
-	isRunning := loaded != nil && loaded.pid != 0
-	if isRunning {
-		main := awaitExec(ctx, loaded.pid, hasValue(s.settings))
-		isRunning = !main.gone
-		if isRunning {
-			opaque := main.opaque || main.starting() || s.unit.pam || r.wrapperSetsProxy(s.unit, main.Actor)
-			r.snapshot.Services = append(r.snapshot.Services, evidence.Service{
-				Unit: s.name.String(), PID: main.PID, Exe: main.Exe, Invocation: loaded.invocation, Opaque: opaque,
-				Unwrapped: !opaque && r.unwrapped(s.unit, main.Actor),
-			})
-			main.Unit = s.name.String()
-			processes[main.PID] = main
-			if main.Exe != "" && !main.starting() {
-				actor, client = evidence.Actor{Exe: main.Exe, Script: main.Script}, clientOfProcess(main.Actor)
-			}
-		}
+// mainProcess adds a running service to the snapshot, and returns its main process. It returns the zero value for a stopped service.
+func (r *reader) mainProcess(ctx context.Context, s service, loaded *loadedUnit) (main running, isRunning bool) {
+	if loaded == nil || loaded.pid == 0 {
+		return running{}, false
 	}
-	if !s.own && !isRunning {
-		return
+	if main = awaitExec(ctx, loaded.pid, hasValue(s.settings)); main.gone {
+		return running{}, false
+	}
+	main.Unit, r.started[s.name.String()] = s.name.String(), loaded.started
+	service := evidence.Service{Unit: main.Unit, PID: main.PID, Exe: main.Exe, Invocation: loaded.invocation}
+	if service.Opaque = main.opaque || main.starting() || s.unit.pam; !service.Opaque {
+		service.Launcher = r.launcherOf(s.unit, main.Actor)
+		service.Opaque = service.Launcher != "" && r.launcherExplains(s, loaded, main)
+		service.Unwrapped = !service.Opaque && r.unwrapped(s.unit, main.Actor)
+	}
+	// Passwords are masked before the rules compare values, so a changed one has to be noticed here.
+	for i, variable := range main.settings {
+		main.settings[i].OtherPassword = slices.ContainsFunc(s.settings, func(file evidence.Setting) bool {
+			return inForce(file) && file.Name == variable.Name && file.Value != variable.Value && maskPassword(file.Value) == maskPassword(variable.Value)
+		})
+	}
+	r.snapshot.Services = append(r.snapshot.Services, service)
+	return main, true
+}
+
+// holdService adds what a service's files say, and what systemd has loaded of it. allUnits says that no unit file can be missing from the tree.
+func (r *reader) holdService(s service, loaded *loadedUnit, main running, manager, init []evidence.Setting, allUnits bool) {
+	actor, client := evidence.Actor{Exe: main.Exe, Script: main.Script}, ""
+	if main.Exe != "" && !main.starting() {
+		client = clientOfProcess(main.Actor)
+	} else {
+		actor = r.programOf(s.unit)
+		client = r.clientOf(actor)
 	}
 	actor.Unit = s.name.String()
-	if s.unit.masked && !isRunning {
+	if s.unit.masked && main.PID == 0 {
 		for i := range s.settings {
 			s.settings[i].Overridden = true
 		}
 	}
-	r.hold(evidence.Holder{Kind: evidence.UnitFiles, Actor: actor, Client: client, Settings: s.settings})
+	missing := allUnits && !s.unit.installed && main.PID == 0
+	r.hold(evidence.Holder{Kind: evidence.UnitFiles, Actor: actor, Client: client, Settings: s.settings, UnitMissing: missing})
 	if loaded == nil || loaded.masked {
 		return
 	}
 	loaded.command, loaded.commandPlace = s.unit.command, s.unit.commandPlace
-	settings := onlyInForce(r.environmentOf(&loaded.unit, manager, processes[1].settings))
+	settings := onlyInForce(r.environmentOf(&loaded.unit, manager, init))
 	for i, setting := range settings {
 		if source := sourceOf(setting, s.settings); source != nil {
 			settings[i].Place = source.Place
@@ -155,10 +180,10 @@ func awaitExec(ctx context.Context, pid int, matters bool) running {
 }
 
 // programOf names what ExecStart= would run, as /proc would show it.
-func (r *reader) programOf(u *unit) (actor evidence.Actor, client string) {
+func (r *reader) programOf(u *unit) (actor evidence.Actor) {
 	command := u.throughEnv(&assignments{})
 	if len(command) == 0 {
-		return actor, ""
+		return actor
 	}
 	actor.Exe = r.lookPath(command[0])
 	actor.Script = process.ScriptOf(actor.Exe, command[1:])
@@ -171,10 +196,15 @@ func (r *reader) programOf(u *unit) (actor evidence.Actor, client string) {
 			actor.Exe = resolved
 		}
 	}
+	return actor
+}
+
+// clientOf returns the client model of a program that is not running.
+func (r *reader) clientOf(actor evidence.Actor) string {
 	if process.LanguageOf(actor.Exe) == process.Python {
-		return actor, program.PythonClient(actor.Script, r.tree)
+		return program.PythonClient(actor.Script, r.tree)
 	}
-	return actor, clientInTree(actor.Exe, r.tree)
+	return clientInTree(actor.Exe, r.tree)
 }
 
 // lookPath searches the folders that systemd searches.

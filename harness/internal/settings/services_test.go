@@ -20,7 +20,7 @@ func TestUnitSyntax(t *testing.T) {
 		name, text string
 		want       []string
 	}{
-		{"quotes", sets(`"HTTP_PROXY=a b" 'NO_PROXY=c' no_proxy="d e"`), []string{"HTTP_PROXY=a b a.service:2", "NO_PROXY=c a.service:2", "no_proxy=d e a.service:2"}},
+		{"quotes", sets(`"No_Proxy=a b" 'NO_PROXY=c' no_proxy="d e"`), []string{"No_Proxy=a b a.service:2", "NO_PROXY=c a.service:2", "no_proxy=d e a.service:2"}},
 		{"a space cuts a bare value", sets("NO_PROXY=a, b"), []string{"NO_PROXY=a, a.service:2"}},
 		{"a list of characters", sets(`"NO_PROXY=['1', '0']"`), []string{"NO_PROXY=['1', '0'] a.service:2"}},
 		{"BOM and CRLF", "\ufeff[Service]\r\nEnvironment=NO_PROXY=a\r\n", []string{"NO_PROXY=a a.service:2"}},
@@ -28,8 +28,8 @@ func TestUnitSyntax(t *testing.T) {
 		{"comment", serviceWith("#Environment=NO_PROXY=a\n;Environment=NO_PROXY=a"), nil},
 		{"only empty", sets("HTTP_PROXY= NO_PROXY="), nil},
 		{"reset", sets("NO_PROXY=a\nEnvironment=\nEnvironment=HTTP_PROXY=b"), []string{"NO_PROXY=a a.service:2 overridden", "HTTP_PROXY=b a.service:4"}},
-		{"bad specifier", sets("HTTP_PROXY=a HTTP_PROXY=u:p%40@h NO_PROXY=c"), []string{"HTTP_PROXY=a a.service:2", "HTTP_PROXY=u:p%40@h a.service:2 rejected", "NO_PROXY=c a.service:2"}},
-		{"specifiers", sets("HTTP_PROXY=u:p%%40%C3@%N"), []string{"HTTP_PROXY=u:p%40/var/cache3@a a.service:2"}},
+		{"bad specifier", sets("HTTP_PROXY=a HTTP_PROXY=u:p%40@h NO_PROXY=c"), []string{"HTTP_PROXY=a a.service:2", "HTTP_PROXY=u:REDACTED@h a.service:2 rejected", "NO_PROXY=c a.service:2"}},
+		{"specifiers", sets("HTTP_PROXY=p%%40%C3@%N"), []string{"HTTP_PROXY=p%40/var/cache3@a a.service:2"}},
 		{"open quote", sets(`HTTP_PROXY=a "NO_PROXY=b`), []string{"HTTP_PROXY=a a.service:2", "NO_PROXY=b a.service:2 rejected"}},
 		{"no section", "Environment=NO_PROXY=a\n", []string{"NO_PROXY=a a.service:1 rejected"}},
 		{"lower-case key", serviceWith("environment=NO_PROXY=a"), []string{"NO_PROXY=a a.service:2 rejected"}},
@@ -71,20 +71,21 @@ func TestUnitFiles(t *testing.T) {
 			libUnits + "kube-x@.service": sets("NO_PROXY=%i"), etcUnits + "kube-.service.d/p.conf": sets("HTTP_PROXY=p"),
 			etcUnits + "multi-user.target.wants/kube-x@one.service": "-> /usr/lib/systemd/system/kube-x@.service",
 		}, []string{"unit-files kube-x@one.service: NO_PROXY=one kube-x@.service:2", "unit-files kube-x@one.service: HTTP_PROXY=p p.conf:2"}},
-		{"defaults reach only the services that are worth a look", files{
+		{"defaults reach stopped services too", files{
 			"etc/systemd/system.conf.d/p.conf": "[Manager]\nDefaultEnvironment=HTTP_PROXY=p NO_PROXY=all\n",
 			libUnits + "idle.service":          serviceWith(""), libUnits + "a.service": sets("NO_PROXY=own"),
 		}, []string{
 			"env-file DefaultEnvironment systemd: HTTP_PROXY=p p.conf:2", "env-file DefaultEnvironment systemd: NO_PROXY=all p.conf:2",
 			"unit-files a.service: HTTP_PROXY=p p.conf:2", "unit-files a.service: NO_PROXY=all p.conf:2 overridden", "unit-files a.service: NO_PROXY=own a.service:2",
+			"idle idle.service: HTTP_PROXY=p p.conf:2", "idle idle.service: NO_PROXY=all p.conf:2",
 		}},
-		{"a drop-in for every service", files{etcUnits + "service.d/p.conf": sets("NO_PROXY=a"), libUnits + "idle.service": serviceWith("")}, []string{"env-file service.d systemd: NO_PROXY=a p.conf:2"}},
+		{"a drop-in for every service", files{etcUnits + "service.d/p.conf": sets("NO_PROXY=a"), libUnits + "idle.service": serviceWith("")}, []string{"env-file service.d systemd: NO_PROXY=a p.conf:2", "idle idle.service: NO_PROXY=a p.conf:2"}},
 		{"environment files beat Environment=", files{
 			etcUnits + "a.service": serviceWith("EnvironmentFile=-/etc/absent\nEnvironmentFile=/etc/default/a*\nEnvironment=NO_PROXY=unit"),
 			"etc/default/a":        "# c\r\nNO_PROXY = \"a,\\\nb\"\r\nexport HTTP_PROXY=p\r\nno_proxy=$x # y  \r\n",
 		}, []string{
 			"unit-files a.service: NO_PROXY=unit a.service:4 overridden", "unit-files a.service: NO_PROXY=a,b a:2",
-			"unit-files a.service: HTTP_PROXY=p a:4 rejected", "unit-files a.service: no_proxy=$x # y a:5",
+			"unit-files a.service: HTTP_PROXY=p a:4 rejected", "unit-files a.service: no_proxy=$x #... a:5",
 		}},
 		{"a required file is missing", files{etcUnits + "a.service": serviceWith("EnvironmentFile=/etc/a.env")}, []string{"unread /etc/a.env:0"}},
 		{"env as a wrapper", files{etcUnits + "a.service": sets("NO_PROXY=a\nExecStart=/usr/bin/env -u NO_PROXY HTTP_PROXY=p /opt/a http_proxy=arg")}, []string{

@@ -1,5 +1,5 @@
-// Package settings reads every proxy setting of a machine, or of a copy of its
-// files, and says where each stands and who reads it. It judges nothing.
+// Package settings reads the proxy settings of a machine, or of a copy of its files.
+// For each setting it records the file and line, and the program that reads it. It judges nothing.
 package settings
 
 import (
@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/settings/process"
@@ -30,12 +32,16 @@ type Options struct {
 	Named []string
 	// User and Password are the proxy's. Without a password, that of any proxy URL counts as exposed.
 	User, Password string
+	// Proxies are the names and addresses of the lab's proxies. Text that names one is a setting whatever its key is called.
+	Proxies []string
+	// Since limits the search for mentions of Proxies to the files that changed after it.
+	Since time.Time
 	// Skip leaves out a process, such as the caller's own.
 	Skip func(pid int) bool
 }
 
-// Read takes a snapshot, in which passwords are not redacted. What cannot be
-// read is listed in it; an error means that there is no snapshot at all.
+// Read takes a snapshot. It holds no password of a proxy's URL, and nothing that merely shares a line with
+// a setting. What cannot be read is listed in it; an error means that there is no snapshot at all.
 func Read(ctx context.Context, options Options) (evidence.Snapshot, error) {
 	if options.Root == "" {
 		options.Root = "/"
@@ -43,7 +49,7 @@ func Read(ctx context.Context, options Options) (evidence.Snapshot, error) {
 	if _, err := os.ReadDir(options.Root); err != nil {
 		return evidence.Snapshot{}, fmt.Errorf("reading settings: %w", err)
 	}
-	r := &reader{Options: options, tree: tree.New(options.Root), files: map[string]*file{}, claimed: map[string]bool{}}
+	r := &reader{Options: options, tree: tree.New(options.Root), files: map[string]*file{}, claimed: map[string]bool{}, started: map[string]time.Time{}}
 	var listening sync.WaitGroup
 	var ports []int
 	var portsErr error
@@ -60,8 +66,10 @@ func Read(ctx context.Context, options Options) (evidence.Snapshot, error) {
 		r.readPackagers,
 		func() { r.readTools(users) },
 		r.readManifests,
+		func() { r.readToolFiles(users) },
 		r.readWatched,
 		r.readNamed,
+		r.findMentions,
 		r.findExposed,
 	} {
 		read()
@@ -73,6 +81,7 @@ func Read(ctx context.Context, options Options) (evidence.Snapshot, error) {
 	r.snapshot.Listening = ports
 	r.markUnread(evidence.UnreadPorts, "/proc/net/tcp", portsErr)
 	r.finishInventory()
+	keepOnlySettings(&r.snapshot)
 	return r.snapshot, nil
 }
 
@@ -96,6 +105,12 @@ type reader struct {
 	claimed   map[string]bool
 	snapshot  evidence.Snapshot
 	inventory evidence.Inventory
+	// stores are the ConfigMaps and Secrets that manifests in other files may refer to.
+	stores syntax.Stores
+	// started has the start time of each running service.
+	started map[string]time.Time
+	// labProxy matches any of Proxies. It is compiled on first use.
+	labProxy *regexp.Regexp
 }
 
 type file struct {
@@ -103,8 +118,7 @@ type file struct {
 	lines      []string
 }
 
-// maxText keeps a minified document from being quoted once per setting. A longer
-// line is left out, not cut: half a URL could hide a password from the redactor.
+// maxText keeps a minified document from being searched once per setting. A longer line is left out.
 const maxText = 8192
 
 func (f *file) place(line int) evidence.Place {
@@ -137,6 +151,16 @@ func (r *reader) open(name string) *file {
 		r.files[name] = &file{name: name, text: text}
 	}
 	return r.files[name]
+}
+
+// peek returns a file if it is text of at most limit bytes that may hold a setting. Unlike open,
+// it is for files that need not be configuration at all, so it reports nothing as unread.
+func (r *reader) peek(name string, limit int64) *file {
+	data, _ := r.tree.Read(name, limit)
+	if text := string(data); !strings.Contains(text, "\x00") && r.mentionsProxy(text) {
+		return &file{name: name, text: text}
+	}
+	return nil
 }
 
 // fault records that a file could not be read or parsed.
@@ -192,7 +216,10 @@ func (r *reader) hold(holder evidence.Holder) {
 		if setting.File == "" {
 			continue
 		}
-		r.claimed[r.resolved(setting.File)] = true
+		// An inline holder has only a part of what its file means, so the file's own reader must still get it.
+		if holder.Kind != evidence.Inline {
+			r.claimed[r.resolved(setting.File)] = true
+		}
 		if last = setting.File; inForce(setting) {
 			lastInForce = last
 		}
@@ -204,6 +231,10 @@ func (r *reader) hold(holder evidence.Holder) {
 	}
 	if holder.File != "" {
 		holder.Modified = r.tree.Modified(holder.File).UTC()
+		started := r.started[holder.Unit]
+		holder.ChangedSinceStart = (holder.Kind == evidence.Config || holder.Kind == evidence.UnitFiles) && !started.IsZero() && holder.Modified.After(started)
 	}
+	// Holders must not share settings, because each is masked in place.
+	holder.Settings = slices.Clone(holder.Settings)
 	r.snapshot.Holders = append(r.snapshot.Holders, holder)
 }

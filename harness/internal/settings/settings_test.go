@@ -65,13 +65,23 @@ func summary(snapshot evidence.Snapshot) []string {
 			for _, note := range []struct {
 				applies bool
 				text    string
-			}{{s.Overridden, "overridden"}, {s.Rejected != "", "rejected"}, {s.Scope != "", "for " + s.Scope}} {
+			}{{s.Overridden, "overridden"}, {s.Rejected != "", "rejected"}, {s.RunTime, "at run time"}, {s.Scope != "", "for " + s.Scope}} {
 				if note.applies {
 					line += " " + note.text
 				}
 			}
 			lines = append(lines, line)
 		}
+	}
+	for _, idle := range snapshot.Idle {
+		for _, service := range idle.Services {
+			for _, s := range idle.Settings {
+				lines = append(lines, fmt.Sprintf("idle %s: %s=%s %s:%d", service.Unit, s.Name, s.Value, filepath.Base(s.File), s.Line))
+			}
+		}
+	}
+	for _, s := range snapshot.Mentions {
+		lines = append(lines, fmt.Sprintf("mention: %s=%s %s:%d", s.Name, s.Value, filepath.Base(s.File), s.Line))
 	}
 	for _, u := range snapshot.Unread {
 		lines = append(lines, fmt.Sprintf("unread %s:%d", u.File, u.Line))
@@ -142,16 +152,17 @@ func TestOddFilesAreReportedWithTheirCause(t *testing.T) {
 }
 
 func TestFromEnviron(t *testing.T) {
-	if got := FromEnviron([]string{"PATH=/bin", "http_proxy=", "NO_PROXY=", "GOPROXY=off", "my_http_proxy=x"}); got != nil {
+	if got := FromEnviron([]string{"PATH=/bin", "http_proxy=", "NO_PROXY=", "GOPROXY=off", "USE_HTTP_PROXY=true", "KUBE_PROXY=a:1"}); got != nil {
 		t.Errorf("empty variables gave %v", got)
 	}
-	got := FromEnviron([]string{"http_proxy=", "Https_Proxy=http://u:p@s#s%@h", "no_proxy=a", "no_proxy=b", "ALL_PROXY=http://u:p%40:!@h"})
+	got := FromEnviron([]string{"http_proxy=", "Https_Proxy=http://u:p@s#s%@h", "no_proxy=a", "no_proxy=b", "ALL_PROXY=http://u:p%40:!@h", "CONTAINERD_NO_PROXY=c"})
 	want := []evidence.Setting{
 		{Name: "http_proxy", Meaning: evidence.HTTPProxy},
-		{Name: "Https_Proxy", Meaning: evidence.HTTPSProxy, Value: "http://u:p@s#s%@h", Unescaped: "@#%"},
+		{Name: "Https_Proxy", Meaning: evidence.HTTPSProxy, Value: "http://u:REDACTED@h", Unescaped: "@#%"},
 		{Name: "no_proxy", Meaning: evidence.NoProxy, Value: "a"},
 		{Name: "no_proxy", Meaning: evidence.NoProxy, Value: "b", Overridden: true},
-		{Name: "ALL_PROXY", Meaning: evidence.AllProxy, Value: "http://u:p%40:!@h"},
+		{Name: "ALL_PROXY", Meaning: evidence.AllProxy, Value: "http://u:REDACTED@h"},
+		{Name: "CONTAINERD_NO_PROXY", Meaning: evidence.NoProxy, Value: "c", Prefix: "CONTAINERD_"},
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)
@@ -189,25 +200,6 @@ func TestExposed(t *testing.T) {
 	}
 }
 
-func TestMaskPasswords(t *testing.T) {
-	snapshot := read(t, Options{Root: files{
-		"etc/systemd/system/a.service": "[Service]\nEnvironment=\"HTTP_PROXY=http://u:hush/hush@a\" \"HTTPS_PROXY=http://u:hush%%40 hush@b\" NO_PROXY=c\n",
-		"etc/environment":              "http_proxy=http://u:hush#hush@gw:3128\nhttps_proxy=u:hush@gw\nno_proxy=a:1 # ask ann@example.com\n",
-		"etc/default/app":              "P=hush; http_proxy=http://u:$P@gw\n",
-		"etc/gitconfig":                "[http \"https://u:hush@site\"]\nproxy = http://u:hush?@gw\n",
-	}.write(t)})
-	MaskPasswords(&snapshot)
-	text := fmt.Sprintf("%+v", snapshot)
-	if strings.Contains(text, "hush") {
-		t.Errorf("a password is left in %s", text)
-	}
-	for _, kept := range []string{`"HTTP_PROXY=http://u:REDACTED@a" "HTTPS_PROXY=http://u:REDACTED@b" NO_PROXY=c`, "Value:u:REDACTED@gw", "Value:a:1 ", "Unescaped:/"} {
-		if !strings.Contains(text, kept) {
-			t.Errorf("%s is missing from %s", kept, text)
-		}
-	}
-}
-
 // FuzzRead gives the same text to every reader.
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
@@ -228,8 +220,7 @@ func FuzzRead(f *testing.F) {
 	root := names.write(f)
 	f.Fuzz(func(t *testing.T, text string) {
 		must(t, os.WriteFile(root+"/input", []byte(text), 0o644))
-		snapshot := read(t, Options{Root: root, Watch: []string{"/opt"}})
-		MaskPasswords(&snapshot)
+		snapshot := read(t, Options{Root: root, Watch: []string{"/opt"}, Proxies: []string{"h"}})
 		for _, holder := range snapshot.Holders {
 			if !hasValue(holder.Settings) {
 				t.Errorf("a holder has no setting: %+v", holder)

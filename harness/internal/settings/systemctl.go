@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
@@ -24,6 +25,8 @@ type loadedUnit struct {
 	unit
 	pid        int
 	invocation string
+	// started is when the main process began, or the zero time.
+	started time.Time
 }
 
 // systemdRuns is the test of sd_booted(3).
@@ -82,7 +85,17 @@ func parseManagerEnvironment(out string) []evidence.Setting {
 		}
 		environ = append(environ, name+"="+value)
 	}
-	return FromEnviron(environ)
+	return proxyVariables(environ)
+}
+
+// fromMonotonic converts systemd's microseconds since boot. Its other timestamps are given in whole seconds only.
+func fromMonotonic(microseconds string) time.Time {
+	var now unix.Timespec
+	since, _ := strconv.ParseInt(microseconds, 10, 64)
+	if since == 0 || unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) != nil {
+		return time.Time{}
+	}
+	return time.Now().Add(time.Duration(since)*time.Microsecond - time.Duration(now.Nano()))
 }
 
 func parseShow(out string) map[string]*loadedUnit {
@@ -101,11 +114,11 @@ func parseShow(out string) map[string]*loadedUnit {
 			case "InvocationID":
 				u.invocation = value
 			case "ExecMainStartTimestampMonotonic":
-				started = value
+				started, u.started = value, fromMonotonic(value)
 			case "Environment":
 				for _, pair := range syntax.ShownWords(value) {
 					name, value, _ := strings.Cut(pair, "=")
-					if meaning, ok := meaningOf(name); ok {
+					if meaning, ok := meaningOfAssignment(name, value); ok {
 						u.environment.set(name, newSetting(name, meaning, value))
 					}
 				}

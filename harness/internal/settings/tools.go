@@ -1,6 +1,8 @@
 package settings
 
 import (
+	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -10,9 +12,11 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
 )
 
+const dockerDaemonConfig = "/etc/docker/daemon.json"
+
 // readTools reads the configuration of Docker, pip, git, wget and curl: the system's and each user's.
 func (r *reader) readTools(users []user) {
-	r.holdDockerDaemon("/etc/docker/daemon.json")
+	r.holdDockerDaemon(dockerDaemonConfig)
 	for _, tool := range []struct {
 		hold  func(name, home string)
 		files []string
@@ -41,10 +45,9 @@ func (r *reader) holdConfig(exe, client string, settings []evidence.Setting) {
 
 // dockerProxies returns a file's "proxies". Docker decodes with encoding/json, which ignores the case of keys.
 // The client reads only the first value, and unlike the daemon it knows no byte order mark.
-func (r *reader) dockerProxies(name string, client bool) (*file, []syntax.Field) {
-	f := r.open(name)
-	if f == nil {
-		return nil, nil
+func (r *reader) dockerProxies(name string, client bool) (f *file, proxies []syntax.Field, err error) {
+	if f = r.open(name); f == nil {
+		return nil, nil, nil
 	}
 	documents, err := syntax.JSON(f.text)
 	if client && strings.HasPrefix(f.text, "\ufeff") {
@@ -53,7 +56,6 @@ func (r *reader) dockerProxies(name string, client bool) (*file, []syntax.Field)
 		err = nil
 	}
 	r.fault(name, err)
-	var proxies []syntax.Field
 	for _, document := range documents[:min(1, len(documents))] {
 		for _, field := range document.Fields() {
 			if strings.EqualFold(field.Key, "proxies") {
@@ -61,7 +63,7 @@ func (r *reader) dockerProxies(name string, client bool) (*file, []syntax.Field)
 			}
 		}
 	}
-	return f, proxies
+	return f, proxies, err
 }
 
 // optionMeaning knows the ways to spell a variable as a key: no_proxy, no-proxy and noProxy.
@@ -78,7 +80,8 @@ func dockerSettings(f *file, fields []syntax.Field, separator string) []evidence
 	for _, field := range fields {
 		if meaning := optionMeaning(field.Key); meaning != "" {
 			entry, want := syntax.Entry{Name: field.Key, Value: field.Value.Written(), Line: field.Line}, string(meaning)+separator
-			if !strings.EqualFold(field.Key, want) {
+			// The daemon checks each key against the names of its flags, and there the case matters.
+			if !strings.EqualFold(field.Key, want) || separator == "-proxy" && field.Key != want {
 				entry.Rejected = "the key is spelt " + want + " in this file"
 			}
 			config.set(want, f.setting(entry, meaning))
@@ -88,14 +91,26 @@ func dockerSettings(f *file, fields []syntax.Field, separator string) []evidence
 }
 
 func (r *reader) holdDockerDaemon(name string) {
-	f, proxies := r.dockerProxies(name, false)
-	daemon := evidence.Actor{Exe: "dockerd", Unit: "docker.service"}
-	r.hold(evidence.Holder{Kind: evidence.Config, Actor: daemon, Client: "go", Settings: dockerSettings(f, proxies, "-proxy")})
+	f, proxies, err := r.dockerProxies(name, false)
+	if f == nil {
+		return
+	}
+	settings := dockerSettings(f, proxies, "-proxy")
+	why := `dockerd takes a proxy only from "http-proxy", "https-proxy" and "no-proxy" directly under "proxies", and refuses to start on a key that it does not know`
+	if refusal, ok := errors.AsType[*syntax.Error](err); ok {
+		why = fmt.Sprintf("dockerd refuses to start, because line %d is not valid JSON", refusal.Line)
+	}
+	var known []syntax.Entry
+	for _, setting := range settings {
+		known = append(known, syntax.Entry{Name: setting.Name})
+	}
+	settings = append(settings, rejected(f, r.ignoredIn(f.text, known), nil, why)...)
+	r.hold(evidence.Holder{Kind: evidence.Config, Actor: evidence.Actor{Exe: "dockerd", Unit: "docker.service"}, Client: "go", Settings: settings, TakesNoProxy: true})
 }
 
 // holdDockerClient names no client model: the values are handed to whatever runs in containers.
 func (r *reader) holdDockerClient(name, _ string) {
-	f, daemons := r.dockerProxies(name, true)
+	f, daemons, _ := r.dockerProxies(name, true)
 	for i, daemon := range daemons {
 		fields := daemon.Value.Fields()
 		if daemon.Value.IsScalar() {
@@ -109,7 +124,7 @@ func (r *reader) holdDockerClient(name, _ string) {
 				settings[i].Rejected = `it stands neither under "default" nor under a daemon's URL`
 			}
 		}
-		r.hold(evidence.Holder{Kind: evidence.Config, Name: daemon.Key, Actor: evidence.Actor{Exe: "docker"}, Settings: settings})
+		r.hold(evidence.Holder{Kind: evidence.Config, Name: daemon.Key, Actor: evidence.Actor{Exe: "docker"}, Settings: settings, ForContainers: true, TakesNoProxy: true})
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ type unit struct {
 	// command is the first ExecStart=.
 	command      []string
 	commandPlace evidence.Place
+	// texts are the commands, and the variables other than the proxy's.
+	texts []unitText
 	// pam marks a service to which PAM adds variables.
 	pam, masked bool
 	// installed is false for a name that has only drop-ins.
@@ -56,31 +59,48 @@ func (r *reader) applyUnitFiles(u *unit, names []string, specifier func(byte) (s
 			if d.Section == "Service" {
 				u.apply(f, d, specifier)
 			}
-			u.environment.applyDirective(f, d, "Service", "Environment", specifier)
+			r.applyDirective(&u.environment, f, d, "Service", "Environment", specifier)
 		}
 	}
 }
 
-// applyDirective applies Environment= or DefaultEnvironment=. A near miss is kept as rejected, since its author expects it to work.
-func (a *assignments) applyDirective(f *file, d syntax.Directive, section, key string, specifier func(byte) (string, bool)) {
-	misplaced := ""
-	switch {
-	case !strings.EqualFold(d.Key, key):
-		if _, ok := meaningOf(d.Key); ok {
-			a.assign(f, syntax.Entry{Name: d.Key, Value: d.Value, Line: d.Line, Rejected: key + "= is missing before it"})
-		}
+// freeText matches the directives whose values may well name a proxy variable without setting it.
+var freeText = regexp.MustCompile(`^(Exec|Condition|Assert|X-|Description$|Documentation$|(Unset|Pass)Environment$|SetCredential|StandardInput|LogExtraFields$)`)
+
+// applyDirective applies Environment= or DefaultEnvironment=. Whatever else looks like
+// a proxy variable is kept as rejected, since its author expects it to work.
+func (r *reader) applyDirective(env *assignments, f *file, d syntax.Directive, section, key string, specifier func(byte) (string, bool)) {
+	// systemd passes over X- sections on purpose. Podman's generator keeps a quadlet's own lines in one.
+	if strings.HasPrefix(d.Section, "X-") {
 		return
-	case d.Key != key:
-		misplaced = fmt.Sprintf("systemd knows %s=, not %s=", key, d.Key)
-	case d.Section != section:
-		misplaced = fmt.Sprintf("it is not in the [%s] section", section)
-	case d.Value == "":
-		a.reset()
 	}
-	for _, entry := range d.Assignments(specifier) {
-		entry.Rejected = cmp.Or(misplaced, entry.Rejected)
-		a.assign(f, entry)
+	var entries []syntax.Entry
+	why := "systemd does not read the line as " + key + "=NAME=value; check its spelling"
+	switch _, isVariable := meaningOf(d.Key); {
+	case isVariable:
+		entries = []syntax.Entry{{Name: d.Key, Value: d.Value, Line: d.Line, Rejected: key + "= is missing before it"}}
+	case strings.EqualFold(d.Key, key):
+		misplaced := ""
+		if d.Key != key {
+			misplaced = fmt.Sprintf("systemd knows %s=, not %s=", key, d.Key)
+		} else if d.Section != section {
+			misplaced = fmt.Sprintf("it is not in the [%s] section", section)
+		} else if d.Value == "" {
+			env.reset()
+		}
+		entries = d.Assignments(specifier)
+		for i := range entries {
+			entries[i].Rejected = cmp.Or(misplaced, entries[i].Rejected)
+		}
+	case !r.mentionsProxy(d.Key + d.Value), freeText.MatchString(d.Key):
+		return
 	}
+	env.assign(f, entries...)
+	ignored := r.ignoredIn(d.Key+"="+d.Value, entries)
+	for i := range ignored {
+		ignored[i].Line = d.Line
+	}
+	env.merge(rejected(f, ignored, env.all, why))
 }
 
 func (u *unit) apply(f *file, d syntax.Directive, specifier func(byte) (string, bool)) {
@@ -95,6 +115,7 @@ func (u *unit) apply(f *file, d syntax.Directive, specifier func(byte) (string, 
 		}
 		return list
 	}
+	u.keepText(f, d, specifier)
 	switch d.Key {
 	case "EnvironmentFile":
 		value, err := syntax.Specifiers(d.Value, specifier)
@@ -123,6 +144,38 @@ func (u *unit) apply(f *file, d syntax.Directive, specifier func(byte) (string, 
 	}
 }
 
+// keepText keeps a command or a variable for holdUnitText.
+func (u *unit) keepText(f *file, d syntax.Directive, specifier func(byte) (string, bool)) {
+	switch {
+	case d.Value == "":
+		u.texts = slices.DeleteFunc(u.texts, func(text unitText) bool { return text.key == d.Key })
+	case d.Key == "Environment":
+		for _, entry := range d.Assignments(specifier) {
+			if _, isProxy := meaningOf(entry.Name); !isProxy && entry.Rejected == "" {
+				u.texts = append(u.texts, variableText(d.Key, f, entry))
+			}
+		}
+	case strings.HasPrefix(d.Key, "Exec"):
+		words := d.Words()
+		for i := range words {
+			words[i].Text, _ = syntax.Specifiers(words[i].Text, specifier)
+		}
+		u.texts = append(u.texts, unitText{d.Key, f, words})
+	}
+}
+
+func (r *reader) eachEnvironmentFile(u *unit, visit func(*file, []syntax.Entry)) {
+	for _, source := range u.environmentFiles {
+		for _, name := range r.glob(source.pattern) {
+			if f := r.open(name); f != nil {
+				entries, err := syntax.EnvironmentFile(f.text)
+				r.fault(name, err)
+				visit(f, entries)
+			}
+		}
+	}
+}
+
 // environmentOf merges a service's sources in the order of systemd.exec(5).
 // Base is the manager's environment, and init is PID 1's own.
 func (r *reader) environmentOf(u *unit, base, init []evidence.Setting) []evidence.Setting {
@@ -134,15 +187,10 @@ func (r *reader) environmentOf(u *unit, base, init []evidence.Setting) []evidenc
 		}
 	}
 	env.merge(u.environment.all)
-	for _, source := range u.environmentFiles {
-		for _, name := range r.glob(source.pattern) {
-			if f := r.open(name); f != nil {
-				entries, err := syntax.EnvironmentFile(f.text)
-				r.fault(name, err)
-				env.assign(f, entries...)
-			}
-		}
-	}
+	r.eachEnvironmentFile(u, func(f *file, entries []syntax.Entry) {
+		env.assign(f, entries...)
+		env.merge(rejected(f, r.ignoredIn(f.text, entries), env.all, "systemd reads only NAME=value lines from an EnvironmentFile="))
+	})
 	for _, word := range u.unset {
 		name, value, exact := strings.Cut(word, "=")
 		if i, ok := env.current[name]; ok && (!exact || env.all[i].Value == value) {
@@ -173,7 +221,7 @@ func (u *unit) throughEnv(env *assignments) []string {
 			return args
 		default:
 			// A value with $ is systemd's to expand, and nearly always hands a variable on as it is.
-			if meaning, ok := meaningOf(name); ok && !strings.Contains(value, "${") {
+			if meaning, ok := meaningOfAssignment(name, value); ok && !strings.Contains(value, "${") {
 				setting := newSetting(name, meaning, value)
 				setting.Place = u.commandPlace
 				env.set(name, setting)
@@ -211,7 +259,7 @@ func (r *reader) defaultEnvironment() []evidence.Setting {
 			directives, err := syntax.Unit(f.text)
 			r.fault(name, err)
 			for _, d := range directives {
-				env.applyDirective(f, d, "Manager", "DefaultEnvironment", r.machineSpecifier)
+				r.applyDirective(&env, f, d, "Manager", "DefaultEnvironment", r.machineSpecifier)
 			}
 		}
 	}

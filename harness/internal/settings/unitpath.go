@@ -150,6 +150,11 @@ func (p *unitPath) names(more []string) []unitName {
 	return slices.SortedFunc(maps.Keys(set), func(a, b unitName) int { return strings.Compare(a.String(), b.String()) })
 }
 
+// hasPackagedUnits reports whether the tree has the distribution's own units. A copy of /etc alone does not.
+func (p *unitPath) hasPackagedUnits() bool {
+	return p.isDir("/usr/lib/systemd/system") || p.isDir("/lib/systemd/system")
+}
+
 // fragment returns the unit's main file, if there is one, and whether that masks it.
 func (p *unitPath) fragment(name unitName) (fragment string, masked bool) {
 	fragment = p.fragments[name]

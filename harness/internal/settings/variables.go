@@ -17,24 +17,54 @@ var variableMeanings = map[string]evidence.Meaning{
 	"no_proxy":    evidence.NoProxy,
 }
 
-// meaningOf accepts any letter case, as Python does.
-func meaningOf(variable string) (evidence.Meaning, bool) {
-	if len(variable) < len("no_proxy") || len(variable) > len("https_proxy") {
-		return "", false
+// splitVariable recognises a proxy variable in any letter case, as Python does, and under a prefix such as CONTAINERD_.
+func splitVariable(name string) (prefix string, meaning evidence.Meaning) {
+	const suffix = "_proxy"
+	stem := len(name) - len(suffix)
+	if stem < 0 || !strings.EqualFold(name[stem:], suffix) || !syntax.IsName(name) {
+		return "", ""
 	}
-	meaning, ok := variableMeanings[strings.ToLower(variable)]
-	return meaning, ok
+	start := strings.LastIndexByte(name[:stem], '_') + 1
+	if meaning = variableMeanings[strings.ToLower(name[start:])]; meaning == "" {
+		return "", ""
+	}
+	return name[:start], meaning
+}
+
+func meaningOf(variable string) (evidence.Meaning, bool) {
+	_, meaning := splitVariable(variable)
+	return meaning, meaning != ""
+}
+
+// meaningOfAssignment is meaningOf, except that it knows USE_HTTP_PROXY=true for a switch.
+func meaningOfAssignment(name, value string) (evidence.Meaning, bool) {
+	prefix, meaning := splitVariable(name)
+	isAddress := meaning == evidence.NoProxy || value == "" || strings.ContainsAny(value, ":.${")
+	return meaning, meaning != "" && (prefix == "" || isAddress && !isSwitch(value))
+}
+
+func isSwitch(value string) bool {
+	return slices.Contains([]string{"true", "false", "yes", "no", "on", "off", "0", "1"}, strings.ToLower(value))
 }
 
 func mentionsVariable(text string) bool { return strings.Contains(strings.ToLower(text), "_proxy") }
 
-// FromEnviron picks the proxy variables from NAME=value pairs. It returns nil if all are
-// empty. Otherwise it keeps the empty ones, since they can hide the other letter case.
+// FromEnviron picks the proxy variables from NAME=value pairs, without their passwords. It returns nil
+// if all are empty. Otherwise it keeps the empty ones, since they can hide the other letter case.
 func FromEnviron(environ []string) []evidence.Setting {
+	settings := proxyVariables(environ)
+	for i := range settings {
+		settings[i] = withoutSecrets(settings[i], false)
+	}
+	return settings
+}
+
+// proxyVariables is FromEnviron with the values as they are.
+func proxyVariables(environ []string) []evidence.Setting {
 	var settings []evidence.Setting
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
-		if meaning, ok := meaningOf(name); ok {
+		if meaning, ok := meaningOfAssignment(name, value); ok {
 			setting := newSetting(name, meaning, value)
 			// getenv finds the first of a repeated name.
 			setting.Overridden = slices.ContainsFunc(settings, func(s evidence.Setting) bool { return s.Name == name })
@@ -49,6 +79,7 @@ func FromEnviron(environ []string) []evidence.Setting {
 
 func newSetting(name string, meaning evidence.Meaning, value string) evidence.Setting {
 	setting := evidence.Setting{Name: name, Meaning: meaning, Value: value}
+	setting.Prefix, _ = splitVariable(name)
 	if meaning != evidence.NoProxy {
 		setting.Unescaped = unescapedIn(passwordOf(value))
 	}
@@ -136,9 +167,9 @@ func (a *assignments) merge(variables []evidence.Setting) {
 // assign applies those of a file's entries that are proxy variables.
 func (a *assignments) assign(f *file, entries ...syntax.Entry) {
 	for _, entry := range entries {
-		if meaning, ok := meaningOf(entry.Name); ok && entry.Unset {
+		if meaning, ok := meaningOfAssignment(entry.Name, entry.Value); ok && entry.Unset && entry.Rejected == "" {
 			a.unset(entry.Name)
-		} else if ok {
+		} else if ok && !entry.Unset {
 			a.set(entry.Name, f.setting(entry, meaning))
 		}
 	}
@@ -146,6 +177,6 @@ func (a *assignments) assign(f *file, entries ...syntax.Entry) {
 
 func (f *file) setting(entry syntax.Entry, meaning evidence.Meaning) evidence.Setting {
 	setting := newSetting(entry.Name, meaning, entry.Value)
-	setting.Place, setting.Rejected = f.place(entry.Line), entry.Rejected
+	setting.Place, setting.Rejected, setting.RunTime = f.place(entry.Line), entry.Rejected, entry.RunTime
 	return setting
 }

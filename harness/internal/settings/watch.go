@@ -37,14 +37,16 @@ func (r *reader) readWatched() {
 
 var (
 	looksLikeUnit     = regexp.MustCompile(`(?m)^\W*\[Service\]`)
+	looksLikeQuadlet  = regexp.MustCompile(`(?m)^\[(Container|Kube|Pod|Build|Image)\]`)
 	looksLikeApt      = regexp.MustCompile(`(?im)^\W*Acquire\s*(::|\{)`)
 	looksLikeDocument = regexp.MustCompile(`\A\x{feff}?\s*(\{|---)|(?m:^(apiVersion|kind):)`)
 	looksLikeScript   = regexp.MustCompile(`\A#!|(?m:^\s*export\s)`)
 	looksLikeINI      = regexp.MustCompile(`(?m)^\s*\[[^\]\n]+\]\]?\s*$`)
 )
 
-// holdAnyFormat picks a reader by the file's name, or else by its content.
+// holdAnyFormat picks a reader by the file's name, or else by its content. What that reader does not see is added as inline settings.
 func (r *reader) holdAnyFormat(f *file) {
+	defer r.holdRestOf(f)
 	base, ext, home := strings.TrimPrefix(path.Base(f.name), "."), path.Ext(f.name), path.Dir(f.name)
 	switch {
 	case base == "curlrc":
@@ -63,11 +65,11 @@ func (r *reader) holdAnyFormat(f *file) {
 		r.holdScript(f)
 	case isDocument(f.name) || looksLikeDocument.MatchString(f.text):
 		r.holdDocuments(f, r.holdManifest(f))
-	case looksLikeUnit.MatchString(f.text):
+	case looksLikeUnit.MatchString(f.text) && !looksLikeQuadlet.MatchString(f.text):
 		u := &unit{}
 		r.applyUnitFiles(u, []string{f.name}, r.unitSpecifiers(parseUnitName(base), f.name))
-		actor, client := r.programOf(u)
-		r.hold(evidence.Holder{Kind: evidence.EnvFile, Actor: actor, Client: client, Settings: r.environmentOf(u, nil, nil)})
+		actor := r.programOf(u)
+		r.hold(evidence.Holder{Kind: evidence.EnvFile, Actor: actor, Client: r.clientOf(actor), Settings: r.environmentOf(u, nil, nil)})
 	case looksLikeApt.MatchString(f.text):
 		r.holdApt(f.name)
 	case looksLikeScript.MatchString(f.text):
@@ -75,7 +77,7 @@ func (r *reader) holdAnyFormat(f *file) {
 	case ext == ".toml" || ext == ".ini" || looksLikeINI.MatchString(f.text):
 		r.holdOptions(f)
 	default:
-		r.holdEnvironmentFile(f)
+		r.holdEnvironmentFile(f, false)
 	}
 }
 
@@ -87,7 +89,18 @@ func anyMeaning(key, value string) evidence.Meaning {
 	if value == "true" || value == "false" {
 		return ""
 	}
+	if meaning, ok := meaningOfAssignment(key, value); ok && key == strings.ToUpper(key) {
+		return meaning
+	}
 	return optionMeaning(key)
+}
+
+// mayExpand marks the values that name a variable, since a program of unknown kind may expand it.
+func mayExpand(settings []evidence.Setting) []evidence.Setting {
+	for i := range settings {
+		settings[i].RunTime = syntax.RefersToVariable(settings[i].Value)
+	}
+	return settings
 }
 
 // holdDocuments reads YAML or JSON of an unknown schema: each mapping or list with settings is a holder.
@@ -122,7 +135,7 @@ func (r *reader) holdDocuments(f *file, documents []syntax.Node) {
 				search(item, where+"[]")
 			}
 		}
-		r.hold(evidence.Holder{Kind: evidence.Config, Name: strings.TrimPrefix(where, "."), Settings: config.all})
+		r.hold(evidence.Holder{Kind: evidence.Config, Name: strings.TrimPrefix(where, "."), Settings: mayExpand(config.all), TakesNoProxy: path.Ext(f.name) == ".json"})
 	}
 	for _, document := range documents {
 		search(document, "")
@@ -137,5 +150,5 @@ func (r *reader) holdOptions(f *file) {
 			config.set(entry.Section+"."+entry.Name, f.setting(entry, meaning))
 		}
 	}
-	r.hold(evidence.Holder{Kind: evidence.Config, Settings: config.all})
+	r.hold(evidence.Holder{Kind: evidence.Config, Settings: mayExpand(config.all)})
 }

@@ -208,13 +208,13 @@ func (h *Holder) Files() []string {
 // Who names the holder in a sentence.
 func (h *Holder) Who() string {
 	switch {
-	case h.Kind == evidence.Manifest && h.Name != "":
+	case (h.Kind == evidence.Manifest || h.Kind == evidence.Inline) && h.Name != "":
 		return "container " + h.Name + " of " + path.Base(h.File)
 	case h.Kind == evidence.Login:
 		return "a login shell"
 	case h.Unit != "" && !h.IsProcess():
 		return h.Unit
-	case h.IsProcess():
+	case h.IsProcess(), h.Kind == evidence.Inline && h.File == "":
 		return component.Name(h.Actor)
 	}
 	return h.File
@@ -236,7 +236,7 @@ func (h *Holder) DecidesRoutes() bool {
 	case h.Kind == evidence.Config:
 		// Most configuration files, apt.conf and dnf.conf among them, have no place for a no_proxy. Docker's have.
 		return h.OwnNoProxy() != nil || path.Ext(h.File) == ".json"
-	case h.Kind == evidence.UnitLoaded:
+	case h.Kind == evidence.UnitLoaded, h.Kind == evidence.Inline:
 		return false
 	case h.Kind == evidence.UnitFiles:
 		// The process normally decides, since a wrapper may have added to what the files say.

@@ -19,7 +19,7 @@ type State struct {
 }
 
 var kindOrder = []evidence.HolderKind{
-	evidence.UnitFiles, evidence.Manifest, evidence.Config, evidence.EnvFile, evidence.Login,
+	evidence.UnitFiles, evidence.Manifest, evidence.Config, evidence.EnvFile, evidence.Inline, evidence.Login,
 	evidence.UnitLoaded, evidence.Running, evidence.Seen,
 }
 
@@ -51,7 +51,7 @@ func newState(components []scenario.Component, snapshot evidence.Snapshot, past 
 	for i, service := range snapshot.Services {
 		s.units[service.Unit] = &Unit{Service: &snapshot.Services[i]}
 	}
-	for _, source := range snapshot.Holders {
+	for _, source := range slices.Concat(snapshot.Holders, forbiddenIdle(components, snapshot)) {
 		h := newHolder(source, s)
 		s.All = append(s.All, h)
 		s.addToUnit(h)
@@ -70,4 +70,19 @@ func newState(components []scenario.Component, snapshot evidence.Snapshot, past 
 		u.Outdated = u.outdated()
 	}
 	return s
+}
+
+// forbiddenIdle makes a holder of each stopped service that a forbidden component names, with the settings that it would start with.
+// The settings of all other stopped services are judged once, at the file that gives them to every service.
+func forbiddenIdle(components []scenario.Component, snapshot evidence.Snapshot) []evidence.Holder {
+	var found []evidence.Holder
+	for _, idle := range snapshot.Idle {
+		for _, service := range idle.Services {
+			c := component.Of(components, snapshot.Node, service, nil)
+			if c != nil && c.Proxy == scenario.Forbidden && (c.Match.Unit != "" || c.Match.Exe != "") {
+				found = append(found, evidence.Holder{Kind: evidence.UnitFiles, Actor: service, Settings: idle.Settings})
+			}
+		}
+	}
+	return found
 }

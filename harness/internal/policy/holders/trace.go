@@ -67,7 +67,7 @@ func (s *State) scopes(h *Holder) []string {
 	switch {
 	case h.Kind == evidence.Config, h.Kind == evidence.EnvFile && h.Exe != "":
 		return nil
-	case h.Kind == evidence.Manifest:
+	case h.Kind == evidence.Manifest, h.Kind == evidence.Inline && h.Pod != "":
 		return podScopes(h.Pod)[:1]
 	case h.Pod != "":
 		return podScopes(h.Pod)

@@ -78,6 +78,9 @@ func (u *Unit) outdated() []string {
 	}
 	for _, set := range u.Main.Effective() {
 		from, traced := u.Main.origins[set]
+		if set.OtherPassword && !u.needsNoRestartFor(from.File) {
+			names = include(names, set.Name)
+		}
 		if u.Files.Value(set.Name) == "" && (traced || u.Service.Unwrapped || u.Loaded.Value(set.Name) == set.Value) && !u.needsNoRestartFor(from.File) {
 			names = include(names, set.Name)
 		}

@@ -47,14 +47,19 @@ func Describe(pid int) (evidence.Actor, error) {
 	}
 
 	if LanguageOf(actor.Exe) != "" {
-		cmdline, _ := os.ReadFile(Path(pid, "cmdline"))
-		actor.Script = ScriptOf(actor.Exe, strings.Split(strings.TrimSuffix(string(cmdline), "\x00"), "\x00")[1:])
+		actor.Script = ScriptOf(actor.Exe, Arguments(pid))
 		if strings.Contains(actor.Script, "/") && !path.IsAbs(actor.Script) {
 			cwd, _ := os.Readlink(Path(pid, "cwd"))
 			actor.Script = path.Join(cwd, actor.Script)
 		}
 	}
 	return actor, err
+}
+
+// Arguments returns a process's command line without the program's name.
+func Arguments(pid int) []string {
+	cmdline, _ := os.ReadFile(Path(pid, "cmdline"))
+	return strings.Split(strings.TrimSuffix(string(cmdline), "\x00"), "\x00")[1:]
 }
 
 // isSSHLogin tells a login from the SSH server itself. Without logind, both share the server's cgroup.

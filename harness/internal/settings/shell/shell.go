@@ -22,8 +22,10 @@ const (
 	// maxOpenings bounds the parser's recursion.
 	maxOpenings = 50_000
 
-	// computed marks a text that only running a command would tell.
+	// computed marks a text that only running the script would tell.
 	computed = "\uf8fe"
+	// unknownText is shown for the result of a command or of an expansion that is not followed.
+	unknownText = "$(...)" + computed
 	// carriageReturn stands in for \r, which the parser drops and a shell keeps.
 	carriageReturn = "\uf8ff"
 )
@@ -41,8 +43,6 @@ type Files interface {
 type Assignment struct {
 	syntax.Entry
 	File string
-	// Computed marks a value that comes from a command, and so is unknown.
-	Computed bool
 }
 
 // Shell is the state that scripts share.
@@ -51,6 +51,8 @@ type Shell struct {
 	Assignments []Assignment
 	// Touched names every variable that may have changed, if only for one command, as in "NAME=value exec program".
 	Touched []string
+	// UnknownCaller says that the script may be given variables that this shell lacks. A value that uses one is then known only at run time.
+	UnknownCaller bool
 
 	files                Files
 	values               map[string]string
@@ -60,10 +62,11 @@ type Shell struct {
 	exportAll            bool
 	statements, expanded int
 
-	file     string
-	depth    int
-	doubtful bool // the branch may not really be taken
-	returned bool
+	file      string
+	depth     int
+	doubtful  bool // the branch may not really be taken
+	returned  bool
+	assigning bool
 }
 
 type function struct {
@@ -121,7 +124,7 @@ func (s *Shell) Run(name, text string) {
 		}
 		s.list(statements)
 		if bad, ok := errors.AsType[sh.ParseError](fault); ok {
-			fault = &syntax.Error{Line: int(bad.Pos.Line()), Cause: "bad shell syntax: " + strings.ReplaceAll(bad.Text, carriageReturn, `\r`)}
+			fault = syntax.LibraryError(int(bad.Pos.Line()), "shell syntax", strings.ReplaceAll(bad.Text, carriageReturn, `\r`))
 		}
 		if fault != nil && !s.returned {
 			s.files.Fault(name, fault)
@@ -327,7 +330,9 @@ func (s *Shell) assign(assign *sh.Assign) {
 	if assign.Name == nil || assign.Index != nil || assign.Array != nil {
 		return
 	}
+	s.assigning = true
 	value := s.word(assign.Value)
+	s.assigning = false
 	if assign.Append {
 		value = s.bounded(s.values[assign.Name.Value] + value)
 	}
@@ -337,6 +342,8 @@ func (s *Shell) assign(assign *sh.Assign) {
 func (s *Shell) set(name, value string, at sh.Node) {
 	s.values[name], s.Touched = value, append(s.Touched, name)
 	s.exported[name] = s.exported[name] || s.exportAll
-	entry := syntax.Entry{Name: name, Value: strings.ReplaceAll(value, carriageReturn, "\r"), Line: int(at.Pos().Line())}
-	s.Assignments = append(s.Assignments, Assignment{entry, s.file, strings.Contains(value, computed)})
+	entry := syntax.Entry{Name: name, Value: withoutMarks.Replace(value), Line: int(at.Pos().Line()), RunTime: strings.Contains(value, computed)}
+	s.Assignments = append(s.Assignments, Assignment{entry, s.file})
 }
+
+var withoutMarks = strings.NewReplacer(carriageReturn, "\r", computed, "")

@@ -25,7 +25,7 @@ func exported(script string) (value string, isComputed bool, faults []error) {
 	s.SourceOnce("/script")
 	for _, assignment := range s.Assignments {
 		if assignment.Name == "v" && s.Exported("v") {
-			value, isComputed = assignment.Value, assignment.Computed
+			value, isComputed = assignment.Value, assignment.RunTime
 		}
 	}
 	return value, isComputed, files.faults

@@ -35,7 +35,7 @@ func (s *Shell) parts(parts []sh.WordPart, quoted bool) string {
 		case *sh.ParamExp:
 			out.WriteString(s.parameter(part))
 		default:
-			out.WriteString(computed)
+			out.WriteString(unknownText)
 		}
 		if out.Len() > maxValue {
 			break
@@ -46,7 +46,7 @@ func (s *Shell) parts(parts []sh.WordPart, quoted bool) string {
 
 func (s *Shell) bounded(text string) string {
 	if s.expanded += len(text); len(text) > maxValue || s.spent() {
-		return computed
+		return unknownText
 	}
 	return text
 }
@@ -64,9 +64,13 @@ func unescape(text string, quoted bool) string {
 
 func (s *Shell) parameter(p *sh.ParamExp) string {
 	if p.Param == nil || p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil || !sh.ValidName(p.Param.Value) {
-		return computed
+		return unknownText
 	}
 	value, isSet := s.values[p.Param.Value]
+	// "no_proxy=$no_proxy,more" is an idiom that expects the variable to be unset at times.
+	if p.Exp == nil && !isSet && s.UnknownCaller && s.assigning && !strings.HasSuffix(strings.ToLower(p.Param.Value), "_proxy") {
+		return "${" + p.Param.Value + "}" + computed
+	}
 	if p.Exp == nil {
 		return value
 	}
@@ -86,7 +90,7 @@ func (s *Shell) parameter(p *sh.ParamExp) string {
 		}
 		return ""
 	}
-	return computed
+	return unknownText
 }
 
 func (s *Shell) words(words []*sh.Word) []string {

@@ -41,7 +41,7 @@ func Documents(text string) ([]Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			fault := &Error{Cause: "bad YAML: " + yamlFault.ReplaceAllString(err.Error(), "")}
+			fault := LibraryError(0, "YAML", yamlFault.ReplaceAllString(err.Error(), ""))
 			if match := yamlFault.FindStringSubmatch(err.Error()); match != nil {
 				fault.Line, _ = strconv.Atoi(match[1])
 			}

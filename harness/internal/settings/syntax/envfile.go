@@ -33,7 +33,7 @@ func EnvironmentFile(text string) ([]Entry, error) {
 		if !utf8.ValidString(entry.Name) || !utf8.ValidString(entry.Value) {
 			return nil, &Error{line, "it is not UTF-8, so systemd loads nothing from the file"}
 		}
-		if !isName(entry.Name) {
+		if !IsName(entry.Name) {
 			entry.Name, entry.Rejected = misnamed(entry.Name)
 		}
 		entries = append(entries, entry)

@@ -22,7 +22,7 @@ func JSON(text string) ([]Node, error) {
 			err = io.ErrUnexpectedEOF
 		}
 		if err != nil {
-			return documents, &Error{p.lineNow(), "bad JSON: " + err.Error()}
+			return documents, LibraryError(p.lineNow(), "JSON", err.Error())
 		}
 		documents = append(documents, Node{node})
 	}

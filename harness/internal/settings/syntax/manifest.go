@@ -21,13 +21,17 @@ type Container struct {
 	Command string
 	// Env is in the order that Kubernetes applies it: envFrom, then env. A leading env command comes last.
 	Env []Entry
+	// EnvFrom names the ConfigMaps and Secrets under envFrom that are not at hand.
+	EnvFrom []Entry
+	// Words are those of the command and its arguments.
+	Words []Word
 }
 
 // Containers finds every container in a file's documents. It looks for pod
 // specs at any depth, which covers custom workloads as well as the built-in ones.
-// A reference to a ConfigMap or a Secret is followed if the same file defines it.
-func Containers(documents []Node) ([]Container, error) {
-	m := manifest{data: map[string][]Entry{}}
+// A reference to a ConfigMap or a Secret is followed if these documents define it, or else elsewhere does.
+func Containers(documents []Node, elsewhere Stores) ([]Container, error) {
+	m := manifest{data: Stores{}, elsewhere: elsewhere}
 	objects, seen := slices.Clone(documents), map[Node]bool{}
 	for i := 0; i < len(objects); i++ {
 		object := objects[i]
@@ -54,10 +58,23 @@ func Containers(documents []Node) ([]Container, error) {
 	return m.containers, nil
 }
 
+// Stores holds the data of ConfigMaps and Secrets, under keys such as "ConfigMap/name".
+type Stores map[string][]Entry
+
+// Add adds the ConfigMaps and Secrets among a file's documents.
+func (s Stores) Add(documents []Node) {
+	m := manifest{data: s}
+	for _, object := range documents {
+		if kind := object.Get("kind").Text(); kind == "ConfigMap" || kind == "Secret" {
+			m.remember(kind, object)
+		}
+	}
+}
+
 type manifest struct {
-	data       map[string][]Entry // by kind and name
-	containers []Container
-	work       int
+	data, elsewhere Stores
+	containers      []Container
+	work            int
 }
 
 func (m *manifest) spend(work int) bool {
@@ -111,14 +128,19 @@ var reference = regexp.MustCompile(`\$\$|\$\([^()]+\)`)
 
 func (m *manifest) container(node Node, container Container) Container {
 	container.Name = node.Get("name").Text()
-	known := map[string]string{}
+	known := map[string]Entry{}
 	add := func(entry Entry) bool {
-		known[entry.Name] = entry.Value
+		known[entry.Name] = entry
 		container.Env = append(container.Env, entry)
 		return m.spend(1 + len(entry.Value)>>10)
 	}
 	for _, source := range node.Get("envFrom").Items() {
-		for _, entry := range m.referred(source.Get("configMapRef"), source.Get("secretRef")) {
+		configMap, secret := source.Get("configMapRef"), source.Get("secretRef")
+		entries := m.referred(configMap, secret)
+		if len(entries) == 0 {
+			container.EnvFrom = append(container.EnvFrom, Entry{Name: configMap.Get("name").Text() + secret.Get("name").Text(), Line: source.Line()})
+		}
+		for _, entry := range entries {
 			if entry.Name = source.Get("prefix").Text() + entry.Name; !add(entry) {
 				return container
 			}
@@ -131,22 +153,32 @@ func (m *manifest) container(node Node, container Container) Container {
 			if match == "$$" {
 				return "$"
 			}
-			value, ok := known[match[2:len(match)-1]]
-			if room -= len(value); !ok || room < 0 {
+			other, ok := known[match[2:len(match)-1]]
+			if room -= len(other.Value); !ok || other.RunTime || room < 0 {
+				entry.RunTime = true
 				return match
 			}
-			return value
+			return other.Value
 		})
 		configMap, secret := variable.Get("valueFrom", "configMapKeyRef"), variable.Get("valueFrom", "secretKeyRef")
 		key := cmp.Or(configMap.Get("key").Text(), secret.Get("key").Text())
+		if variable.Get("valueFrom").Fields() != nil {
+			entry.Value, entry.RunTime = "$(valueFrom)", true
+		}
 		for _, stored := range m.referred(configMap, secret) {
 			if stored.Name == key {
-				entry.Value = stored.Value
+				entry.Value, entry.RunTime = stored.Value, false
 			}
 		}
 		if !add(entry) {
 			return container
 		}
+	}
+	for _, word := range slices.Concat(node.Get("command").Items(), node.Get("args").Items()) {
+		if !m.spend(1 + len(word.Text())>>10) {
+			return container
+		}
+		container.Words = append(container.Words, Word{Text: word.Text(), Line: word.Line()})
 	}
 	if command := node.Get("command").Items(); len(command) > 0 {
 		container.Command = command[0].Text()
@@ -156,7 +188,7 @@ func (m *manifest) container(node Node, container Container) Container {
 			}
 			if name, value, assigns := strings.Cut(word.Text(), "="); !assigns {
 				container.Command = name
-			} else if !add(Entry{Name: name, Value: value, Line: word.Line()}) {
+			} else if !add(Entry{Name: name, Value: value, Line: word.Line(), RunTime: strings.Contains(value, "$(")}) {
 				break
 			}
 		}
@@ -165,7 +197,18 @@ func (m *manifest) container(node Node, container Container) Container {
 }
 
 func (m *manifest) referred(configMap, secret Node) []Entry {
-	entries := slices.Concat(m.data["ConfigMap/"+configMap.Get("name").Text()], m.data["Secret/"+secret.Get("name").Text()])
+	key, reference := "ConfigMap/"+configMap.Get("name").Text(), configMap
+	if secret.Exists() {
+		key, reference = "Secret/"+secret.Get("name").Text(), secret
+	}
+	entries, ok := m.data[key]
+	if !ok {
+		// Their own lines are another file's.
+		entries = slices.Clone(m.elsewhere[key])
+		for i := range entries {
+			entries[i].Line = reference.Line()
+		}
+	}
 	m.spend(len(entries))
 	return entries
 }

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"fmt"
 	"iter"
 	"os"
 	"regexp"
@@ -9,7 +10,8 @@ import (
 
 // PAMEnvironment parses /etc/environment as pam_env does: a # ends the line
 // even inside quotes, a carriage return is text, and nothing is expanded.
-func PAMEnvironment(text string) []Entry {
+// pam_env gives up at the first line of more than longest bytes.
+func PAMEnvironment(text string, longest int) []Entry {
 	var entries []Entry
 	for number, line := range pamLines(text) {
 		name, value, assigns := strings.Cut(strings.TrimPrefix(line, "export "), "=")
@@ -20,7 +22,7 @@ func PAMEnvironment(text string) []Entry {
 			}
 		}
 		entry := Entry{Name: name, Value: value, Line: number, Unset: !assigns}
-		if name == "" || !isName("_"+name) {
+		if name == "" || !IsName("_"+name) {
 			if !assigns {
 				continue
 			}
@@ -28,13 +30,34 @@ func PAMEnvironment(text string) []Entry {
 		}
 		entries = append(entries, entry)
 	}
+	return rejectFromLongLine(entries, text, longest)
+}
+
+// rejectFromLongLine marks the entries on and after the first line that overflows pam_env's buffer. Continuation lines share the buffer.
+func rejectFromLongLine(entries []Entry, text string, longest int) []Entry {
+	first, used := 1, 0
+	for number, line := range lines(text) {
+		if used+len(line) > longest {
+			for i := range entries {
+				if entries[i].Line >= first {
+					entries[i].Rejected = fmt.Sprintf("line %d is longer than the %d bytes that pam_env reads, so pam_env drops it and the rest of the file", first, longest)
+				}
+			}
+			break
+		}
+		if rest, continues := strings.CutSuffix(strings.TrimRight(line, " \t"), `\`); continues && !strings.Contains(line, "#") {
+			used += len(rest)
+		} else {
+			first, used = number+1, 0
+		}
+	}
 	return entries
 }
 
 var pamOption = regexp.MustCompile(`[ \t](DEFAULT|OVERRIDE)=(?:"([^"]*)"|([^ \t]*))`)
 
 // PAMConf parses pam_env.conf, whose lines are NAME [DEFAULT=value] [OVERRIDE=value].
-func PAMConf(text string) []Entry {
+func PAMConf(text string, longest int) []Entry {
 	const buffer = 8192 // pam_env's own buffer
 	var entries []Entry
 	known := map[string]string{}
@@ -52,7 +75,7 @@ func PAMConf(text string) []Entry {
 		known[name] = value
 		entries = append(entries, Entry{Name: name, Value: value, Line: number, Unset: len(options) == 0})
 	}
-	return entries
+	return rejectFromLongLine(entries, text, longest)
 }
 
 // pamLines joins continuation lines and drops comments.

@@ -5,6 +5,7 @@ package syntax
 import (
 	"fmt"
 	"iter"
+	"regexp"
 	"strings"
 )
 
@@ -24,6 +25,8 @@ type Entry struct {
 	Unset bool
 	// Rejected is why the real reader ignores the entry.
 	Rejected string
+	// RunTime marks a value that is only known when its program starts.
+	RunTime bool
 }
 
 // Error is a fault that makes the real reader give up on a file.
@@ -34,6 +37,22 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Cause) }
+
+var (
+	quotation = regexp.MustCompile("\"[^\"]*\"|'[^']*'|`[^`]*`")
+	// harmless matches the quotations that cannot be a secret: one character, punctuation, or a keyword of the shell.
+	harmless = regexp.MustCompile(`^.(.|\W{0,3}|if|then|elif|else|fi|for|while|until|do|done|case|in|esac).$`)
+)
+
+// LibraryError turns a library's message into an Error. It drops the words that the message quotes, as they come from the file.
+func LibraryError(line int, format, message string) *Error {
+	return &Error{line, "bad " + format + ": " + quotation.ReplaceAllStringFunc(message, func(quoted string) string {
+		if harmless.MatchString(quoted) {
+			return quoted
+		}
+		return `"..."`
+	})}
+}
 
 // lines yields each line's number and its text without the line feed.
 func lines(text string) iter.Seq2[int, string] {
@@ -47,8 +66,8 @@ func lines(text string) iter.Seq2[int, string] {
 	}
 }
 
-// isName reports whether name can be a variable's name.
-func isName(name string) bool {
+// IsName reports whether name can be a variable's name.
+func IsName(name string) bool {
 	for i := range len(name) {
 		if c := name[i]; c != '_' && !isLetter(c) && (i == 0 || !isDigit(c)) {
 			return false
@@ -69,6 +88,9 @@ func misnamed(name string) (meant, why string) {
 	}
 	if words := strings.Fields(name); len(words) == 2 && words[0] == "export" {
 		return words[1], `"export" is taken for a part of its name`
+	}
+	if rest := strings.TrimLeft(name, "“”„‘’"); rest != name {
+		return rest, "a curly quote stands before its name; use a straight one"
 	}
 	if trimmed := strings.TrimSpace(name); trimmed != name {
 		return trimmed, "a space stands before the ="

@@ -73,11 +73,11 @@ func FuzzEnvironmentFile(f *testing.F) {
 }
 
 func FuzzPAMEnvironment(f *testing.F) {
-	fuzz(f, infallible(PAMEnvironment), "export A=\"a\\\n\nb\"#c\nB\nC='\n=")
+	fuzz(f, infallible(func(text string) []Entry { return PAMEnvironment(text, 64) }), "export A=\"a\\\n\nb\"#c\nB\nC='\n=")
 }
 
 func FuzzPAMConf(f *testing.F) {
-	fuzz(f, infallible(PAMConf), "A DEFAULT=\"a b\"\nB\tDEFAULT= OVERRIDE=${A}\\@${")
+	fuzz(f, infallible(func(text string) []Entry { return PAMConf(text, 64) }), "A DEFAULT=\"a b\"\nB\tDEFAULT= OVERRIDE=${A}\\@${")
 }
 
 func FuzzApt(f *testing.F) {
@@ -101,7 +101,7 @@ func FuzzManifest(f *testing.F) {
 	f.Add(`{"spec": {"containers": [{"env": [{"value": [1, null, true]}]}]}} {`)
 	f.Fuzz(func(t *testing.T, text string) {
 		documents, _ := Documents(text)
-		if containers, _ := Containers(documents); len(containers) > maxVariables {
+		if containers, _ := Containers(documents, nil); len(containers) > maxVariables {
 			t.Errorf("%d containers", len(containers))
 		}
 	})

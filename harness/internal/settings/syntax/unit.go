@@ -214,7 +214,7 @@ func (d Directive) Assignments(specifier func(byte) (string, bool)) []Entry {
 		case entry.Rejected != "":
 		case err != nil:
 			entry.Rejected = err.Error()
-		case !isName(name):
+		case !IsName(name):
 			entry.Name, entry.Rejected = misnamed(name)
 		case !utf8.ValidString(value):
 			entry.Rejected = "its value is not UTF-8"
