@@ -23,6 +23,8 @@ type Recording struct {
 	flows  *lineFile
 	unlock func()
 	err    error
+	// latest saves an allocation for each flow.
+	latest evidence.Flow
 }
 
 // Record starts a recording in dir, in place of an earlier one. If ca is not empty, it is saved as ca.pem.
@@ -64,7 +66,10 @@ func Record(dir string, ca []byte) (_ *Recording, err error) {
 }
 
 // Add appends a flow, which the caller has redacted. Flush reports any error.
-func (r *Recording) Add(flow evidence.Flow) { r.err = cmp.Or(r.err, r.flows.add(&flow)) }
+func (r *Recording) Add(flow evidence.Flow) {
+	r.latest = flow
+	r.err = cmp.Or(r.err, r.flows.add(&r.latest))
+}
 
 // Flush writes the flows that are pending.
 func (r *Recording) Flush() error {

@@ -52,7 +52,7 @@ func (s *screen) take() []byte {
 	if s.skipped > 0 {
 		batch = fmt.Appendf(batch, "(%d lines skipped: the output was not being read)\n", s.skipped)
 	}
-	s.backlog, s.skipped = nil, 0
+	s.backlog, s.skipped = make([]byte, 0, len(batch)), 0
 	return batch
 }
 

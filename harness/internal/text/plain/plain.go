@@ -27,7 +27,7 @@ func Line(s string) string {
 
 // Visible writes control characters, invisible ones and broken UTF-8 as escapes.
 func Visible(s string) string {
-	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+	if isPrintableASCII(s) {
 		return s
 	}
 	var out strings.Builder
@@ -46,4 +46,12 @@ func Visible(s string) string {
 		s = s[size:]
 	}
 	return out.String()
+}
+func isPrintableASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
 }

@@ -5,29 +5,31 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // The words of a variable's name, in lower case.
 var (
 	// A word that ends in one of these marks the name as secret: PGPASSWORD, sshpass, apiToken.
 	secretEndings = []string{
-		"password", "passwd", "passphrase", "pass", "secret", "token", "credential", "apikey", "authkey", "privatekey", "accesskey", "secretkey",
+		"password", "passwd", "passphrase", "pass", "secret", "token", "credential", "apikey", "authkey", "privatekey", "accesskey", "secretkey", "licensekey",
 		// Where the secret is the word "password", db_password has become db_REDACTED by the time that it is looked at.
 		"redacted",
 	}
 	secretWords = []string{"authorization", "creds", "psk", "jwt"}
 	falseAlarms = []string{"bypass", "compass", "nopasswd", "nopassword", "askpass"}
-	// "key" marks a name only after one of these: ssh_key does, and sort_key or gpg_key does not.
-	secretKeys = []string{
-		"access", "account", "activation", "admin", "api", "app", "auth", "certificate", "client", "deploy", "encrypt", "encryption",
-		"licence", "license", "master", "private", "secret", "shared", "signing", "ssh", "subscription", "tls", "unseal",
+	// A name that ends in "key" is secret, unless the word before is one of these.
+	harmlessKeys = []string{
+		"apt", "cache", "foreign", "gpg", "host", "label", "partition", "pgp", "primary", "pub", "public", "repo", "rpm", "sort", "taint", "topology",
 	}
 	// A name that ends in one of these says something about a secret, and does not hold it: token_file, secret_name.
 	aboutASecret = []string{
-		"addr", "address", "algorithm", "authentication", "count", "dir", "directory", "email", "enabled", "endpoint", "expiry", "file", "files", "group",
-		"helper", "host", "hostname", "image", "length", "method", "mode", "name", "names", "namespace", "owner", "path", "policy", "port", "prompt",
-		"provider", "ref", "registry", "required", "server", "stdin", "timeout", "ttl", "type", "uri", "url", "user", "username", "version",
+		"addr", "address", "algorithm", "authentication", "count", "dir", "directory", "enabled", "endpoint", "expiry", "file", "files",
+		"helper", "length", "method", "mode", "name", "names", "namespace", "path", "policy", "port", "prompt",
+		"provider", "ref", "required", "stdin", "timeout", "ttl", "type", "uri", "url", "username", "version",
 	}
+	// These keys stand beside the secret in a mapping such as credentials: {host: h, user: u, password: p}.
+	besideASecret = []string{"email", "group", "host", "hostname", "image", "login", "owner", "registry", "server", "user"}
 )
 
 // IsSecretName reports whether the name of a variable, an option or a header marks its value as secret.
@@ -40,7 +42,7 @@ func IsSecretName(name string) bool {
 		return false
 	}
 	for i, word := range words {
-		singular := word
+		singular, last := word, i == len(words)-1
 		if !strings.HasSuffix(word, "ss") {
 			singular = strings.TrimSuffix(word, "s")
 		}
@@ -48,9 +50,10 @@ func IsSecretName(name string) bool {
 		case slices.Contains(falseAlarms, word):
 		case slices.Contains(secretWords, word),
 			slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(singular, ending) }),
-			singular == "key" && i > 0 && slices.Contains(secretKeys, words[i-1]),
-			// Alone, these are the working directory and little else.
-			(word == "pwd" || word == "pw") && i > 0:
+			singular == "key" && last && i > 0 && !slices.Contains(harmlessKeys, words[i-1]),
+			word == "auth" && (last || words[i+1] == "config"),
+			// Alone, PWD is the working directory.
+			(word == "pwd" || word == "pw" || word == "pat") && i > 0:
 			return true
 		}
 	}
@@ -60,14 +63,14 @@ func IsSecretName(name string) bool {
 // DescribesSecret reports whether a key under a secret name, such as "user" under "credentials", holds no secret itself.
 func DescribesSecret(key string) bool {
 	words := wordsOf(key)
-	return len(words) > 0 && slices.Contains(aboutASecret, words[len(words)-1])
+	return len(words) > 0 && slices.Contains(slices.Concat(aboutASecret, besideASecret), words[len(words)-1])
 }
 
 // mayBeSecret rules out most names without allocating, since every parameter of every URL is asked about.
 func mayBeSecret(name string) bool {
 	for i := 0; i+1 < len(name); i++ {
-		for _, part := range [...]string{"pass", "secret", "token", "cred", "key", "pw", "psk", "jwt", "authoriz", "redacted"} {
-			if name[i]|0x20 == part[0] && len(name)-i >= len(part) && strings.EqualFold(name[i:i+len(part)], part) {
+		for _, part := range secretParts[name[i]|0x20] {
+			if len(name)-i >= len(part) && strings.EqualFold(name[i:i+len(part)], part) {
 				return true
 			}
 		}
@@ -75,13 +78,21 @@ func mayBeSecret(name string) bool {
 	return false
 }
 
-var wordInName = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
+// secretParts lists, by first letter, texts of which every secret name has one.
+var secretParts = [256][]string{
+	'a': {"auth"}, 'c': {"cred"}, 'j': {"jwt"}, 'k': {"key"}, 'p': {"pass", "pat", "psk", "pw"}, 'r': {"redacted"}, 's': {"secret"}, 't': {"token"},
+}
 
-// wordsOf splits snake_case, kebab-case and camelCase.
-func wordsOf(name string) []string {
-	words := wordInName.FindAllString(name, -1)
-	for i, word := range words {
-		words[i] = strings.ToLower(word)
+// wordsOf splits snake_case, kebab-case and camelCase, and drops digits.
+func wordsOf(name string) (words []string) {
+	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		start := 0
+		for i := 1; i < len(part); i++ {
+			if unicode.IsLower(rune(part[i-1])) && unicode.IsUpper(rune(part[i])) {
+				words, start = append(words, strings.ToLower(part[start:i])), i
+			}
+		}
+		words = append(words, strings.ToLower(part[start:]))
 	}
 	return words
 }
@@ -106,7 +117,7 @@ var (
 var (
 	signatures = []string{"awsaccesskeyid", "googleaccessid", "hmac", "keypairid", "sig", "signature", "xamzsignature", "xgoogsignature"}
 	// These may be a credential, or may choose the content.
-	ambiguousInQuery = []string{"account", "auth", "code", "key", "pw", "pwd", "session", "sessionid", "ticket"}
+	ambiguousInQuery = []string{"account", "code", "key", "pw", "pwd", "session", "sessionid", "ticket"}
 )
 
 func isSecretInQuery(name string) bool {

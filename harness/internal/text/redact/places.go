@@ -23,18 +23,23 @@ const (
 	assignedValue                  // name=value, --name value, name: value, "name": "value", or scheme://value@host
 )
 
-// A setting says what sort of text is searched.
-type setting int
+// A textSort says what sort of text is searched.
+type textSort int
 
 const (
 	// inName leaves out "name: value" and "--name value", which in the name of a task are mere words.
-	inName setting = iota
+	inName textSort = iota
 	inProse
 	// inScript leaves out a URL's password that is only a reference to a variable.
 	inScript
 )
 
-func maskPlaces(text string, sort setting) string {
+func maskPlaces(text string, sort textSort) string {
+	// Most hosts and URLs end here, and the standalone proxy masks five strings for each request.
+	hasByte := func(b byte) bool { return strings.IndexByte(text, b) >= 0 }
+	if !hasByte('=') && !hasByte('@') && (sort == inName || !hasByte(':') && !strings.Contains(text, "--")) {
+		return text
+	}
 	var out edit
 	for p := range placesIn(text, sort) {
 		out.mask(text, p.start, p.end)
@@ -43,7 +48,7 @@ func maskPlaces(text string, sort setting) string {
 }
 
 // placesIn yields the places of a text from left to right. None spans two lines, so a stream can be masked line by line.
-func placesIn(text string, sort setting) iter.Seq[place] {
+func placesIn(text string, sort textSort) iter.Seq[place] {
 	return func(yield func(place) bool) {
 		// done is the end of the last place, and lineEnd that of the line that i is in.
 		for i, done, lineEnd := 0, 0, 0; i < len(text); i++ {
@@ -52,7 +57,7 @@ func placesIn(text string, sort setting) iter.Seq[place] {
 				continue
 			}
 			if i >= lineEnd {
-				lineEnd = i + indexOrEnd(text[i:], "\r\n")
+				lineEnd = i + lineLength(text[i:])
 			}
 			var p place
 			switch line := text[:lineEnd]; {
@@ -82,6 +87,15 @@ func placesIn(text string, sort setting) iter.Seq[place] {
 func (p place) holdsSecret(text string) bool {
 	value := text[p.start:p.end]
 	return IsSecretValue(value) && (text[p.start-1] == '\'' || !expansion.MatchString(value))
+}
+
+func lineLength(text string) int {
+	for i := range len(text) {
+		if text[i] == '\n' || text[i] == '\r' {
+			return i
+		}
+	}
+	return len(text)
 }
 
 func indexOrEnd(text, chars string) int {
@@ -216,6 +230,9 @@ func afterOption(line string, dash int) place {
 
 // Query masks the credentials in the query and the fragment of one URL, where only & ends a value.
 func Query(url string) string {
+	if !strings.Contains(url, "=") {
+		return url
+	}
 	var out edit
 	for i := indexOrEnd(url, "?#") + 1; i < len(url); {
 		pair := url[i : i+indexOrEnd(url[i:], "&")]

@@ -52,6 +52,7 @@ var placeCases = []string{
 	`kubespray -e 'registry_password=«x» user=ci' -e '{db_password: «y», n: 1}' .`,
 	"[main]\nproxy_password = «a;b»\nname = x",
 	"kubeadm join --token «abcdef.0123» --token-ttl 1h --password=«x» --password-stdin y --ask-pass site.yml",
+	"STRIPE_KEY=«a» GH_PAT=«b» DOCKER_AUTH_CONFIG=«c» registry_auth=«d» password_registry=«e» auth_method=f",
 	// Mappings and headers.
 	`{"password": "«a\"b»", "user": "ci", 'token': '«t»', "secret":"«s»", "pin_token": «12»}`,
 	`"stdout": "{\"password\": \"«x»\"}\nTOKEN=«y»\nHOME=/root"`,

@@ -82,9 +82,12 @@ func (r *Redactor) Name(s string) string {
 func (r *Redactor) URL(s string) string {
 	// The whole URL is masked first, since a password may hold a slash.
 	s = Query(r.Name(s))
+	if !r.hasOrdinarySecrets() {
+		return s
+	}
 	_, afterScheme, _ := strings.Cut(s, "://")
 	end := strings.IndexAny(afterScheme, "/?")
-	if end < 0 || !r.hasOrdinarySecrets() {
+	if end < 0 {
 		return s
 	}
 	end += len(s) - len(afterScheme)
