@@ -21,6 +21,8 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 	// Accepted holds the findings that a baseline accepts. They do not count.
 	Accepted []Finding `json:"accepted,omitempty"`
+	// Base is set if only the findings that a change brought are counted.
+	Base *Comparison `json:"base,omitempty"`
 	// Gaps say what evidence is missing.
 	Gaps []string `json:"gaps,omitempty"`
 	// GapDetails lists the same gaps, each with its kind.

@@ -39,6 +39,8 @@ type Run struct {
 	Snapshots int `json:"snapshots"`
 	Tasks     int `json:"tasks,omitempty"`
 	Analyses  int `json:"analyses,omitempty"`
+	// Base is set for a run that is judged by what a change brought.
+	Base *Base `json:"base,omitempty"`
 	// Digests has, by file name, the SHA-256 of each file that the verdict depends on. Runs of the first release have none.
 	Digests map[string]string `json:"digests,omitempty"`
 	// Complete is set only while no step is under way and all evidence is on disk.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/proxygate/proxygate/harness/internal/project/git/gittest"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -126,11 +127,7 @@ func TestClusterGuardsEveryNodeAndWaitsForEach(t *testing.T) {
 
 func TestClusterDeploysWithAnOlderRevision(t *testing.T) {
 	dir := writeTree(t, clusterLayout("1.33.4", "1.32.3"))
-	for _, args := range [][]string{{"init"}, {"add", "."}, {"-c", "user.name=t", "-c", "user.email=t@example.test", "-c", "commit.gpgsign=false", "commit", "-m", "old"}} {
-		if _, err := git(t.Context(), dir, args...); err != nil {
-			t.Fatal(err)
-		}
-	}
+	gittest.Commit(t, dir, nil)
 	newer := writeTree(t, clusterLayout("1.35.0", "1.34.3"))
 	if out, err := exec.Command("cp", "-R", newer+"/roles", dir).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)

@@ -1,0 +1,37 @@
+package evidence
+
+// Base is what is known of the project as it was before a change. It is saved in run.json.
+type Base struct {
+	// Rev is the revision that the user named, and Commit the merge base with it.
+	Rev    string `json:"rev"`
+	Commit string `json:"commit"`
+	// Complete is set once all that the comparison needs has been collected.
+	Complete bool `json:"complete"`
+	// Ran says that the base was run, which it is only if there is a finding to compare.
+	Ran bool `json:"ran,omitempty"`
+	// Findings has the base's findings of all rules, by the key that they are compared by.
+	Findings map[string]Finding `json:"findings,omitempty"`
+	// Sites has the ID and the digest of each of the base's proxy sites. It is nil if they were not looked for.
+	Sites []SiteVersion `json:"sites,omitzero"`
+	// ReachedElsewhere lists the sites that this run did not reach, and that another run of the same command did.
+	ReachedElsewhere []SiteVersion `json:"reached_elsewhere,omitempty"`
+	// Notes say what limits the comparison.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// SiteVersion is a proxy site as it is at one revision. The fields are those of Site.
+type SiteVersion struct {
+	ID     string `json:"id"`
+	Digest string `json:"digest"`
+}
+
+// Comparison lists the findings that do not count because a change did not bring them.
+type Comparison struct {
+	// Rev and Commit are as in Base.
+	Rev    string `json:"rev"`
+	Commit string `json:"commit"`
+	// Old lists the findings that the base has too.
+	Old []Finding `json:"old,omitempty"`
+	// Fixed lists the findings that only the base has. Their sources are lines of the base.
+	Fixed []Finding `json:"fixed,omitempty"`
+}
