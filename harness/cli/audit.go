@@ -32,8 +32,8 @@ func auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit",
 		Short: "List and judge the proxy settings of this machine, or of a copied file tree",
-		Long: "List every proxy setting of this machine, and apply the rules about settings. It changes nothing and\n" +
-			"needs no containers. Run it as root to see every process. With --root it only reads files.",
+		Long: "List the proxy settings of this machine, and check them with the rules about settings. The audit changes\n" +
+			"nothing and needs no containers. Run it as root to see every process. With --root it only reads files.",
 		Example: "  sudo proxygate audit --internal cluster.local,10.233.0.0/18\n  proxygate audit --root ./node1 --policy upgrade.yaml --json",
 		Args:    flagsOnly("--root DIR"),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return flags.audit(cmd) },
@@ -96,7 +96,7 @@ func (f auditFlags) checkTarget(live bool) error {
 	if err != nil {
 		return fmt.Errorf("--root: %w", err)
 	}
-	// The wrong folder has no settings, and would pass.
+	// A wrong folder would have no settings, and so would pass.
 	for _, entry := range entries {
 		switch entry.Name() {
 		case "etc", "usr", "lib", "var", "run", "home", "root", "opt", "srv":
@@ -131,7 +131,7 @@ func (f auditFlags) loadPolicy() (*scenario.Scenario, error) {
 	return policy, nil
 }
 
-// internalEntries holds --internal to what a scenario's internal may be.
+// internalEntries checks the values of --internal as a scenario's internal entries are checked.
 func internalEntries(given []string) ([]string, error) {
 	sc := scenario.Scenario{Nodes: []scenario.Node{{Name: "node"}}}
 	for _, entry := range given {

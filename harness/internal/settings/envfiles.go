@@ -93,7 +93,7 @@ func isBackup(name string) bool {
 // that reader is known to be systemd, nothing can be said of the lines that systemd would reject.
 func (r *reader) holdEnvironmentFile(f *file, bySystemd bool) {
 	entries, err := syntax.EnvironmentFile(f.text)
-	r.fault(f.name, err)
+	r.fileUnread(f.name, err)
 	var env assignments
 	for _, entry := range entries {
 		if entry.RunTime = syntax.RefersToVariable(entry.Value); bySystemd || entry.Rejected == "" {
@@ -128,7 +128,7 @@ func (r *reader) newShell(environ map[string]string) *shell.Shell {
 	return shell.New(scriptFiles{r}, initial)
 }
 
-// applyShell applies what a shell did to the proxy variables that counts accepts.
+// applyShell copies a shell's assignments of proxy variables to env, for the names that counts accepts.
 func (r *reader) applyShell(env *assignments, sh *shell.Shell, counts func(name string) bool) {
 	for _, assignment := range sh.Assignments {
 		if _, ok := meaningOf(assignment.Name); !ok || !assignment.Unset && !counts(assignment.Name) {
@@ -140,7 +140,7 @@ func (r *reader) applyShell(env *assignments, sh *shell.Shell, counts func(name 
 	}
 }
 
-// scriptFiles shows the tree to scripts.
+// scriptFiles gives the shell reader access to the tree.
 type scriptFiles struct{ *reader }
 
 func (s scriptFiles) Text(name string) (string, bool) {
@@ -160,9 +160,9 @@ func (s scriptFiles) Mode(name string) (fs.FileMode, bool) {
 
 func (s scriptFiles) Glob(pattern string) []string { return s.glob(pattern) }
 
-// Fault spares the libraries that profiles pull in, such as completions: they may use syntax that only bash itself accepts.
+// Fault ignores errors in the libraries that profiles source, such as completions. They may use syntax that only bash itself accepts.
 func (s scriptFiles) Fault(name string, err error) {
 	if text, _ := s.Text(name); mentionsVariable(text) || strings.HasPrefix(name, "/etc/profile") {
-		s.fault(name, err)
+		s.fileUnread(name, err)
 	}
 }

@@ -73,14 +73,14 @@ func (r *reader) findExposed() {
 		}
 	}
 	if searched > maxSearchedFiles {
-		r.fault("/etc", fmt.Errorf("only %d of its files were searched for the proxy's password", maxSearchedFiles))
+		r.fileUnread("/etc", fmt.Errorf("only %d of its files were searched for the proxy's password", maxSearchedFiles))
 	}
 	for _, name := range slices.Sorted(maps.Keys(lines)) {
 		r.snapshot.Exposed = append(r.snapshot.Exposed, evidence.Place{File: name, Line: lines[name]})
 	}
 }
 
-// searchPublic visits the world-readable files under dir. What this user cannot read is not among them.
+// searchPublic visits the world-readable files under dir. It ignores errors, since a folder that this user cannot list is not world-readable.
 func (r *reader) searchPublic(dir string, count *int, visit func(name string)) {
 	entries, _ := r.tree.List(dir)
 	for _, entry := range entries {
@@ -153,7 +153,7 @@ func knownPassword(user, password string) func([]byte) int {
 // A password that begins with $, { or < is a reference or a placeholder.
 var proxyPassword = regexp.MustCompile(`(?i)proxy.*://[^\s/:@]*:[^\s${<@][^\s"]*@|://[^\s/:@]*:[^\s${<@][^\s"]*@[\w.-]*proxy|^\s*proxy[_-]?password[ \t]*=[ \t]*[^\s$]`)
 
-// anyProxyPassword finds the first line with a proxy's password. Comments are spared: packages ship examples in them.
+// anyProxyPassword finds the first line with a proxy's password. Comments are skipped, because packages ship examples in them.
 func anyProxyPassword(text []byte) int {
 	if !bytes.Contains(text, []byte("roxy")) && !bytes.Contains(text, []byte("ROXY")) {
 		return 0

@@ -21,6 +21,7 @@ var (
 	hostKey  = regexp.MustCompile(`(?i)(^|[_.-])proxy[_.-]?host(name)?$`)
 
 	addressValue = regexp.MustCompile(`^(\w+://\S|(\S+@)?[\w.-]*[\w\]]:\d+/?$)`)
+	urlValue     = regexp.MustCompile(`^\w+://\S`)
 	hostValue    = regexp.MustCompile(`^[\w-]+(\.[\w-]+)+$`)
 	listValue    = regexp.MustCompile(`^(\w|\.\w|\*|\[|::)`)
 	// handedOn matches a value that only passes on a proxy variable, if the program has one.
@@ -80,6 +81,9 @@ func settingsByName(line string) []evidence.Setting {
 		case pair.Name == "-x" && strings.Contains(line, "curl ") && addressValue.MatchString(pair.Value):
 		case !plainKey.MatchString(pair.Name):
 			continue
+		case pair.Name[0] != '-':
+			// "proxy: 0.0.0.0:8080" is more often where a program listens.
+			shape = urlValue
 		}
 		runTime := syntax.RefersToVariable(pair.Value)
 		if isSwitch(pair.Value) || handedOn.MatchString(pair.Value) || !shape.MatchString(pair.Value) && !(runTime && strings.ContainsAny(pair.Value[:1], "$%")) {
@@ -158,6 +162,12 @@ func notAmong(known, found []evidence.Setting) []evidence.Setting {
 
 // holdInline adds a holder of kind Inline, unless all that its settings do is keep a command away from a proxy.
 func (r *reader) holdInline(holder evidence.Holder) {
+	// A manifest is read again if a component names it.
+	for _, known := range r.snapshot.Holders {
+		if known.Actor == holder.Actor && known.Name == holder.Name {
+			holder.Settings = notAmong(known.Settings, holder.Settings)
+		}
+	}
 	if slices.ContainsFunc(holder.Settings, func(s evidence.Setting) bool {
 		_, isVariable := meaningOf(s.Name)
 		return s.Meaning != evidence.NoProxy || isVariable && s.Value != "*"
@@ -176,8 +186,15 @@ func (r *reader) holdRestOf(f *file) {
 	for _, holder := range r.snapshot.Holders {
 		found = notAmong(holder.Settings, found)
 	}
-	r.holdInline(evidence.Holder{Settings: found})
+	holder := evidence.Holder{Settings: found}
+	if match := definesService.FindStringSubmatch(f.name); match != nil {
+		holder.Unit = match[1] + match[2] + ".service"
+	}
+	r.holdInline(holder)
 }
+
+// definesService matches a quadlet, and a unit or drop-in of a user's own systemd.
+var definesService = regexp.MustCompile(`/containers/systemd/([^/]+)\.container$|/systemd/user/([^/]+)\.service(?:\.d/[^/]+\.conf)?$`)
 
 // isProse knows the files that describe or record settings, and configure nothing.
 func isProse(name string) bool {

@@ -39,7 +39,7 @@ func TestSettingsInText(t *testing.T) {
 		`docker run -e HTTP_PROXY=$HTTP_PROXY -e no_proxy=${no_proxy}`: "",
 		`[ "$http_proxy" = "URL" ] && unset http_proxy`:                "",
 		"GOPROXY=URL USE_HTTP_PROXY=true app --proxy=off":              "",
-		"reverse_proxy app:8080\nproxy_pass URL;":                      "",
+		"proxy: 0.0.0.0:80\nreverse_proxy app:8080\nproxy_pass URL;":   "",
 		"kube-proxy --proxy-mode=ipvs --proxy-client-cert-file=/a":     "",
 		"sed -i '/http_proxy=/d' f; sh -x run:1":                       "",
 		"ping gw.lab.test; host=10.9.0.20; url=http://a.gw.lab.test":   "",
@@ -63,6 +63,7 @@ func TestInlineSettings(t *testing.T) {
 		{"keeping a command off the proxy", files{"opt/app/check.sh": "curl --noproxy localhost http://localhost\nno_proxy=* wget x\n"}, nil},
 		{"documents and logs", files{"opt/app/README.md": "export HTTP_PROXY=http://p\n", "opt/app/out.log": "HTTP_PROXY=http://p\n"}, nil},
 		{"a crontab that nobody named", files{"etc/cron.d/job": "@daily root https_proxy=http://p job\n"}, []string{"inline: https_proxy=http://p job:1"}},
+		{"a user's unit", files{"home/ann/.config/systemd/user/a.service.d/p.conf": sets("HTTP_PROXY=http://p")}, []string{"inline a.service: HTTP_PROXY=http://p p.conf:2"}},
 		{"a unit's commands", files{etcUnits + "a.service": serviceWith("ExecStartPre=/bin/a --proxy http://old\nExecStartPre=\nExecStart=/bin/a \\\n --proxy http://p")}, []string{
 			"inline a.service /bin/a: --proxy=http://p a.service:5",
 		}},

@@ -27,7 +27,7 @@ func (r *reader) unwrapped(u *unit, main evidence.Actor) bool {
 }
 
 var (
-	// maySetVariables errs towards yes: a wrapper that it matches is merely trusted less.
+	// maySetVariables matches too much on purpose. A match only means that the wrapper may have added a variable.
 	maySetVariables = regexp.MustCompile(`(?im)proxy|\b(eval|source|export|declare|typeset|read|set\s+-\w*a|allexport)\b|(^|[\s;&|({])\.\s`)
 	execLine        = regexp.MustCompile(`(?m)(?:^|[\s;])exec +([\w/.+-][^;&|<>\n]*)`)
 )

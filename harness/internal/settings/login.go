@@ -99,7 +99,7 @@ func (u user) environ(pam map[string]string) map[string]string {
 	return environ
 }
 
-// profileOf returns the one profile of a user's that bash reads.
+// profileOf returns the profile that bash reads for a user: the first that exists.
 func (r *reader) profileOf(u user) string {
 	for _, name := range []string{"/.bash_profile", "/.bash_login"} {
 		if r.open(u.home+name) != nil {

@@ -43,7 +43,7 @@ func (r *reader) runLogin(ctx context.Context, u user, pamEnviron map[string]str
 	}
 	environ, assigned, err := traceLogin(ctx, bash, u.environ(pamEnviron), "/etc/profile", r.profileOf(u))
 	if err != nil {
-		r.fault("/etc/profile", fmt.Errorf("%s, so its scripts were only read", err.Error()))
+		r.fileUnread("/etc/profile", fmt.Errorf("%s, so its scripts were only read", err.Error()))
 		return nil, false
 	}
 	settings := proxyVariables(environ)

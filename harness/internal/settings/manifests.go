@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	// staticPodDirs are read by a kubelet, which takes every file but a hidden one: a backup too.
+	// staticPodDirs are read by a kubelet, which takes every file that is not hidden, even a backup.
 	staticPodDirs = []string{
 		"/etc/kubernetes/manifests", "/etc/kubelet.d",
 		"/var/lib/rancher/k3s/agent/pod-manifests", "/var/lib/rancher/rke2/agent/pod-manifests",
@@ -65,7 +65,7 @@ func isDocument(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json", ".manifest"}, strings.ToLower(path.Ext(name)))
 }
 
-// walk visits all but folders under dir. It enters no link to a folder, and so meets no cycle.
+// walk visits the files under dir. It does not follow links to folders, so it cannot loop.
 func (r *reader) walk(dir string, depth int, visit func(name string)) {
 	const maxDepth = 16
 	for _, entry := range r.list(dir) {
@@ -84,9 +84,9 @@ func (r *reader) walk(dir string, depth int, visit func(name string)) {
 // holdManifest adds a holder for each container, and returns the file's documents if it has no container.
 func (r *reader) holdManifest(f *file) []syntax.Node {
 	documents, err := syntax.Documents(f.text)
-	r.fault(f.name, err)
+	r.fileUnread(f.name, err)
 	containers, err := syntax.Containers(documents, r.stores)
-	r.fault(f.name, err)
+	r.fileUnread(f.name, err)
 	several := slices.ContainsFunc(containers, func(c syntax.Container) bool { return c.Kind != containers[0].Kind || c.Object != containers[0].Object })
 	for _, container := range containers {
 		if several {

@@ -13,7 +13,7 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// NamedBy lists the globs by which components match files. A forbidden component whose file nobody read would always pass.
+// NamedBy lists the globs by which components match files. These files must be read, or a forbidden component would always pass.
 func NamedBy(components []scenario.Component) []string {
 	var patterns []string
 	for _, c := range components {
@@ -33,7 +33,7 @@ func (r *reader) readNamed() {
 		if complete {
 			r.inventory.Searched = append(r.inventory.Searched, pattern)
 		} else {
-			r.fault(pattern, fmt.Errorf("the pattern spans too many files, and only %d were read; start it with a deeper folder", len(names)))
+			r.fileUnread(pattern, fmt.Errorf("the pattern spans too many files, and only %d were read; start it with a deeper folder", len(names)))
 		}
 		for _, name := range names {
 			if done[name] || isBackup(name) && name != pattern {
@@ -74,11 +74,20 @@ func (r *reader) matching(pattern string) (names []string, complete bool) {
 		}
 		return names, true
 	}
-	complete = sweep(top, maxEntries, notDeployed, r.list, func(name string, _ fs.DirEntry) {
-		if glob.Match(pattern, name) && !r.isDir(name) {
-			names = append(names, name)
-		}
-	})
+	complete = true
+	entered := map[string]bool{r.resolved(top): true}
+	for dirs := []string{top}; len(dirs) > 0; dirs = dirs[1:] {
+		complete = sweep(dirs[0], maxEntries, notDeployed, r.list, func(name string, entry fs.DirEntry) {
+			if entry.Type()&fs.ModeSymlink == 0 || !r.isDir(name) {
+				if glob.Match(pattern, name) {
+					names = append(names, name)
+				}
+			} else if target := r.resolved(name); top != "/" && !entered[target] && !strings.HasPrefix(r.resolved(path.Dir(name))+"/", strings.TrimSuffix(target, "/")+"/") {
+				// A link such as "current" is entered once, unless it leads back up.
+				entered[target], dirs = true, append(dirs, name)
+			}
+		}) && complete
+	}
 	return names[:min(len(names), maxSearchedFiles)], complete && len(names) <= maxSearchedFiles
 }
 
@@ -89,16 +98,17 @@ func (r *reader) mayNameProxy(name string) bool {
 	}
 	opened, err := r.tree.Open(name)
 	if err != nil {
-		r.fault(name, err)
+		r.fileUnread(name, err)
 		return false
 	}
 	defer opened.Close()
 	// Programs and archives are large, and their first bytes give them away.
 	head := make([]byte, 4096)
 	if n, _ := opened.Read(head); bytes.IndexByte(head[:n], 0) >= 0 {
-		return false
+		// Opening the file reports it as unread.
+		return isUTF16(string(head[:n]))
 	}
 	data, err := r.tree.Read(name, tree.MaxSize)
-	r.fault(name, err)
+	r.fileUnread(name, err)
 	return bytes.IndexByte(data, 0) < 0 && r.mentionsProxy(string(data))
 }

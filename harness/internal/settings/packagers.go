@@ -18,8 +18,9 @@ const maxIncludes = 100
 
 var (
 	// aptPart is the name of a file that apt reads from a folder: no extension, or .conf.
-	aptPart  = regexp.MustCompile(`^[\w:-]+$|^[\w:-][\w:.-]*\.conf$`)
-	aptProxy = regexp.MustCompile(`(?i)^(?:Binary::[^:]+::)?Acquire::(https?|ftp)::Proxy(?:::(.+))?$`)
+	aptPart     = regexp.MustCompile(`^[\w:-]+$|^[\w:-][\w:.-]*\.conf$`)
+	aptDetector = regexp.MustCompile(`(?i)^Acquire::(https?)::Proxy-?Auto-?Detect$`)
+	aptProxy    = regexp.MustCompile(`(?i)^(?:Binary::[^:]+::)?Acquire::(https?|ftp)::Proxy(?:::(.+))?$`)
 )
 
 func (r *reader) readPackagers() {
@@ -74,13 +75,13 @@ func (r *reader) holdApt(names ...string) []evidence.Setting {
 				continue
 			}
 			entries, err := syntax.Apt(f.text)
-			r.fault(name, err)
+			r.fileUnread(name, err)
 			afterwards = append(afterwards, func() { config.merge(r.ignoredByApt(f, entries, err, config.all)) })
 			for _, entry := range entries {
 				if entry.Name != syntax.AptInclude {
 					config.applyApt(f, entry)
 				} else if includes++; includes > maxIncludes {
-					r.fault(name, &syntax.Error{Line: entry.Line, Cause: "too many #include directives"})
+					r.fileUnread(name, &syntax.Error{Line: entry.Line, Cause: "too many #include directives"})
 					break
 				} else if strings.HasSuffix(entry.Value, "/") {
 					read(r.aptParts(entry.Value)...)
@@ -128,6 +129,10 @@ func (a *assignments) applyApt(f *file, entry syntax.Entry) {
 		setting := f.setting(entry, evidence.Meaning(strings.ToLower(match[1])))
 		setting.Scope = match[2]
 		a.set(key, setting)
+	} else if match := aptDetector.FindStringSubmatch(entry.Name); match != nil && entry.Value != "" {
+		// apt runs this program to learn the proxy.
+		entry.RunTime = true
+		a.set(key, f.setting(entry, evidence.Meaning(strings.ToLower(match[1]))))
 	}
 }
 
@@ -150,7 +155,7 @@ func (r *reader) holdSections(name string, dialect syntax.Dialect, holder eviden
 		return
 	}
 	entries, err := syntax.INI(f.text, dialect)
-	r.fault(name, err)
+	r.fileUnread(name, err)
 	var order []string
 	var all []evidence.Setting
 	sections := map[string]*assignments{}

@@ -59,7 +59,7 @@ func clientInTree(name string, files *tree.Tree) string {
 	return program.Client(exe, resolved, files)
 }
 
-// running is a live process.
+// running is a live process with its proxy variables.
 type running struct {
 	evidence.Actor
 	settings []evidence.Setting
@@ -156,7 +156,7 @@ func (r *reader) holdArguments(processes map[int]running) {
 }
 
 // reportDenied names each of the few processes that even root may not read, such as those that a
-// security module shields. Where many are out of reach, it is /proc as a whole that was not read.
+// security module shields. If many processes cannot be read, it reports /proc as a whole instead.
 func (r *reader) reportDenied(denied []evidence.Actor, total int, root bool) {
 	const few = 10
 	slices.SortFunc(denied, func(a, b evidence.Actor) int { return cmp.Compare(a.PID, b.PID) })

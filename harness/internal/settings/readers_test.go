@@ -51,7 +51,8 @@ func TestPackagers(t *testing.T) {
 			"etc/apt/apt.conf.d/10a": `Acquire::http::Proxy "a"; Acquire::https::Proxy "s";`, "etc/apt/apt.conf.d/20b.conf": "#clear Acquire::https;",
 			"etc/apt/apt.conf.d/30c.bak": `Acquire::ftp::Proxy "c";`, "etc/apt/apt.conf": `#include "/srv/more";`, "srv/more": `Acquire::http::Proxy "b";`,
 		}, []string{"config apt: Acquire::http::Proxy=a 10a:1 overridden", "config apt: Acquire::https::Proxy=s 10a:1 overridden", "config apt: Acquire::http::Proxy=b more:1"}},
-		{"apt switched off", files{"etc/apt/apt.conf": `Acquire::http::Proxy "false"; Acquire::http::ProxyAutoDetect "/bin/x";`}, nil},
+		{"apt switched off", files{"etc/apt/apt.conf": `Acquire::http::Proxy "false";`}, nil},
+		{"apt asks a program", files{"etc/apt/apt.conf": `Acquire::http::Proxy-Auto-Detect "/bin/x";`}, []string{"config apt: Acquire::http::Proxy-Auto-Detect=/bin/x apt.conf:1 at run time"}},
 		{"apt without a semicolon", files{"etc/apt/apt.conf": "\nAcquire::http::Proxy \"p\"\n"}, []string{"unread /etc/apt/apt.conf:2"}},
 		{"dnf", files{
 			"etc/dnf/dnf.conf": "\ufeff[main]\r\nproxy=a\r\nproxy = b\r\n", "etc/yum.conf": "-> dnf/dnf.conf",
@@ -95,6 +96,7 @@ func TestTools(t *testing.T) {
 			"etc/passwd": "ci:x:1001:1001::/srv/ci:/bin/sh\n", "srv/ci/.gitconfig": "[HTTP]\n\tProxy = \"p\" ; c\n[https]\nproxy = p\n[include]\npath = ~/more\n",
 			"srv/ci/more": "[http \"https://a\"] proxy = q\n", "etc/gitconfig": "[https]\nproxy = p\n",
 		}, []string{"config git: https.proxy=p gitconfig:2 rejected", "config git: http.Proxy=p .gitconfig:2", "config git: http.https://a.proxy=q more:1 for https://a"}},
+		{"git, in some repositories", files{"etc/gitconfig": "[includeIf \"gitdir:/a\"]\npath = more\n", "etc/more": "[http]\nproxy = http://p\n"}, []string{"inline git: proxy=http://p more:2"}},
 		{"wget", files{"etc/wgetrc": "#http_proxy = no\nHTTP-Proxy = \"p\"\r\n", "root/.wgetrc": "https_proxy=p\nuse_proxy = off\n"}, []string{
 			"config wget: HTTP-Proxy=\"p\" wgetrc:2", "config wget: https_proxy=p .wgetrc:1 overridden",
 		}},
@@ -162,6 +164,9 @@ func TestFilesThatComponentsName(t *testing.T) {
 	checkTrees(t, Options{Named: []string{"/opt/app/*", "/opt/app/*.sh", "/etc/app.conf", "/etc/kubernetes/manifests/*", "/etc/env*", "*.env", "/absent/*"}}, []treeCase{
 		{"in any folder", files{"var/lib/app/a.env": "HTTP_PROXY=p\n"}, []string{"env-file: HTTP_PROXY=p a.env:1"}},
 		{"at any depth", files{"opt/app/bin/env.sh": "export http_proxy=p\n", "opt/other/env.sh": "export http_proxy=p\n"}, []string{"env-file: http_proxy=p env.sh:1"}},
+		{"through a link to a folder", files{"opt/app/current": "-> /srv/v1", "srv/v1/a": "no_proxy=a", "srv/v1/up": "-> /", "srv/b": "no_proxy=b"}, []string{"env-file: no_proxy=a a:1"}},
+		{"UTF-16", files{"opt/app/a": "\xff\xfen\x00"}, []string{"unread /opt/app/a:0"}},
+		{"a manifest's arguments, once", files{"etc/kubernetes/manifests/a.yaml": "spec: {containers: [{args: [--proxy=http://p]}]}"}, []string{"inline: --proxy=http://p a.yaml:1"}},
 		{"by its whole name", files{"etc/app.conf": "HTTP_PROXY=p\n"}, []string{"env-file: HTTP_PROXY=p app.conf:1"}},
 		{"a part of a manifest", files{"etc/kubernetes/manifests/a.yaml": "env:\n- {name: HTTP_PROXY, value: p}\n"}, []string{"config env: HTTP_PROXY=p a.yaml:2"}},
 		{"a whole one, once", files{"etc/kubernetes/manifests/a.yaml": "spec: {containers: [{env: [{name: no_proxy, value: a}]}]}"}, []string{"manifest: no_proxy=a a.yaml:1"}},

@@ -14,7 +14,7 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/settings/program"
 )
 
-// loadable is a name that systemd can be asked about. A template's is not, and one bad name would fail the whole question.
+// loadable matches the names that "systemctl show" accepts. It refuses a template's name, and one bad name fails the whole call.
 var loadable = regexp.MustCompile(`^[\w:.\\-]+(@[\w:.@\\-]+)?\.service$`)
 
 // service is a service with the settings that its files give it.
@@ -91,7 +91,7 @@ func (r *reader) readServices(ctx context.Context) {
 	r.holdProcesses(processes)
 }
 
-// holdManager adds what every service is given although no file says so, as after "systemctl set-environment".
+// holdManager adds the variables that systemd gives every service although no file sets them, as after "systemctl set-environment".
 func (r *reader) holdManager(manager, defaults []evidence.Setting) {
 	if slices.ContainsFunc(manager, func(s evidence.Setting) bool { return sourceOf(s, defaults) == nil }) {
 		r.hold(evidence.Holder{Kind: evidence.EnvFile, Name: "systemctl show-environment", Actor: evidence.Actor{Exe: "systemd"}, Settings: manager})
@@ -220,7 +220,7 @@ func (r *reader) lookPath(name string) string {
 	return name
 }
 
-// holdSharedDropIns adds the drop-ins for all services, or for a prefix, that no holder shows yet.
+// holdSharedDropIns adds the drop-ins that apply to all services, or to all with a name prefix, unless a service's holder already has them.
 func (p *unitPath) holdSharedDropIns() {
 	for _, dir := range slices.Sorted(maps.Keys(p.dropInDirs)) {
 		base := path.Base(dir)

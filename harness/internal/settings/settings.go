@@ -36,7 +36,7 @@ type Options struct {
 	Proxies []string
 	// Since limits the search for mentions of Proxies to the files that changed after it.
 	Since time.Time
-	// Skip leaves out a process, such as the caller's own.
+	// Skip reports whether to leave out a process, such as the caller's own.
 	Skip func(pid int) bool
 }
 
@@ -101,7 +101,7 @@ type reader struct {
 	tree *tree.Tree
 	// files holds every file asked for, with nil for those that are missing or unreadable.
 	files map[string]*file
-	// claimed holds the files whose settings a holder has, by their resolved paths.
+	// claimed has the resolved paths of the files whose settings are already in a holder, so that no second reader adds them again.
 	claimed   map[string]bool
 	snapshot  evidence.Snapshot
 	inventory evidence.Inventory
@@ -142,15 +142,19 @@ func (r *reader) open(name string) *file {
 	text := string(data)
 	switch {
 	case err != nil:
-		r.fault(name, err)
-	case strings.HasPrefix(text, "\xff\xfe"), strings.HasPrefix(text, "\xfe\xff"):
-		r.fault(name, errors.New("it is UTF-16; save it as UTF-8"))
+		r.fileUnread(name, err)
+	case isUTF16(text):
+		r.fileUnread(name, errors.New("it is UTF-16; save it as UTF-8"))
 	case strings.Contains(text, "\x00"):
-		r.fault(name, errors.New("it is binary, not text"))
+		r.fileUnread(name, errors.New("it is binary, not text"))
 	default:
 		r.files[name] = &file{name: name, text: text}
 	}
 	return r.files[name]
+}
+
+func isUTF16(text string) bool {
+	return strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff")
 }
 
 // peek returns a file if it is text of at most limit bytes that may hold a setting. Unlike open,
@@ -163,8 +167,8 @@ func (r *reader) peek(name string, limit int64) *file {
 	return nil
 }
 
-// fault records that a file could not be read or parsed.
-func (r *reader) fault(name string, err error) { r.markUnread(evidence.UnreadFile, name, err) }
+// fileUnread records that a file could not be read or parsed.
+func (r *reader) fileUnread(name string, err error) { r.markUnread(evidence.UnreadFile, name, err) }
 
 // markUnread records an error, unless it only says that the file is not there.
 func (r *reader) markUnread(source evidence.UnreadSource, name string, err error) {
@@ -184,14 +188,14 @@ func (r *reader) markUnread(source evidence.UnreadSource, name string, err error
 
 func (r *reader) list(dir string) []fs.DirEntry {
 	entries, err := r.tree.List(dir)
-	r.fault(dir, err)
+	r.fileUnread(dir, err)
 	return entries
 }
 
 func (r *reader) glob(pattern string) []string {
 	names, errs := r.tree.Glob(pattern)
 	for _, err := range errs {
-		r.fault(pattern, err)
+		r.fileUnread(pattern, err)
 	}
 	return names
 }
@@ -206,7 +210,7 @@ func (r *reader) resolved(name string) string {
 	return resolved
 }
 
-// hold adds a holder, if it has a setting. Its file defaults to the last that gave one.
+// hold adds a holder to the snapshot, unless all its values are empty. Its File defaults to the last file that gave it a setting.
 func (r *reader) hold(holder evidence.Holder) {
 	if !hasValue(holder.Settings) {
 		return

@@ -23,7 +23,7 @@ var (
 	architectures = map[string]string{"amd64": "x86-64", "386": "x86", "ppc64le": "ppc64-le"}
 )
 
-// machineSpecifier resolves the specifiers that system.conf knows too.
+// machineSpecifier resolves the specifiers that are valid both in units and in system.conf.
 func (r *reader) machineSpecifier(c byte) (string, bool) {
 	content := func(name string) string {
 		data, _ := r.tree.Read(name, 1<<16)

@@ -28,7 +28,8 @@ var toolFiles = []struct {
 	{"dirmngr gpg", "/etc/gnupg/dirmngr.conf ~/.gnupg/dirmngr.conf"},
 	{"kubectl helm", "~/.kube/config"},
 	{"", "/etc/crontab /etc/cron.d/* /var/spool/cron/* /var/spool/cron/crontabs/* /etc/supervisor/conf.d/* /etc/supervisord.d/* " +
-		"/etc/containers/systemd/* /etc/kubernetes/*.conf"},
+		"/etc/containers/systemd/* ~/.config/containers/systemd/* /etc/kubernetes/*.conf " +
+		"/etc/systemd/user/*.service /etc/systemd/user/*.d/*.conf ~/.config/systemd/user/*.service ~/.config/systemd/user/*.d/*.conf"},
 }
 
 func (r *reader) readToolFiles(users []user) {

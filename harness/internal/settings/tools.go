@@ -55,7 +55,7 @@ func (r *reader) dockerProxies(name string, client bool) (f *file, proxies []syn
 	} else if client && len(documents) > 0 {
 		err = nil
 	}
-	r.fault(name, err)
+	r.fileUnread(name, err)
 	for _, document := range documents[:min(1, len(documents))] {
 		for _, field := range document.Fields() {
 			if strings.EqualFold(field.Key, "proxies") {
@@ -154,16 +154,21 @@ func (r *reader) holdGit(name, home string) {
 			return
 		}
 		entries, err := syntax.GitConfig(f.text)
-		r.fault(name, err)
+		r.fileUnread(name, err)
 		for _, entry := range entries {
 			section, scope, _ := strings.Cut(entry.Section, ".")
 			switch key := strings.ToLower(entry.Name); {
 			case entry.Section == "include" && key == "path":
 				if includes++; includes > maxIncludes {
-					r.fault(name, &syntax.Error{Line: entry.Line, Cause: "too many includes"})
+					r.fileUnread(name, &syntax.Error{Line: entry.Line, Cause: "too many includes"})
 					return
 				}
 				read(resolveFrom(path.Dir(name), home, entry.Value))
+			case section == "includeif" && key == "path":
+				// Whether the condition holds depends on the repository, so the file does not override this one.
+				if included := r.open(resolveFrom(path.Dir(name), home, entry.Value)); included != nil {
+					r.holdInline(evidence.Holder{Actor: evidence.Actor{Exe: "git"}, Settings: r.settingsInFile(included)})
+				}
 			case key == "proxy" && (section == "http" || section == "https" || section == "remote"):
 				entry.Name = entry.Section + "." + entry.Name
 				if section == "https" {
@@ -203,7 +208,7 @@ func (r *reader) holdWget(name, _ string) {
 	var config assignments
 	off := false
 	entries, err := syntax.Wgetrc(f.text)
-	r.fault(name, err)
+	r.fileUnread(name, err)
 	for _, entry := range entries {
 		key := strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(entry.Name))
 		if meaning := optionMeaning(key); meaning != "" && meaning != evidence.AllProxy {
@@ -215,7 +220,7 @@ func (r *reader) holdWget(name, _ string) {
 		} else if key == "useproxy" {
 			off = slices.Contains([]string{"off", "no", "0"}, strings.ToLower(entry.Value))
 			if !off && !slices.Contains([]string{"on", "yes", "1"}, strings.ToLower(entry.Value)) {
-				r.fault(name, &syntax.Error{Line: entry.Line, Cause: "use_proxy is neither on nor off, so wget refuses to start"})
+				r.fileUnread(name, &syntax.Error{Line: entry.Line, Cause: "use_proxy is neither on nor off, so wget refuses to start"})
 			}
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/settings/tree"
 )
 
-// unit is what a service's files, or systemd's memory of them, say of its environment.
+// unit is a service's environment, as its files define it or as systemd has loaded it.
 type unit struct {
 	environment      assignments
 	environmentFiles []environmentFile
@@ -54,7 +54,7 @@ func (r *reader) applyUnitFiles(u *unit, names []string, specifier func(byte) (s
 			continue
 		}
 		directives, err := syntax.Unit(f.text)
-		r.fault(name, err)
+		r.fileUnread(name, err)
 		for _, d := range directives {
 			if d.Section == "Service" {
 				u.apply(f, d, specifier)
@@ -169,7 +169,7 @@ func (r *reader) eachEnvironmentFile(u *unit, visit func(*file, []syntax.Entry))
 		for _, name := range r.glob(source.pattern) {
 			if f := r.open(name); f != nil {
 				entries, err := syntax.EnvironmentFile(f.text)
-				r.fault(name, err)
+				r.fileUnread(name, err)
 				visit(f, entries)
 			}
 		}
@@ -220,7 +220,7 @@ func (u *unit) throughEnv(env *assignments) []string {
 		case !assigns:
 			return args
 		default:
-			// A value with $ is systemd's to expand, and nearly always hands a variable on as it is.
+			// systemd expands a value with ${...}, and such a value nearly always passes a variable on unchanged.
 			if meaning, ok := meaningOfAssignment(name, value); ok && !strings.Contains(value, "${") {
 				setting := newSetting(name, meaning, value)
 				setting.Place = u.commandPlace
@@ -231,7 +231,7 @@ func (u *unit) throughEnv(env *assignments) []string {
 	return u.command
 }
 
-// reportMissingFiles reports the required files that an administrator's unit names in vain: the service cannot start.
+// reportMissingFiles reports each missing EnvironmentFile= that a unit under /etc requires. The service cannot start without it.
 func (r *reader) reportMissingFiles(u *unit) {
 	for _, source := range u.environmentFiles {
 		at := source.namedAt
@@ -239,7 +239,7 @@ func (r *reader) reportMissingFiles(u *unit) {
 			continue
 		}
 		if _, err := r.tree.Resolve(source.pattern); tree.Missing(err) && len(r.glob(source.pattern)) == 0 {
-			r.fault(source.pattern, fmt.Errorf("it does not exist, but %s:%d requires it", at.File, at.Line))
+			r.fileUnread(source.pattern, fmt.Errorf("it does not exist, but %s:%d requires it", at.File, at.Line))
 		}
 	}
 }
@@ -257,7 +257,7 @@ func (r *reader) defaultEnvironment() []evidence.Setting {
 	for _, name := range append(names, r.confFiles(dropInDirs)...) {
 		if f := r.open(name); f != nil {
 			directives, err := syntax.Unit(f.text)
-			r.fault(name, err)
+			r.fileUnread(name, err)
 			for _, d := range directives {
 				r.applyDirective(&env, f, d, "Manager", "DefaultEnvironment", r.machineSpecifier)
 			}

@@ -52,12 +52,12 @@ func (n unitName) dropInNames() []unitName {
 	return names
 }
 
-// unitPath is what the search path holds.
+// unitPath is an index of the units and drop-in folders in systemd's search path.
 type unitPath struct {
 	*reader
 	dirs      []string
 	fragments map[unitName]string
-	// targets maps an alias to the name that it stands for.
+	// targets maps an alias to the service's real name.
 	targets    map[unitName]unitName
 	dropInDirs map[string]bool
 	// mentioned holds the names that only a drop-in folder or a .wants link gives.

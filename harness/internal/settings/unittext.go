@@ -92,7 +92,7 @@ func (p *unitPath) holdUnloadedFiles(services []service, defaults []evidence.Set
 			return
 		}
 		f := p.peek(name, maxSearchedSize)
-		if f == nil || p.isForAbsentInstance(name) {
+		if f == nil || p.isRightlyNamed(name) {
 			return
 		}
 		directives, _ := syntax.Unit(f.text)
@@ -112,8 +112,8 @@ func (p *unitPath) holdUnloadedFiles(services []service, defaults []evidence.Set
 	})
 }
 
-// isForAbsentInstance reports whether a file is rightly named, and unread only because no service needs it or a stronger file hides it.
-func (p *unitPath) isForAbsentInstance(name string) bool {
+// isRightlyNamed reports whether a file is where systemd looks, and is unread only because no service needs it or a stronger file hides it.
+func (p *unitPath) isRightlyNamed(name string) bool {
 	dir := path.Dir(name)
 	return path.Ext(name) == ".conf" && p.dropInDirs[dir] || path.Ext(name) == ".service" && slices.Contains(p.dirs, dir)
 }

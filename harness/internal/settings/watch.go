@@ -10,7 +10,7 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
 )
 
-// readWatched reads the further files that a scenario names. One that is not there, or not yet, is no fault.
+// readWatched reads the further files that a scenario names. A file that does not exist is no error, since a later step may write it.
 func (r *reader) readWatched() {
 	done := map[string]bool{}
 	visit := func(name string) {
@@ -81,7 +81,7 @@ func (r *reader) holdAnyFormat(f *file) {
 	}
 }
 
-// anyMeaning also takes a key that is just "proxy", if its value is a URL. A switch is no setting.
+// anyMeaning gives the meaning of a key in an unknown program's file. A key that is just "proxy" counts if its value is a URL.
 func anyMeaning(key, value string) evidence.Meaning {
 	if strings.EqualFold(key, "proxy") && strings.Contains(value, "://") {
 		return evidence.AllProxy

@@ -60,6 +60,8 @@ func line(s evidence.Setting) string {
 		note = "(overridden)"
 	} else if s.Rejected != "" {
 		note = "(ignored)"
+	} else if s.RunTime {
+		note = "(known only at run time)"
 	}
 	return phrase.Join("  ", s.Name+"="+value, place, note)
 }
