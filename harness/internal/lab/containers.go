@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -86,6 +87,8 @@ func isolate(host *container.HostConfig) {
 	// SELinux would keep a node from the gateway's socket.
 	host.SecurityOpt = []string{"label=disable"}
 	host.CapAdd = []string{"NET_ADMIN", "NET_RAW"}
+	// An engine can be set to put its own init first, but systemd has to be process 1.
+	host.Init = new(false)
 }
 
 func (c *containers) createGateway(ctx context.Context) (testcontainers.Container, error) {
@@ -100,12 +103,13 @@ func (c *containers) createGateway(ctx context.Context) (testcontainers.Containe
 		config.OpenStdin, config.StdinOnce, config.AttachStdin = true, true, true
 	}, func(host *container.HostConfig) {
 		host.LogConfig.Type = "none"
+		// All of these belong to the container's own network namespace. Forwarding carries packets to the addresses that nodes add.
+		host.Sysctls = map[string]string{"net.ipv4.ip_forward": "1"}
 		if wire.HasIPv6(c.scenario.Network) {
-			// All of these belong to the container's own network namespace.
-			host.Sysctls = map[string]string{
-				"net.ipv6.conf.all.disable_ipv6": "0", "net.ipv6.conf.default.disable_ipv6": "0",
+			maps.Copy(host.Sysctls, map[string]string{
+				"net.ipv6.conf.all.disable_ipv6": "0", "net.ipv6.conf.default.disable_ipv6": "0", "net.ipv6.conf.all.forwarding": "1",
 				"net.ipv6.conf.default.accept_dad": "0", "net.ipv6.ip_nonlocal_bind": "1",
-			}
+			})
 		}
 	})
 }
