@@ -56,6 +56,8 @@ type Flow struct {
 	Protocol string `json:"protocol,omitempty"`
 	// Address is the ip:port that a direct connection dialled, where Target is a name.
 	Address string `json:"address,omitempty"`
+	// HostsEntry is what the node's /etc/hosts pairs with Target's host: an address for a name, or a name for an address.
+	HostsEntry string `json:"hosts_entry,omitempty"`
 
 	// Proxy is "first" or "second" in a lab.
 	Proxy     string `json:"proxy,omitempty"`

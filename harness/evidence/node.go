@@ -14,13 +14,15 @@ type PendingKind string
 
 // The kinds of pending work.
 const (
-	// PendingJob is a unit that systemd has not finished starting.
+	// PendingJob is a service whose program has yet to start, or a one-shot service that has yet to end.
 	PendingJob PendingKind = "job"
+	// PendingReadiness is a service whose program runs, but has not told systemd that it is ready.
+	PendingReadiness PendingKind = "readiness"
 	// PendingTimer is a timer of the deployment whose unit has never run.
 	PendingTimer PendingKind = "timer"
 	// PendingRestart is a service that keeps failing and being restarted.
 	PendingRestart PendingKind = "restart"
-	// PendingScript is a script that a step left in the background, and that is sleeping.
+	// PendingScript is a script that is in the middle of a sleep command.
 	PendingScript PendingKind = "script"
 )
 

@@ -139,6 +139,10 @@ func (f *feed) addPage(offset int64, page wire.Page) (more bool, err error) {
 			err = f.record.writer.Lookup(*event.Lookup)
 		case event.Seen != nil:
 			f.seen[event.Seen.Node] = append(f.seen[event.Seen.Node], event.Seen.Holder)
+		case event.FailedLookup != nil:
+			f.record.addFailedLookup(*event.FailedLookup)
+		case event.AddedAddress != nil:
+			f.record.update(func(run *evidence.Run) { run.AddedAddresses = append(run.AddedAddresses, *event.AddedAddress) })
 		case event.Miss != nil:
 			f.record.addMiss(*event.Miss)
 		case event.Task != nil:

@@ -87,6 +87,18 @@ func (r *record) addMiss(miss evidence.Miss) {
 	})
 }
 
+// addFailedLookup keeps one entry for a program that asks for the same name again and again.
+func (r *record) addFailedLookup(lookup evidence.Flow) {
+	lookup.PID = 0
+	r.update(func(run *evidence.Run) {
+		if !slices.ContainsFunc(run.FailedLookups, func(known evidence.Flow) bool {
+			return known.Step == lookup.Step && known.Node == lookup.Node && known.Actor == lookup.Actor && known.Target == lookup.Target && known.Holder == lookup.Holder
+		}) {
+			run.FailedLookups = append(run.FailedLookups, lookup)
+		}
+	})
+}
+
 func (r *record) beginStep(step evidence.Step) {
 	r.update(func(run *evidence.Run) { run.Paused, run.Steps = false, append(run.Steps, step) })
 }
@@ -113,6 +125,7 @@ func (r *record) forget(step string) error {
 	}
 	r.update(func(run *evidence.Run) {
 		run.Misses = slices.DeleteFunc(run.Misses, func(miss evidence.Miss) bool { return miss.Step == step })
+		run.FailedLookups = slices.DeleteFunc(run.FailedLookups, func(lookup evidence.Flow) bool { return lookup.Step == step })
 		var open []evidence.Gap
 		for _, gap := range run.GapDetails {
 			if gap.Kind != evidence.GapStepUnfinished || gap.Step != step {

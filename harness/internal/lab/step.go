@@ -111,6 +111,12 @@ func (l *Lab) runStep(ctx context.Context, step scenario.Step, result *evidence.
 	if e, err = a.perform(ctx); err != nil {
 		return e, err
 	}
+	// A step that its until has stopped is meant to go no further.
+	if e.outcome == evidence.Succeeded && needsSettling(l.scenario.Steps, step.Name, l.activeProxy) {
+		if result.Pending, err = l.settle(ctx); err != nil {
+			return e, err
+		}
+	}
 	return e, errors.Join(l.snapshot(ctx, step.Name), log.Close())
 }
 

@@ -52,7 +52,7 @@ func (t *traffic) judgeJunk(s observedFlow) {
 }
 
 // judgeSilent passes over spare connections. Go dials for a request, sends it on whichever
-// connection is ready first, and keeps the other. The process's requests speak for it.
+// connection is ready first, and keeps the other. Such a process is judged by its requests.
 func (t *traffic) judgeSilent() {
 	for _, s := range t.silent {
 		h := t.holderOf(s)
@@ -128,20 +128,20 @@ func (m moment) compare(other moment) int {
 	return cmp.Or(m.time.Compare(other.time), cmp.Compare(m.serial, other.serial))
 }
 
-// authLedger keeps the last success of each client, and the last 407 of each attempt.
-type authLedger struct {
+// authHistory keeps the last success of each client, and the last 407 of each attempt.
+type authHistory struct {
 	serial     int
 	accepted   map[client]moment
 	challenged map[attempt]*challenge
 }
 
-func newAuthLedger() *authLedger {
-	return &authLedger{accepted: map[client]moment{}, challenged: map[attempt]*challenge{}}
+func newAuthHistory() *authHistory {
+	return &authHistory{accepted: map[client]moment{}, challenged: map[attempt]*challenge{}}
 }
 
-func (l *authLedger) record(s observedFlow) {
+func (l *authHistory) record(s observedFlow) {
 	l.serial++
-	who, now := client{stepNode{s.Step, s.Node}, s.actor}, moment{s.Time, l.serial}
+	who, now := s.client(), moment{s.Time, l.serial}
 	switch {
 	case s.Problem == evidence.AuthMissing || s.Problem == evidence.AuthWrong:
 		c := l.challenged[attempt{who, s.Target}]

@@ -1,9 +1,11 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
-	"net"
+	"maps"
 	"net/url"
+	"slices"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/component"
@@ -15,11 +17,24 @@ import (
 // traffic is the state of the rules that read flows.
 type traffic struct {
 	*judge
-	auth *authLedger
+	auth *authHistory
 	// silent has the connections that never sent a byte, and spoke the processes that sent a request.
 	silent []observedFlow
 	spoke  map[nodeProcess]bool
+	// requests says what each program asked of the proxies, and tunnels has the later records of old tunnels.
+	requests map[request]bool
+	tunnels  []observedFlow
+	// unsure has the reasons why a flow could not be judged.
+	unsure map[string]bool
 }
+
+// request is a program's use of a proxy in a step. It is stored once with the proxy alone, and once with the host alone.
+type request struct {
+	client
+	proxy, host string
+}
+
+func (s observedFlow) client() client { return client{stepNode{s.Step, s.Node}, s.actor} }
 
 type nodeProcess struct {
 	node, exe string
@@ -29,13 +44,16 @@ type nodeProcess struct {
 func (s observedFlow) process() nodeProcess { return nodeProcess{s.Node, s.Exe, s.PID} }
 
 func newTraffic(j *judge) flowReader {
-	return &traffic{judge: j, auth: newAuthLedger(), spoke: map[nodeProcess]bool{}}
+	return &traffic{judge: j, auth: newAuthHistory(), spoke: map[nodeProcess]bool{}, requests: map[request]bool{}, unsure: map[string]bool{}}
 }
 
 func (t *traffic) read(s observedFlow) {
 	switch {
 	case s.Route == evidence.Direct:
 		t.judgeDirect(s)
+	case s.OpenedIn != "":
+		s.Flow = new(*s.Flow)
+		t.tunnels = append(t.tunnels, s)
 	case s.Problem == evidence.Stalled && s.Method == "" && s.Sent == 0:
 		s.Flow = new(*s.Flow)
 		t.silent = append(t.silent, s)
@@ -47,6 +65,8 @@ func (t *traffic) read(s observedFlow) {
 func (t *traffic) finish() {
 	t.judgeSilent()
 	t.judgeAuth()
+	t.judgeTunnels()
+	t.unreached = append(t.unreached, slices.Sorted(maps.Keys(t.unsure))...)
 }
 
 // add records a finding about a flow. Programs, tasks and targets stay apart.
@@ -66,18 +86,14 @@ func (t *traffic) add(rule, cause string, s observedFlow, describe func() eviden
 }
 
 func (t *traffic) judgeDirect(s observedFlow) {
-	if t.zone.Inside(s.Flow) || s.step.Proxy == scenario.NoProxy {
+	if t.zone.Lists(s.Flow) || s.step.Proxy == scenario.NoProxy {
 		return
 	}
-	if proxy := t.proxies.find(s.Target); proxy != nil {
-		if _, port, _ := net.SplitHostPort(s.Target); port != proxy.Port() && !t.blamesSetting(s) {
-			t.add(rulebook.ProxyURLInvalid, causeWrongPort, s, func() evidence.Finding {
-				return evidence.Finding{
-					Message: fmt.Sprintf("%s dialled the proxy on port %s, but it listens on %s", s.who(), port, proxy.Port()),
-					Hint:    "Give it the proxy's URL with its port: " + proxy.String() + ".",
-				}
-			})
-		}
+	if proxy := cmp.Or(t.proxies.find(s.Target), t.proxies.find(s.Address)); proxy != nil {
+		t.judgeProxyPort(s, proxy)
+		return
+	}
+	if t.zone.Inside(s.Flow) && !t.takesForProxy(s) {
 		return
 	}
 	t.add(rulebook.Bypass, "", s, func() evidence.Finding {
@@ -91,18 +107,28 @@ func (t *traffic) judgeProxied(s observedFlow) {
 	if s.PID != 0 && junk[s.Problem] == "" {
 		t.spoke[s.process()] = true
 	}
+	if t.isProbe(s) {
+		t.judgeJunk(s)
+		return
+	}
+	// Only a failed lookup needs the hosts, of which a run can have very many.
+	if t.requests[request{client: s.client(), proxy: s.Proxy}] = true; len(t.Run.FailedLookups) > 0 {
+		t.requests[request{client: s.client(), host: zone.Host(s.Target)}] = true
+	}
 	t.auth.record(s)
 	if len(t.Scenario.Components) > 0 && (s.component == nil || s.component.Proxy == scenario.Forbidden) {
 		t.add(rulebook.UnexpectedProxyUser, "", s, func() evidence.Finding { return t.describeUser(s) })
+	} else {
+		t.checkUserIsKnown(s)
 	}
-	if s.step.proxyNamed && (s.step.Proxy == scenario.NoProxy || s.Proxy != "" && s.Proxy != string(s.step.Proxy)) {
+	if s.isStale() {
 		t.add(rulebook.StaleProxy, s.Proxy, s, func() evidence.Finding { return t.describeStale(s) })
 	}
 	if junk[s.Problem] != "" {
 		t.judgeJunk(s)
 		return
 	}
-	if s.Target != "" && t.zone.Internal(s.Target) {
+	if s.Target != "" && t.zone.Lists(s.Flow) {
 		t.add(rulebook.InternalViaProxy, "", s, func() evidence.Finding {
 			f := t.explainProxied(s)
 			f.Message = fmt.Sprintf("%s sent the internal target %s to the proxy", s.who(), s.Target)
@@ -112,6 +138,38 @@ func (t *traffic) judgeProxied(s observedFlow) {
 		return
 	}
 	t.judgeRefusal(s)
+}
+
+// isStale reports whether the flow went to a proxy that is not in force.
+func (s observedFlow) isStale() bool {
+	return s.step.proxyNamed && (s.step.Proxy == scenario.NoProxy || s.Proxy != "" && s.Proxy != string(s.step.Proxy))
+}
+
+// checkUserIsKnown keeps a flow from passing when its process is in doubt and could be one that must not use the proxy.
+func (t *traffic) checkUserIsKnown(s observedFlow) {
+	if s.component == nil || !t.counts(rulebook.UnexpectedProxyUser) {
+		return
+	}
+	if s.Rival != nil {
+		if other := component.Of(t.Scenario.Components, s.Node, *s.Rival, nil); other == nil || other.Proxy == scenario.Forbidden {
+			t.unsure[fmt.Sprintf("on %s, %s and %s connected to the proxy at the same moment through NAT, so it is not known which of them asked for %s",
+				s.Node, s.who(), component.Name(*s.Rival), s.Target)] = true
+		}
+	}
+	if s.Exe != "" {
+		return
+	}
+	// An unknown process matches only an entry that names nothing but the node. An entry before that one may be the true match.
+	for _, earlier := range t.Scenario.Components {
+		if earlier.Name == s.component.Name {
+			break
+		}
+		onNode := []scenario.Component{{Match: scenario.Match{Node: earlier.Match.Node}}}
+		if earlier.Proxy == scenario.Forbidden && earlier.Match.File == "" && component.Of(onNode, s.Node, evidence.Actor{}, nil) != nil {
+			t.unsure[fmt.Sprintf("a process on %s that the observer cannot see, such as a 32-bit program, used the proxy and may belong to the forbidden component %q",
+				s.Node, earlier.Name)] = true
+		}
+	}
 }
 
 func (t *traffic) describeUser(s observedFlow) evidence.Finding {

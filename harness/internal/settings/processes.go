@@ -92,6 +92,11 @@ func (r *reader) scanProcesses() map[int]running {
 			continue
 		}
 		if p := inspect(pid); !p.gone {
+			if r.Describe != nil {
+				if actor, err := r.Describe(pid); err == nil {
+					p.Actor = actor
+				}
+			}
 			processes[pid] = p
 		}
 	}

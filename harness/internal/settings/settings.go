@@ -38,6 +38,8 @@ type Options struct {
 	Since time.Time
 	// Skip reports whether to leave out a process, such as the caller's own.
 	Skip func(pid int) bool
+	// Describe, if set, names each process in place of the function Describe. The lab knows who started each container.
+	Describe func(pid int) (evidence.Actor, error)
 }
 
 // Read takes a snapshot. It holds no password of a proxy's URL, and nothing that merely shares a line with

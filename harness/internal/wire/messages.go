@@ -3,7 +3,6 @@ package wire
 import (
 	"encoding/json"
 	"net/netip"
-	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -28,9 +27,7 @@ const (
 // The calls that a node answers.
 const (
 	// Booted returns once systemd has finished starting.
-	Booted Method[None, None] = "/booted"
-	// Drain hands over what the observer has seen since the last call.
-	Drain        Method[None, Observations]         = "/drain"
+	Booted       Method[None, None]                 = "/booted"
 	ReadSettings Method[Reading, evidence.Snapshot] = "/settings"
 	Exists       Method[string, bool]               = "/exists"
 	// Pull asks the container runtime for an image, and returns the runtime's error message, if any.
@@ -116,40 +113,6 @@ type Reading struct {
 	User, Password string
 }
 
-// Observations is what a node has recorded since it was last asked.
-type Observations struct {
-	Attempts []Attempt   `json:",omitempty"`
-	Tasks    []TaskEvent `json:",omitempty"`
-	// Lost says why some attempts are missing.
-	Lost string `json:",omitempty"`
-}
-
-// The protocols besides TCP, whose name is empty.
-const (
-	UDP  = "udp"
-	ICMP = "icmp"
-)
-
-// Attempt is a process's try at reaching an address, caught before the kernel acts on it.
-type Attempt struct {
-	Time     time.Time
-	To       netip.AddrPort
-	Protocol string `json:",omitempty"`
-	// Intent marks a datagram socket that was only connected: programs do that to pick a source address.
-	Intent bool `json:",omitempty"`
-	// Port is the source port of a connection to a proxy.
-	Port uint16 `json:",omitempty"`
-	// Nested marks a process in a network namespace of its own, whose port may be translated.
-	Nested bool `json:",omitempty"`
-	// Canary marks the lab's own test connection.
-	Canary bool `json:",omitempty"`
-	Actor  evidence.Actor
-	// Since is when sshd started the command that the process descends from.
-	Since    time.Time          `json:",omitzero"`
-	Client   string             `json:",omitempty"`
-	Settings []evidence.Setting `json:",omitempty"`
-}
-
 // TaskState is what the Ansible callback reports.
 type TaskState string
 
@@ -195,6 +158,9 @@ type Event struct {
 	Seen   *Seen            `json:",omitempty"`
 	Task   *TaskEvent       `json:",omitempty"`
 	Gap    string           `json:",omitempty"`
+
+	FailedLookup *evidence.Flow         `json:",omitempty"`
+	AddedAddress *evidence.AddedAddress `json:",omitempty"`
 }
 
 // Seen is the proxy variables of a process that was seen on the network.

@@ -121,6 +121,13 @@ func (s Subnet) Prefixes(network scenario.Network, host int) []netip.Prefix {
 	return prefixes
 }
 
+var subnets = slices.Concat(Main.Prefixes(scenario.DualStack, GatewayHost), Second.Prefixes(scenario.DualStack, GatewayHost))
+
+// InSubnets reports whether an address is on one of the lab's own segments.
+func InSubnets(address netip.Addr) bool {
+	return slices.ContainsFunc(subnets, func(subnet netip.Prefix) bool { return subnet.Contains(address) })
+}
+
 // Addresses is Prefixes without the lengths.
 func (s Subnet) Addresses(network scenario.Network, host int) []netip.Addr {
 	return Addresses(s.Prefixes(network, host))

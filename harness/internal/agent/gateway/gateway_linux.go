@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"strings"
 	"sync"
@@ -126,7 +127,7 @@ func (g *gateway) route() {
 		return wire.None{}, g.prove(ctx, name)
 	})
 	wire.Begin.Handle(g.mux, func(_ context.Context, phase wire.Phase) (wire.None, error) {
-		g.recorder.begin(phase.Step)
+		g.recorder.begin(phase, g.world.proxies)
 		return wire.None{}, g.world.begin(phase)
 	})
 	wire.Flush.Handle(g.mux, func(context.Context, wire.None) (wire.None, error) {
@@ -151,10 +152,11 @@ func (g *gateway) configure(description wire.World) error {
 		return fmt.Errorf("make the lab's network (the engine's kernel needs bridge and veth): %w", err)
 	}
 	g.members = newMembers(description.Members, bridge)
-	if g.recorder, err = newRecorder(g.log, g.members, bridge, description.Network); err != nil {
+	if g.recorder, err = newRecorder(g.log, g.members, description.Network); err != nil {
 		return err
 	}
-	if g.world, err = newWorld(description, g.recorder, hostMirror{g}, g.imageFile); err != nil {
+	added := &addedAddresses{bridge: bridge, owners: map[netip.Addr][]*member{}}
+	if g.world, err = newWorld(description, g.recorder, added, hostMirror{g}, g.imageFile); err != nil {
 		return err
 	}
 	g.recorder.start(description, g.world)
@@ -164,6 +166,9 @@ func (g *gateway) configure(description wire.World) error {
 	}
 	if err := g.members.acceptJoins(welcome); err != nil {
 		return err
+	}
+	for _, m := range g.members.all {
+		go added.follow(m, g.recorder)
 	}
 	close(g.configured)
 	return nil

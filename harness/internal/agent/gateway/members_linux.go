@@ -20,6 +20,8 @@ type members struct {
 	bridge netlink.Link
 	all    []*member
 	byName map[string]*member
+	// byMAC names a packet's node whatever its source address, which may be a container's.
+	byMAC map[string]*member
 }
 
 type member struct {
@@ -35,10 +37,10 @@ type member struct {
 }
 
 func newMembers(list []wire.Member, bridge netlink.Link) *members {
-	m := &members{bridge: bridge, byName: map[string]*member{}}
+	m := &members{bridge: bridge, byName: map[string]*member{}, byMAC: map[string]*member{}}
 	for i, description := range list {
 		m.all = append(m.all, &member{Member: description, port: i, joined: make(chan struct{})})
-		m.byName[description.Name] = m.all[i]
+		m.byName[description.Name], m.byMAC[macOf(i).String()] = m.all[i], m.all[i]
 	}
 	return m
 }

@@ -3,6 +3,7 @@ package gateway
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 
@@ -59,13 +60,18 @@ func makeBridge(network scenario.Network) (netlink.Link, error) {
 	return bridge, errors.Join(errs...)
 }
 
+// macOf is the MAC address of the node on a port of the bridge.
+func macOf(port int) net.HardwareAddr {
+	return net.HardwareAddr{2, 0, 0, 1, byte(port >> 8), byte(port)}
+}
+
 // plug connects a node's network namespace to the bridge with a veth pair.
 func plug(bridge netlink.Link, port, netns int) error {
 	attributes := netlink.NewLinkAttrs()
 	attributes.Name = fmt.Sprintf("port%d", port)
 	attributes.MasterIndex = bridge.Attrs().Index
 	veth := netlink.NewVeth(attributes)
-	veth.PeerName, veth.PeerNamespace = wire.Interface, netlink.NsFd(netns)
+	veth.PeerName, veth.PeerNamespace, veth.PeerHardwareAddr = wire.Interface, netlink.NsFd(netns), macOf(port)
 	if err := netlink.LinkAdd(veth); err != nil {
 		return err
 	}

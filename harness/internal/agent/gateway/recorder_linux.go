@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/vishvananda/netlink"
-
 	"github.com/proxygate/proxygate/fakeproxy"
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/agent/gateway/attribution"
@@ -32,15 +30,15 @@ type recorder struct {
 	sniffer *sniffer
 
 	inboxMu sync.Mutex
-	lookups []func()
-	arrived []func()
+	// causes holds what must be added before the observers' attempts, and arrived what must be added after them.
+	causes, arrived []func()
 
 	mu      sync.Mutex
 	tracker *attribution.Tracker
 }
 
-func newRecorder(log *eventLog, members *members, bridge netlink.Link, network scenario.Network) (*recorder, error) {
-	sniffer, err := newSniffer(bridge.Attrs().Index, wire.Main.Addresses(network, wire.GatewayHost))
+func newRecorder(log *eventLog, members *members, network scenario.Network) (*recorder, error) {
+	sniffer, err := newSniffer(members, wire.Main.Addresses(network, wire.GatewayHost))
 	return &recorder{log: log, members: members, sniffer: sniffer}, err
 }
 
@@ -50,7 +48,7 @@ func (r *recorder) start(description wire.World, w *world) {
 	})
 	go func() {
 		for range time.Tick(collectEvery) {
-			r.collect(func() {})
+			r.collect(false, func() {})
 		}
 	}()
 }
@@ -84,17 +82,23 @@ func (r *recorder) miss(client netip.AddrPort, url string) {
 
 func (r *recorder) lookup(client netip.Addr, name, kind string) {
 	lookup := evidence.Lookup{Time: time.Now(), Name: zone.Host(name), Type: kind}
-	r.post(&r.lookups, func() { r.tracker.Lookup(client, lookup) })
+	r.post(&r.causes, func() { r.tracker.Lookup(client, lookup) })
 }
 
 func (r *recorder) gap(format string, args ...any) {
 	r.log.add(wire.Event{Gap: fmt.Sprintf(format, args...)})
 }
 
+func (r *recorder) addedAddress(node string, prefix netip.Prefix) {
+	r.post(&r.causes, func() { r.tracker.AddedAddress(node, prefix) })
+}
+
 // begin also repeats which observers are lost: a command that resumes a kept lab has not read the earlier gaps.
-func (r *recorder) begin(step string) {
-	r.collect(func() {
-		r.tracker.Begin(step)
+func (r *recorder) begin(phase wire.Phase, proxies []*fakeproxy.Proxy) {
+	open := openExchanges(proxies)
+	r.collect(false, func() {
+		r.tracker.Progress(open)
+		r.tracker.Begin(phase)
 		for _, m := range r.members.all {
 			if m.observerLost != "" {
 				r.gap("%s", m.observerLost)
@@ -103,24 +107,27 @@ func (r *recorder) begin(step string) {
 	})
 }
 
-// flush logs what is still open at the proxies, which are in the order of wire.Proxies.
+// flush logs what is still open at the proxies, and the lookups that still have no answer.
 func (r *recorder) flush(proxies []*fakeproxy.Proxy) {
-	var open []attribution.Exchange
+	open := openExchanges(proxies)
+	r.collect(true, func() {
+		r.tracker.Progress(open)
+		r.tracker.Flush()
+	})
+}
+
+// openExchanges takes the proxies in the order of wire.Proxies.
+func openExchanges(proxies []*fakeproxy.Proxy) (open []attribution.Exchange) {
 	for i, proxy := range proxies {
 		for _, exchange := range proxy.InProgress() {
 			open = append(open, entryOf(wire.Proxies[i].Choice, exchange))
 		}
 	}
-	r.collect(func() {
-		for _, exchange := range open {
-			r.tracker.Progress(exchange)
-		}
-		r.tracker.Flush()
-	})
+	return open
 }
 
 func (r *recorder) proof(name string) (proof attribution.Proof) {
-	r.collect(func() { proof = r.tracker.Proof(name) })
+	r.collect(false, func() { proof = r.tracker.Proof(name) })
 	return proof
 }
 
@@ -129,7 +136,7 @@ func (r *recorder) proof(name string) (proof attribution.Proof) {
 // The tracker must learn of a task before the attempts that it made, and of an attempt
 // before its packets and proxy requests. So the sources are read in the opposite order:
 // whatever caused an event that has been read is then sure to be read too.
-func (r *recorder) collect(then func()) {
+func (r *recorder) collect(endOfStep bool, then func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	arrived := r.take(&r.arrived)
@@ -141,23 +148,21 @@ func (r *recorder) collect(then func()) {
 	var nodes sync.WaitGroup
 	for i, m := range r.members.all {
 		if m.Name != wire.Controller {
-			nodes.Go(func() { observations[i] = r.drain(m) })
+			nodes.Go(func() { observations[i] = r.drain(m, endOfStep) })
 		}
 	}
 	nodes.Wait()
 	if controller := r.members.byName[wire.Controller]; controller != nil {
-		observations[controller.port] = r.drain(controller)
+		observations[controller.port] = r.drain(controller, endOfStep)
 		for _, event := range observations[controller.port].Tasks {
 			r.tracker.Task(event)
 		}
 	}
-	for _, enter := range r.take(&r.lookups) {
+	for _, enter := range r.take(&r.causes) {
 		enter()
 	}
 	for i, m := range r.members.all {
-		for _, attempt := range observations[i].Attempts {
-			r.tracker.Attempt(m.Name, attempt)
-		}
+		r.tracker.Observed(m.Name, observations[i])
 	}
 	for _, packet := range packets {
 		r.tracker.Packet(packet)
@@ -168,13 +173,13 @@ func (r *recorder) collect(then func()) {
 	then()
 }
 
-func (r *recorder) drain(m *member) wire.Observations {
+func (r *recorder) drain(m *member, endOfStep bool) wire.Observations {
 	if !m.present() || m.observerLost != "" {
 		return wire.Observations{}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
-	observations, err := wire.Drain.Call(ctx, m.link, m.Name, wire.None{})
+	observations, err := wire.Drain.Call(ctx, m.link, m.Name, endOfStep)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		m.observerLost = fmt.Sprintf("the observer on %s has not answered for %v", m.Name, drainTimeout)

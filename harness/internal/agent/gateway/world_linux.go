@@ -27,6 +27,7 @@ import (
 type world struct {
 	description wire.World
 	zone        *zone.Zone
+	added       *addedAddresses
 	// names holds the lab's own hosts.
 	names map[string][]netip.Addr
 	// served holds the hosts that the fake internet or the mirror has content for.
@@ -40,8 +41,8 @@ type world struct {
 	proxyAddresses      []netip.AddrPort
 }
 
-func newWorld(description wire.World, recorder *recorder, mirror http.RoundTripper, imageFile internet.ImageFileFunc) (_ *world, err error) {
-	w := &world{description: description, zone: zone.New(description.Internal), names: map[string][]netip.Addr{}, served: map[string]bool{}}
+func newWorld(description wire.World, recorder *recorder, added *addedAddresses, mirror http.RoundTripper, imageFile internet.ImageFileFunc) (_ *world, err error) {
+	w := &world{description: description, added: added, zone: zone.New(description.Internal), names: map[string][]netip.Addr{}, served: map[string]bool{}}
 	network := description.Network
 	for _, member := range description.Members {
 		addresses := wire.Addresses(member.Prefixes)
@@ -155,10 +156,11 @@ func (w *world) dial(ctx context.Context, network, target string) (net.Conn, err
 		return nil, err
 	}
 	host = zone.Host(host)
-	if node, ok := w.nodeAddress(host); ok && w.description.Internet.Direct == scenario.Serve {
+	node, isNode := w.nodeAddress(host)
+	if isNode && w.description.Internet.Direct == scenario.Serve {
 		return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(node.String(), port))
 	}
-	if w.zone.Internal(host) && !w.served[host] {
+	if (isNode || w.zone.Internal(host)) && !w.served[host] {
 		return nil, fmt.Errorf("%s is internal, and the proxy cannot reach it", host)
 	}
 	return w.internet.Dial(ctx, target, fakeproxy.ClientAddr(ctx))
@@ -175,7 +177,7 @@ func (w *world) nodeAddress(host string) (netip.Addr, bool) {
 			return address, true
 		}
 	}
-	return netip.Addr{}, false
+	return address, w.added.has(address)
 }
 
 func (w *world) begin(phase wire.Phase) error {

@@ -1,4 +1,4 @@
-// Package netcfg holds the network set-up that the gateway and the nodes share.
+// Package netcfg holds the network set-up and the packet capture that the gateway and the nodes share.
 package netcfg
 
 import (

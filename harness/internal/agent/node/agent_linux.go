@@ -25,10 +25,16 @@ import (
 type agent struct {
 	name     string
 	observer *observer.Observer
+	// proxies has the names and addresses of the lab's proxies.
+	proxies []string
+	// provisioned is when the lab had written its own files, and bootedAt when the node was ready for its first step.
+	provisioned, bootedAt time.Time
 
 	mu sync.Mutex
 	// taskOffset is how much of the Ansible callback's log has been handed over.
 	taskOffset int64
+	// hostsModified is the modification time of the /etc/hosts that was last handed over.
+	hostsModified time.Time
 }
 
 // Agent joins the lab, tells Init so on descriptor 3, and serves until the gateway is gone.
@@ -40,9 +46,19 @@ func Agent(name string) error {
 	if err := provision(welcome); err != nil {
 		return err
 	}
-	a := &agent{name: name}
+	a := &agent{name: name, provisioned: time.Now()}
+	for _, proxy := range wire.Proxies {
+		a.proxies = append(a.proxies, proxy.Name)
+	}
+	for _, address := range welcome.Proxies {
+		a.proxies = append(a.proxies, address.Addr().String())
+	}
 	if a.observer, err = observer.New(welcome.Proxies, welcome.Gateways); err != nil {
 		return err
+	}
+	addresses, err := watchAddresses(wire.Addresses(welcome.Prefixes))
+	if err != nil {
+		return fmt.Errorf("watch the node's addresses: %w", err)
 	}
 	filters, err := net.ListenUnix("unix", &net.UnixAddr{Name: observerSocket})
 	if err != nil {
@@ -63,6 +79,8 @@ func Agent(name string) error {
 	mux := http.NewServeMux()
 	wire.Booted.Handle(mux, a.booted)
 	wire.Drain.Handle(mux, a.drain)
+	wire.NextAddress.Handle(mux, addresses.next)
+	wire.Settle.Handle(mux, a.settle)
 	wire.ReadSettings.Handle(mux, a.readSettings)
 	wire.Pull.Handle(mux, pull)
 	wire.Exists.Handle(mux, func(_ context.Context, path string) (bool, error) { return exists(path), nil })
@@ -89,6 +107,7 @@ func (a *agent) acceptFilters(filters *net.UnixListener) {
 }
 
 func (a *agent) booted(ctx context.Context, _ wire.None) (wire.None, error) {
+	defer func() { a.bootedAt = time.Now() }()
 	for a.name != wire.Controller {
 		pause := 10 * time.Millisecond
 		if exists("/run/systemd/private") {
@@ -110,8 +129,13 @@ func (a *agent) booted(ctx context.Context, _ wire.None) (wire.None, error) {
 	return wire.None{}, nil
 }
 
-func (a *agent) drain(context.Context, wire.None) (observations wire.Observations, err error) {
-	observations.Attempts, observations.Lost = a.observer.Drain()
+func (a *agent) drain(_ context.Context, endOfStep bool) (observations wire.Observations, err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	observations = a.observer.Drain(endOfStep)
+	if observations.Hosts = hostsFileSince(a.hostsModified); observations.Hosts != nil {
+		a.hostsModified = observations.Hosts.Modified
+	}
 	if a.name == wire.Controller {
 		observations.Tasks, err = a.newTasks()
 	}
@@ -120,8 +144,6 @@ func (a *agent) drain(context.Context, wire.None) (observations wire.Observation
 
 // newTasks reads the whole lines that the Ansible callback has added.
 func (a *agent) newTasks() ([]wire.TaskEvent, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	log, err := os.OpenFile(wire.TaskLog, os.O_RDONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
@@ -148,6 +170,6 @@ func (a *agent) newTasks() ([]wire.TaskEvent, error) {
 func (a *agent) readSettings(ctx context.Context, reading wire.Reading) (evidence.Snapshot, error) {
 	return settings.Read(ctx, settings.Options{
 		Root: "/", Live: true, Watch: reading.Watch, Named: reading.Named, User: reading.User, Password: reading.Password,
-		Skip: func(pid int) bool { return pid == os.Getpid() },
+		Skip: func(pid int) bool { return pid == os.Getpid() }, Describe: a.observer.Describe, Proxies: a.proxies, Since: a.provisioned,
 	})
 }

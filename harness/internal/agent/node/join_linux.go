@@ -2,6 +2,7 @@ package node
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -47,13 +48,21 @@ func join(name string) (*net.UnixConn, wire.Welcome, error) {
 	return conn, welcome, configureNetwork(welcome)
 }
 
+// switchIPv6 gives a node IPv6 only if the lab has it. Engines differ in what a new network namespace starts with.
+func switchIPv6(on bool) error {
+	const conf = "/proc/sys/net/ipv6/conf/"
+	if on {
+		return errors.Join(os.WriteFile(conf+wire.Interface+"/accept_dad", []byte("0"), 0), os.WriteFile(conf+"all/disable_ipv6", []byte("0"), 0))
+	}
+	if !exists(conf) {
+		return nil // the kernel has no IPv6
+	}
+	return os.WriteFile(conf+"all/disable_ipv6", []byte("1"), 0)
+}
+
 func configureNetwork(welcome wire.Welcome) error {
-	if slices.ContainsFunc(welcome.Gateways, netip.Addr.Is6) {
-		for name, value := range map[string]string{"all/disable_ipv6": "0", wire.Interface + "/accept_dad": "0"} {
-			if err := os.WriteFile("/proc/sys/net/ipv6/conf/"+name, []byte(value), 0); err != nil {
-				return fmt.Errorf("turn IPv6 on: %w", err)
-			}
-		}
+	if err := switchIPv6(slices.ContainsFunc(welcome.Gateways, netip.Addr.Is6)); err != nil {
+		return fmt.Errorf("set up IPv6: %w", err)
 	}
 	link, err := netlink.LinkByName(wire.Interface)
 	if err != nil {

@@ -54,22 +54,65 @@ func prepareMounts() (legacy bool, err error) {
 	return legacy, unix.Mount("", "/", "", unix.MS_REC|unix.MS_SHARED, "")
 }
 
+const cgroupRoot = "/sys/fs/cgroup"
+
 // unlockCgroups makes the container's own cgroup tree writable. Its private cgroup namespace hides the rest.
 func unlockCgroups() (legacy bool, err error) {
 	mounts, err := procfs.GetMounts()
 	if err != nil {
 		return false, err
 	}
+	mounted := false
 	for _, mount := range mounts {
-		if !strings.HasPrefix(mount.MountPoint, "/sys/fs/cgroup") {
+		if !strings.HasPrefix(mount.MountPoint, cgroupRoot) {
 			continue
 		}
-		legacy = legacy || mount.FSType == "cgroup"
+		legacy, mounted = legacy || mount.FSType == "cgroup", mounted || strings.HasPrefix(mount.FSType, "cgroup")
 		if err := makeWritable(mount.MountPoint); err != nil {
 			return false, err
 		}
 	}
-	return legacy, nil
+	if mounted {
+		return legacy, nil
+	}
+	return mountCgroups()
+}
+
+// mountCgroups does what the engine leaves undone for an image that declares VOLUME /sys/fs/cgroup, as Molecule's images do.
+func mountCgroups() (legacy bool, err error) {
+	membership, err := os.ReadFile("/proc/self/cgroup")
+	if err != nil {
+		return false, err
+	}
+	mounts := cgroupMounts(string(membership))
+	for _, m := range mounts {
+		const flags = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
+		if err := errors.Join(os.MkdirAll(m.point, 0o755), unix.Mount(m.kind, m.point, m.kind, flags, m.options)); err != nil {
+			return false, fmt.Errorf("mount %s on %s: %w", m.kind, m.point, err)
+		}
+	}
+	return len(mounts) > 1, nil
+}
+
+type cgroupMount struct{ kind, point, options string }
+
+// cgroupMounts gives the usual layout for the hierarchies in /proc/self/cgroup. Each is mounted
+// with exactly the controllers that it has, so the kernel attaches it and changes nothing. See cgroups(7).
+func cgroupMounts(membership string) []cgroupMount {
+	mounts, legacy := []cgroupMount{{"tmpfs", cgroupRoot, "mode=755"}}, false
+	for line := range strings.Lines(membership) {
+		_, rest, _ := strings.Cut(line, ":")
+		controllers, _, _ := strings.Cut(rest, ":")
+		if controllers == "" {
+			mounts = append(mounts, cgroupMount{"cgroup2", cgroupRoot + "/unified", ""})
+			continue
+		}
+		mounts, legacy = append(mounts, cgroupMount{"cgroup", cgroupRoot + "/" + strings.TrimPrefix(controllers, "name="), controllers}), true
+	}
+	if !legacy {
+		return []cgroupMount{{"cgroup2", cgroupRoot, ""}}
+	}
+	return mounts
 }
 
 // guardSysctls leaves /proc/sys read-only, except for net, which is the container's own.

@@ -76,12 +76,12 @@ func probeObserver() error {
 
 	address := server.Addr().String()
 	output, err := helper(wire.EnterRole, wire.Self(wire.CanaryRole, address, address)...).CombinedOutput()
-	switch attempts, lost := a.observer.Drain(); {
-	case lost != "":
-		return errors.New(lost)
+	switch seen := a.observer.Drain(true); {
+	case seen.Lost != "":
+		return errors.New(seen.Lost)
 	case err != nil:
 		return fmt.Errorf("a process could not connect under the filter (%w): %s", err, output)
-	case len(attempts) == 0:
+	case len(seen.Attempts) == 0:
 		return errors.New("a process connected, but the kernel did not report it")
 	}
 	return nil

@@ -35,6 +35,7 @@ func provision(welcome wire.Welcome) error {
 	var p provisioner
 	p.names(welcome)
 	p.ssh(welcome)
+	p.shadow("/etc/shadow")
 	p.trust(welcome.InternetCA)
 	p.write(wire.ProxyCA, 0o644, string(welcome.ProxyCA))
 	p.apt(welcome)
@@ -78,6 +79,14 @@ func (p *provisioner) ssh(welcome wire.Welcome) {
 			p.link(unit, "/etc/systemd/system/multi-user.target.wants/"+filepath.Base(unit))
 			break
 		}
+	}
+}
+
+// shadow lets the owner read a password file that has mode 000, as Red Hat ships it. On Ubuntu hosts an AppArmor
+// profile attaches to PAM's unix_chkpwd even in a container, and takes away root's right to ignore the mode. Logins and sudo would fail.
+func (p *provisioner) shadow(path string) {
+	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o400 == 0 {
+		p.errs = append(p.errs, os.Chmod(path, info.Mode().Perm()|0o400))
 	}
 }
 

@@ -43,6 +43,11 @@ func Install() (int, error) {
 	if errors.Is(errno, unix.EINVAL) {
 		fd, errno = install(flags)
 	}
+	if errors.Is(errno, unix.EBUSY) {
+		return 0, fmt.Errorf("the observer needs a seccomp listener, but the container engine already runs under one, and the kernel allows no second. "+
+			"WSL 2 adds one with mirrored networking: set networkingMode=nat in .wslconfig, then run wsl --shutdown. "+
+			"Elsewhere, use an engine that runs outside any sandbox or system container: %w", errno)
+	}
 	if errno != 0 {
 		return 0, fmt.Errorf("the kernel refuses seccomp user notification, which the observer needs (Linux 5.6 or later): %w", errno)
 	}

@@ -6,12 +6,14 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/proxygate/proxygate/harness/internal/agent/netcfg"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 )
 
@@ -24,6 +26,11 @@ type Observer struct {
 	resolvers []netip.Addr
 	// exe and netns are the observer's own.
 	exe, netns string
+	containers *containers
+	lookups    *lookups
+
+	dnsMu sync.Mutex
+	dns   *netcfg.Capture
 
 	mu       sync.Mutex
 	attempts []wire.Attempt
@@ -34,18 +41,42 @@ type Observer struct {
 func New(proxies []netip.AddrPort, resolvers []netip.Addr) (*Observer, error) {
 	exe, exeErr := os.Readlink("/proc/self/exe")
 	netns, netnsErr := os.Readlink("/proc/self/ns/net")
-	return &Observer{proxies: proxies, resolvers: resolvers, exe: exe, netns: netns}, errors.Join(exeErr, netnsErr)
+	containers, containersErr := newContainers()
+	dns, dnsErr := netcfg.NewCapture(0, dnsPackets)
+	o := &Observer{proxies: proxies, resolvers: resolvers, exe: exe, netns: netns, containers: containers, lookups: newLookups(), dns: dns}
+	return o, errors.Join(exeErr, netnsErr, containersErr, dnsErr)
 }
 
-// Drain hands over the attempts since the last call. Every attempt that the
-// kernel has acted on is among them, or lost says why not.
-func (o *Observer) Drain() (attempts []wire.Attempt, lost string) {
+// Drain returns the attempts since the last call. Every attempt that the kernel
+// has acted on is among them, or Lost says why not. See wire.Drain for endOfStep.
+func (o *Observer) Drain(endOfStep bool) wire.Observations {
+	o.containers.checkClients()
+	failed, err := o.failedLookups(endOfStep)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	attempts, lost = o.attempts, o.lost
+	seen := wire.Observations{Attempts: o.attempts, FailedLookups: failed, Lost: o.lost}
+	if err != nil && seen.Lost == "" {
+		seen.Lost = fmt.Sprintf("DNS queries could not be read: %v", err)
+	}
 	o.attempts, o.lost = nil, ""
-	return attempts, lost
+	return seen
 }
+
+func (o *Observer) failedLookups(endOfStep bool) ([]wire.FailedLookup, error) {
+	o.dnsMu.Lock()
+	defer o.dnsMu.Unlock()
+	// The packets are read second, so that they include the last answer to a process that has ended.
+	ended := slices.DeleteFunc(o.lookups.pids(), func(pid int) bool { return !exited(pid) })
+	err := o.dns.Read(o.lookups.add)
+	// Programs look up their own host's name for their logs and greetings.
+	self, _ := os.Hostname()
+	return slices.DeleteFunc(o.lookups.takeFailed(time.Now(), ended, endOfStep), func(failed wire.FailedLookup) bool {
+		return strings.EqualFold(failed.Name, self)
+	}), err
+}
+
+// LookingUp reports whether a DNS query is so recent that its answer may still come.
+func (o *Observer) LookingUp() bool { return o.lookups.underWay(time.Now()) }
 
 // notification is struct seccomp_notif.
 type notification struct {
@@ -118,8 +149,10 @@ func (o *Observer) handle(listener int, held *notification) {
 
 // inspect gives an attempt for each IP address that the held call names.
 func (o *Observer) inspect(held *notification) ([]wire.Attempt, error) {
-	targets, err := destinations(held)
-	targets = slices.DeleteFunc(targets, o.isLookup)
+	targets, socketPath, err := destinations(held)
+	if socketPath != "" && held.number == unix.SYS_CONNECT {
+		o.containers.noteConnection(int(held.thread), socketPath)
+	}
 	if err != nil || len(targets) == 0 {
 		return nil, err
 	}
@@ -127,24 +160,42 @@ func (o *Observer) inspect(held *notification) ([]wire.Attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	attempt := wire.Attempt{Time: time.Now()}
-	if s, err := borrowSocket(pid, int(held.args[0])); err == nil {
-		defer s.close()
-		var matters bool
-		if attempt.Protocol, matters = s.protocol(); !matters {
-			return nil, nil
-		}
-		attempt.Intent = attempt.Protocol != "" && held.number == unix.SYS_CONNECT
-		if attempt.Protocol == "" && slices.Contains(o.proxies, targets[0]) {
-			attempt.Port = s.reservePort()
-		}
-	} else if errors.Is(err, unix.EBADF) {
+	s, err := borrowSocket(pid, int(held.args[0]))
+	if errors.Is(err, unix.EBADF) {
 		return nil, nil // the call is about to fail the same way
-	} else {
+	} else if err != nil {
 		return nil, err
 	}
-	if err := o.identify(pid, &attempt); err != nil {
+	defer s.close()
+	protocol, matters := s.protocol()
+	if !matters {
+		return nil, nil
+	}
+
+	first := targets[0]
+	attempt := wire.Attempt{Time: time.Now(), To: first, Protocol: protocol, Intent: protocol != "" && held.number == unix.SYS_CONNECT}
+	var resolver resolverConfig
+	isQuery := first.Port() == dnsPort && first.Addr() != dockerResolver && !onlyLooksUp(pid)
+	if isQuery {
+		resolver = readResolverConfig(pid)
+		isQuery = protocol == wire.UDP || resolver.overTCP
+	} else {
+		o.lookups.dialled(pid)
+	}
+	if targets = slices.DeleteFunc(targets, o.isLabResolver); len(targets) == 0 && !isQuery {
+		return nil, nil
+	}
+	toProxy := protocol == "" && slices.Contains(o.proxies, first)
+	if toProxy || isQuery {
+		attempt.Port = s.reservePort()
+	}
+	// Reading the parents would double the cost of the many connections that are plainly internal.
+	mayBeOutside := isQuery || first.Addr().IsGlobalUnicast() && !wire.InSubnets(first.Addr())
+	if err := o.identify(pid, &attempt, mayBeOutside); err != nil {
 		return nil, err
+	}
+	if isQuery {
+		o.lookups.expect(attempt, resolver)
 	}
 	attempts := make([]wire.Attempt, len(targets))
 	for i, to := range targets {
@@ -154,9 +205,9 @@ func (o *Observer) inspect(held *notification) ([]wire.Attempt, error) {
 	return attempts, nil
 }
 
-// isLookup reports whether an address is the lab's DNS server, or a local one.
-func (o *Observer) isLookup(to netip.AddrPort) bool {
-	return to.Port() == 53 && (to.Addr().IsLoopback() || slices.Contains(o.resolvers, to.Addr()))
+// isLabResolver reports whether an address is the lab's DNS server, or a local one. Asking those is no flow.
+func (o *Observer) isLabResolver(to netip.AddrPort) bool {
+	return to.Port() == dnsPort && (to.Addr().IsLoopback() || slices.Contains(o.resolvers, to.Addr()))
 }
 
 func ioctl(fd int, request uintptr, argument unsafe.Pointer) error {

@@ -1,14 +1,17 @@
 package observer
 
 import (
-	"fmt"
+	"iter"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/settings"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 )
@@ -27,49 +30,157 @@ func processOf(thread int) (int, error) {
 	return status.TGID, err
 }
 
-// identify fills in who a held process is and which proxy variables it has.
-func (o *Observer) identify(pid int, attempt *wire.Attempt) (err error) {
-	if attempt.Actor, err = settings.Describe(pid); err != nil {
-		return err
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// readList reads a process's environ or cmdline.
+func readList(pid int, name string) ([]string, error) {
+	block, err := os.ReadFile(procPath(pid, name))
+	return strings.Split(strings.TrimSuffix(string(block), "\x00"), "\x00"), err
+}
+
+// environment is a process's variables, as NAME=value.
+type environment []string
+
+func (e environment) get(name string) string {
+	for _, variable := range e {
+		if key, value, _ := strings.Cut(variable, "="); key == name {
+			return value
+		}
 	}
-	dir := fmt.Sprintf("/proc/%d/", pid)
-	environ, err := os.ReadFile(dir + "environ")
+	return ""
+}
+
+func (e environment) cleared() bool { return e.get("PATH") == "" && e.get("HOME") == "" }
+
+// proxyVariables names the settings that give a proxy.
+func proxyVariables(all []evidence.Setting) (names []string) {
+	for _, setting := range all {
+		if setting.Meaning != evidence.NoProxy && setting.Value != "" {
+			names = append(names, setting.Name)
+		}
+	}
+	return names
+}
+
+// Describe names a process as settings.Describe does, but gives a container's process the unit that started the container.
+func (o *Observer) Describe(pid int) (evidence.Actor, error) {
+	actor, _, err := o.describe(pid)
+	return actor, err
+}
+
+// describe also returns the origin of the container that the process is in, or nil.
+func (o *Observer) describe(pid int) (evidence.Actor, *origin, error) {
+	actor, err := settings.Describe(pid)
+	if err != nil || actor.Pod != "" {
+		return actor, nil, err
+	}
+	return actor, o.containers.assign(&actor), nil
+}
+
+// identify fills in who a held process is, which proxy variables it has, and where it came from.
+func (o *Observer) identify(pid int, attempt *wire.Attempt, withAncestry bool) error {
+	actor, container, err := o.describe(pid)
 	if err != nil {
 		return err
 	}
-	if attempt.Settings = settings.FromEnviron(strings.Split(string(environ), "\x00")); len(attempt.Settings) > 0 {
-		attempt.Client = settings.ClientOf(dir + "exe")
+	variables, err := readList(pid, "environ")
+	if err != nil {
+		return err
 	}
-	netns, err := os.Readlink(dir + "ns/net")
-	attempt.Nested = netns != o.netns
-	attempt.Canary = attempt.Actor.Exe == o.exe
-	if attempt.Actor.Unit == "" && attempt.Actor.Pod == "" {
-		attempt.Since = commandStart(pid)
+	if attempt.Settings = settings.FromEnviron(variables); len(attempt.Settings) > 0 {
+		attempt.Client = settings.ClientOf(procPath(pid, "exe"))
+	}
+	netns, err := os.Readlink(procPath(pid, "ns/net"))
+	attempt.Actor, attempt.Container, attempt.Nested, attempt.Canary = actor, container != nil, netns != o.netns, actor.Exe == o.exe
+
+	if withAncestry && len(proxyVariables(attempt.Settings)) == 0 {
+		attempt.Ancestry = &evidence.Ancestry{Cleared: environment(variables).cleared(), Parents: o.containers.parents(pid, container)}
+	}
+	switch {
+	case actor.Unit != "" || actor.Pod != "":
+	case container != nil:
+		attempt.Task, attempt.Since = container.task, container.since
+	default:
+		attempt.Task, attempt.Since = taskOf(pid, variables)
 	}
 	return err
 }
 
-// commandStart is when the command that a process descends from was started
-// by sshd, or left behind by it. That ties a background job to the Ansible
-// task that started it, not to the one that runs when it connects.
-func commandStart(pid int) time.Time {
+// lineage yields a process and its ancestors, up to but without sshd, systemd or the lab's agent.
+func lineage(pid int) iter.Seq[procfs.ProcStat] {
+	return func(yield func(procfs.ProcStat) bool) {
+		for pid > 1 && pid != os.Getpid() {
+			proc, err := procfs.NewProc(pid)
+			if err != nil {
+				return
+			}
+			stat, err := proc.Stat()
+			if err != nil || strings.HasPrefix(stat.Comm, "sshd") || !yield(stat) {
+				return
+			}
+			pid = stat.PPID
+		}
+	}
+}
+
+// taskOf finds the Ansible task's variable in a process, which has the given variables, or in its nearest
+// ancestor. If there is none, as under a raw task, it returns when the oldest ancestor started. Either ties
+// a background job to the task that started it, not to the one that runs when it connects.
+func taskOf(pid int, variables environment) (task string, since time.Time) {
+	if task = variables.get(wire.TaskVariable); task != "" {
+		return task, time.Time{}
+	}
+	for stat := range lineage(pid) {
+		if stat.PID != pid {
+			variables, _ = readList(stat.PID, "environ")
+			if task = variables.get(wire.TaskVariable); task != "" {
+				return task, time.Time{}
+			}
+		}
+		since = StartTime(stat)
+	}
+	return "", since
+}
+
+// StartTime is when a process started, rounded up: the kernel rounds down, which could fall before the cause of the start.
+func StartTime(stat procfs.ProcStat) time.Time {
 	const tick = 10 * time.Millisecond // USER_HZ is 100 on every architecture that Go has
-	var ticks uint64
-	for pid > 1 {
-		proc, err := procfs.NewProc(pid)
+	var uptime unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // it fails only for an unknown clock
+	return time.Now().Add(time.Duration(stat.Starttime+1)*tick - time.Duration(uptime.Nano()))
+}
+
+// maxParents bounds the work for a deep tree of processes.
+const maxParents = 16
+
+// appendParents describes processes until one has a proxy variable.
+func appendParents(parents []evidence.Parent, pids []int) []evidence.Parent {
+	for _, pid := range pids {
+		if len(parents) == maxParents || hasProxy(parents) {
+			break
+		}
+		actor, err := settings.Describe(pid)
 		if err != nil {
 			break
 		}
-		stat, err := proc.Stat()
-		if err != nil || strings.HasPrefix(stat.Comm, "sshd") || pid == os.Getpid() {
-			break
-		}
-		ticks, pid = stat.Starttime, stat.PPID
+		variables, _ := readList(pid, "environ")
+		parents = append(parents, evidence.Parent{
+			Exe: actor.Exe, Script: actor.Script, Unit: actor.Unit,
+			Variables: proxyVariables(settings.FromEnviron(variables)), Cleared: environment(variables).cleared(),
+		})
 	}
-	var uptime unix.Timespec
-	if ticks == 0 || unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) != nil {
-		return time.Time{}
-	}
-	// The kernel rounds down, which could fall before the task's start.
-	return time.Now().Add(time.Duration(ticks+1)*tick - time.Duration(uptime.Nano()))
+	return parents
 }
+
+func hasProxy(parents []evidence.Parent) bool {
+	return slices.ContainsFunc(parents, func(parent evidence.Parent) bool { return len(parent.Variables) > 0 })
+}
+
+func lineagePIDs(pid int) (pids []int) {
+	for stat := range lineage(pid) {
+		pids = append(pids, stat.PID)
+	}
+	return pids
+}
+
+func exited(pid int) bool { return unix.Kill(pid, 0) != nil }

@@ -12,8 +12,8 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/wire"
 )
 
-// destinations reads the IP addresses that a held call names out of its process's memory.
-func destinations(held *notification) ([]netip.AddrPort, error) {
+// destinations reads the IP addresses that a held call names, or the path of its Unix socket, out of its process's memory.
+func destinations(held *notification) (targets []netip.AddrPort, socketPath string, err error) {
 	type span struct{ at, size uint64 }
 	var spans []span
 	switch held.number {
@@ -29,28 +29,30 @@ func destinations(held *notification) ([]netip.AddrPort, error) {
 			count = min(uint64(uint32(held.args[2])), 1024)
 		}
 		for i := range count {
-			header, err := peek(held.thread, held.args[1]+i*stride, 12)
+			header, err := Peek(held.thread, held.args[1]+i*stride, 12)
 			if len(header) < 12 {
-				return nil, err
+				return nil, "", err
 			}
 			spans = append(spans, span{binary.NativeEndian.Uint64(header), uint64(binary.NativeEndian.Uint32(header[8:]))})
 		}
 	}
-	var targets []netip.AddrPort
 	for _, s := range spans {
-		raw, err := peek(held.thread, s.at, min(uint64(uint32(s.size)), unix.SizeofSockaddrInet6))
+		raw, err := Peek(held.thread, s.at, min(uint64(uint32(s.size)), unix.SizeofSockaddrUnix))
 		if err != nil {
-			return nil, err
+			return nil, "", err
+		}
+		if len(raw) > 2 && binary.NativeEndian.Uint16(raw) == unix.AF_UNIX {
+			return nil, unix.ByteSliceToString(raw[2:]), nil
 		}
 		if to, ok := parseSockaddr(raw); ok && !slices.Contains(targets, to) {
 			targets = append(targets, to)
 		}
 	}
-	return targets, nil
+	return targets, "", nil
 }
 
-// peek reads another process's memory. A bad pointer gives nothing, as the call itself will fail on it.
-func peek(thread uint32, at, size uint64) ([]byte, error) {
+// Peek reads another process's memory. A bad pointer gives nothing, as the call itself will fail on it.
+func Peek(thread uint32, at, size uint64) ([]byte, error) {
 	if at == 0 || size == 0 {
 		return nil, nil
 	}
@@ -122,7 +124,7 @@ func (s socket) local() (unix.Sockaddr, *int) {
 }
 
 // reservePort picks the source port now instead of at connect, so that the
-// proxy's record of the connection can be tied to this process. It gives 0 if it cannot.
+// proxy's record of the connection, or a captured DNS query, can be tied to this process. It gives 0 if it cannot.
 func (s socket) reservePort() uint16 {
 	address, port := s.local()
 	if port != nil && *port == 0 {

@@ -128,8 +128,8 @@ func pipSettings() (map[string]string, error) {
 	home := os.Getenv("HOME")
 	// In pip's own order: a later file wins over an earlier one, and the environment wins over all.
 	files := append(slices.Clone(systemPipFiles),
-		home + "/.pip/pip.conf", home + "/Library/Application Support/pip/pip.conf",
-		cmp.Or(os.Getenv("XDG_CONFIG_HOME"), home+"/.config") + "/pip/pip.conf", os.Getenv("PIP_CONFIG_FILE"))
+		home+"/.pip/pip.conf", home+"/Library/Application Support/pip/pip.conf",
+		cmp.Or(os.Getenv("XDG_CONFIG_HOME"), home+"/.config")+"/pip/pip.conf", os.Getenv("PIP_CONFIG_FILE"))
 	if os.Getenv("PIP_CONFIG_FILE") == os.DevNull {
 		files = nil
 	}

@@ -13,6 +13,8 @@ type Zone struct {
 	hosts    map[string]bool
 	domains  []string
 	prefixes []netip.Prefix
+	// segments are the lab's own subnets, which also hold the gateway and the proxies.
+	segments []netip.Prefix
 }
 
 // New covers loopback, link-local and multicast addresses, and a scenario's internal entries.
@@ -54,7 +56,7 @@ func (z *Zone) Internal(target string) bool {
 	})
 }
 
-// onLink reports whether no proxy could carry traffic to addr.
+// onLink reports whether addr is a loopback, link-local or multicast address, to which no proxy could carry traffic.
 func onLink(addr netip.Addr) bool {
 	return !addr.IsGlobalUnicast()
 }

@@ -6,6 +6,7 @@
 package attribution
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"net/netip"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 )
 
@@ -32,8 +34,15 @@ type Tracker struct {
 	config Config
 	nodes  map[string]*node
 	byAddr map[netip.Addr]*node
-	step   string
-	tasks  timeline
+	// phase is the step under way, which began at began and followed the step previous.
+	phase    wire.Phase
+	began    time.Time
+	previous string
+	tasks    timeline
+	// started holds the tasks of all steps, by the value of wire.TaskVariable.
+	started map[string]span
+	// added holds the addresses that have been reported as added.
+	added map[evidence.AddedAddress]bool
 	// holders gives the ID of each set of variables seen in this step.
 	holders     map[string]string
 	holderCount int
@@ -53,7 +62,9 @@ type node struct {
 	noted map[note]bool
 	// lookedUp names the lab's own addresses, once this node has asked for them.
 	lookedUp map[netip.Addr]string
-	proof    Proof
+	// hosts holds the node's /etc/hosts as it is now, and as it was before.
+	hosts [2]wire.HostsFile
+	proof Proof
 }
 
 type destination struct {
@@ -79,7 +90,10 @@ type Proof struct {
 
 // New returns a Tracker that has seen nothing yet.
 func New(config Config) *Tracker {
-	t := &Tracker{config: config, nodes: map[string]*node{}, byAddr: map[netip.Addr]*node{}, open: map[exchangeKey]*openFlow{}}
+	t := &Tracker{
+		config: config, nodes: map[string]*node{}, byAddr: map[netip.Addr]*node{}, open: map[exchangeKey]*openFlow{},
+		started: map[string]span{}, added: map[evidence.AddedAddress]bool{},
+	}
 	for _, member := range config.Members {
 		n := &node{
 			name: member.Name, toProxy: map[uint16][]*connection{}, dialled: map[destination]*dialling{}, lookedUp: map[netip.Addr]string{},
@@ -89,16 +103,23 @@ func New(config Config) *Tracker {
 			t.byAddr[prefix.Addr()] = n
 		}
 	}
-	t.Begin("")
+	t.Begin(wire.Phase{})
 	return t
 }
 
 // Begin starts a step. Later events belong to it.
-func (t *Tracker) Begin(step string) {
-	t.step, t.tasks, t.holders, t.requesters = step, timeline{}, map[string]string{}, map[string]*openFlow{}
+func (t *Tracker) Begin(phase wire.Phase) {
+	t.previous, t.phase, t.began = t.phase.Step, phase, time.Now()
+	for _, open := range t.open {
+		open.sentBefore, open.receivedBefore, open.usedAgain = open.Sent, open.Received, false
+	}
+	t.tasks, t.holders, t.requesters = timeline{}, map[string]string{}, map[string]*openFlow{}
 	for _, n := range t.nodes {
 		n.noted = map[note]bool{}
 		maps.DeleteFunc(n.dialled, func(_ destination, d *dialling) bool { return d.last.Canary })
+		for _, d := range n.dialled {
+			d.earlierStep = true
+		}
 	}
 }
 
@@ -107,13 +128,16 @@ func (t *Tracker) Proof(name string) Proof { return t.nodes[name].proof }
 
 // Task adds an event from the Ansible callback. It must come before the attempts that the task made.
 func (t *Tracker) Task(event wire.TaskEvent) {
-	t.tasks.add(event)
+	if t.tasks.add(event); event.State == wire.TaskStarted {
+		t.tasks[len(t.tasks)-1].step = t.phase.Step
+		t.started[strconv.Itoa(event.ID)+" "+t.phase.Step] = t.tasks[len(t.tasks)-1]
+	}
 	t.config.Emit(wire.Event{Task: &event})
 }
 
 // Lookup adds a DNS query. It must come before the attempts that followed it.
 func (t *Tracker) Lookup(client netip.Addr, lookup evidence.Lookup) {
-	lookup.Step = t.step
+	lookup.Step = t.phase.Step
 	if n := t.byAddr[client.Unmap()]; n != nil {
 		lookup.Node = n.name
 		for _, addr := range t.config.Names[lookup.Name] {
@@ -123,13 +147,73 @@ func (t *Tracker) Lookup(client netip.Addr, lookup evidence.Lookup) {
 	t.config.Emit(wire.Event{Lookup: &lookup})
 }
 
+// AddedAddress adds an address that a node gave itself. The node may then use it as a source address.
+func (t *Tracker) AddedAddress(name string, prefix netip.Prefix) {
+	t.byAddr[prefix.Addr()] = t.nodes[name]
+	if added := (evidence.AddedAddress{Node: name, Prefix: prefix}); !t.added[added] {
+		t.added[added] = true
+		t.config.Emit(wire.Event{AddedAddress: &added})
+	}
+}
+
+// Observed adds what a node's observer saw.
+func (t *Tracker) Observed(name string, seen wire.Observations) {
+	n := t.nodes[name]
+	if seen.Hosts != nil {
+		n.hosts = [2]wire.HostsFile{*seen.Hosts, n.hosts[0]}
+	}
+	for _, attempt := range seen.Attempts {
+		t.attempt(n, attempt)
+	}
+	for _, failed := range seen.FailedLookups {
+		flow := evidence.Flow{Time: failed.Time, Route: evidence.Direct, Target: failed.Name, Address: failed.To.String(), Step: t.phase.Step, Node: name}
+		// A query of a step's last second is still under way when that step ends.
+		if failed.Time.Before(t.began) {
+			flow.Step = t.previous
+		}
+		t.attribute(&flow, &failed.Attempt)
+		t.config.Emit(wire.Event{FailedLookup: &flow})
+	}
+}
+
+// hostsEntry returns the address that the node's /etc/hosts gave a name at some time, or its name for an address.
+func (n *node) hostsEntry(target string, at time.Time) (entry string) {
+	file := n.hosts[0]
+	if file.Modified.After(at) {
+		file = n.hosts[1]
+	}
+	host := zone.Host(target)
+	if address, listed := file.Addresses[host]; listed {
+		return address.String()
+	}
+	if address, err := netip.ParseAddr(host); err == nil && address.IsGlobalUnicast() && !wire.InSubnets(address) {
+		for name, listed := range file.Addresses {
+			// The longest of an address's names is the one with the domain.
+			if listed == address && cmp.Or(cmp.Compare(len(name), len(entry)), cmp.Compare(name, entry)) > 0 {
+				entry = name
+			}
+		}
+	}
+	return entry
+}
+
 // attribute names a flow's process and task, and passes on the process's proxy variables once a step.
 func (t *Tracker) attribute(flow *evidence.Flow, attempt *wire.Attempt) {
 	if attempt == nil {
 		return
 	}
-	flow.Actor = attempt.Actor
-	flow.Task, flow.Role = t.tasks.at(flow.Node, startOf(attempt, flow))
+	flow.Actor, flow.Container, flow.Ancestry = attempt.Actor, attempt.Container, attempt.Ancestry
+	task, exact := t.started[attempt.Task]
+	if !exact {
+		task = t.tasks.at(flow.Node, startOf(attempt, flow))
+	}
+	flow.Task, flow.Role = task.task, task.role
+	if flow.Unit == "" && flow.Pod == "" {
+		flow.TaskID = task.id
+		if task.step != flow.Step {
+			flow.TaskStep = task.step
+		}
+	}
 	if len(attempt.Settings) == 0 {
 		return
 	}

@@ -33,7 +33,7 @@ func newRecording() *recording {
 		NameOf:  func(addr netip.Addr) (string, bool) { return "dl.test", addr == outside.Addr() },
 		Emit:    func(event wire.Event) { b.events = append(b.events, event) },
 	})
-	b.Begin("one")
+	b.Begin(wire.Phase{Step: "one"})
 	return b
 }
 
@@ -42,7 +42,7 @@ func (b *recording) dial(exe string, ms int, to netip.AddrPort, change func(*wir
 	if change != nil {
 		change(&attempt)
 	}
-	b.Attempt("n1", attempt)
+	b.Observed("n1", wire.Observations{Attempts: []wire.Attempt{attempt}})
 }
 
 func (b *recording) request(id uint64, port uint16, ms int, flow evidence.Flow) {
@@ -97,7 +97,7 @@ func TestFlowsAreNamed(t *testing.T) {
 			b.dial("containerd", 1, proxy, from(1))
 			b.request(1, 1, 2, evidence.Flow{Open: true})
 			b.Flush()
-			b.Begin("two")
+			b.Begin(wire.Phase{Step: "two"})
 			b.Flush()
 			b.request(1, 1, 2, evidence.Flow{})
 		}, []string{"one proxy containerd"}},
@@ -120,7 +120,7 @@ func TestFlowsAreNamed(t *testing.T) {
 		"or left unnamed after a named one to the same place": {func(b *recording) {
 			b.dial("curl", 1, outside, nil)
 			b.packet("", 1, 2)
-			b.Begin("two")
+			b.Begin(wire.Phase{Step: "two"})
 			b.packet("", 2, 3)
 			b.packet("", 1, 1002)
 			b.packet("", 2, 1003)
@@ -184,7 +184,7 @@ func TestCanariesProveAndAreNoFlows(t *testing.T) {
 		t.Errorf("the canaries left events: %+v", b.events)
 	}
 	// A step that dials the canary's address must not hide behind it.
-	b.Begin("two")
+	b.Begin(wire.Phase{Step: "two"})
 	if b.packet("", 2, 5); len(b.events) != 1 {
 		t.Errorf("a later packet left %d events, want 1", len(b.events))
 	}
@@ -226,7 +226,7 @@ func TestTaskAtATime(t *testing.T) {
 		ms   int
 		want string
 	}{{"a", 5, ""}, {"a", 15, "first"}, {"b", 25, "first"}, {"a", 25, "second"}, {"b", 35, "second"}, {"c", 15, "first"}} {
-		if got, _ := tasks.at(c.node, at(c.ms)); got != c.want {
+		if got := tasks.at(c.node, at(c.ms)).task; got != c.want {
 			t.Errorf("%s at %d ms: %q, want %q", c.node, c.ms, got, c.want)
 		}
 	}
@@ -237,7 +237,7 @@ func TestAnOpenFlowIsWrittenOnceAsItStands(t *testing.T) {
 	b.request(1, 4000, 1, evidence.Flow{Open: true})
 	b.request(2, 4001, 2, evidence.Flow{Status: 502})
 	for _, id := range []uint64{1, 2} {
-		b.Progress(Exchange{ID: id, Flow: evidence.Flow{Open: true, Status: 200, Problem: evidence.Injected}})
+		b.Progress([]Exchange{{ID: id, Flow: evidence.Flow{Open: true, Status: 200, Problem: evidence.Injected}}})
 	}
 	b.Flush()
 	b.request(1, 4000, 1, evidence.Flow{Status: 200, Problem: evidence.Injected})

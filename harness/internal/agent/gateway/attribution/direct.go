@@ -1,6 +1,7 @@
 package attribution
 
 import (
+	"cmp"
 	"net"
 	"net/netip"
 	"slices"
@@ -14,20 +15,31 @@ import (
 // synWindow is how long after a connect its packets can still be arriving: Linux retries for about two minutes.
 const synWindow = 3 * time.Minute
 
+// stepWindow replaces it once the next step has begun. A connect that never left the
+// node must not explain an unobserved one in a step where other rules may apply.
+const stepWindow = time.Second
+
 // dialling is what a node's observer has announced for one destination.
 type dialling struct {
 	last *wire.Attempt
+	// earlierStep is set once the step of last is over.
+	earlierStep bool
 	// awaited counts the connects whose first SYN has not come, and ports says when the others' did.
 	awaited int
 	ports   map[uint16]time.Time
 }
 
 func (d *dialling) announce(attempt *wire.Attempt) {
-	if d.last != nil && attempt.Time.Sub(d.last.Time) >= synWindow {
+	if d.last != nil && d.expired(attempt.Time) {
 		d.awaited = 0
 	}
-	d.last = attempt
+	d.last, d.earlierStep = attempt, false
 	d.awaited++
+}
+
+func (d *dialling) expired(now time.Time) bool {
+	age := now.Sub(d.last.Time)
+	return age >= synWindow || d.earlierStep && age >= stepWindow
 }
 
 // explains reports whether a SYN is an announced connect's. Each accounts for one source port, so that no other process hides behind it.
@@ -36,7 +48,7 @@ func (d *dialling) explains(syn Packet) bool {
 	if first, known := d.ports[port]; known && syn.Time.Sub(first) < synWindow {
 		return true
 	}
-	if d.awaited == 0 || syn.Time.Sub(d.last.Time) >= synWindow {
+	if d.awaited == 0 || d.expired(syn.Time) {
 		return false
 	}
 	if d.ports == nil {
@@ -47,9 +59,7 @@ func (d *dialling) explains(syn Packet) bool {
 	return true
 }
 
-// Attempt adds what a node's observer saw.
-func (t *Tracker) Attempt(name string, attempt wire.Attempt) {
-	n := t.nodes[name]
+func (t *Tracker) attempt(n *node, attempt wire.Attempt) {
 	if attempt.Protocol == "" && slices.Contains(t.config.Proxies, attempt.To) {
 		n.remember(attempt.Port, &connection{Attempt: attempt})
 		return
@@ -70,14 +80,16 @@ func (t *Tracker) Attempt(name string, attempt wire.Attempt) {
 
 // Packet is a SYN or a datagram that a node sent to the gateway's wire.
 type Packet struct {
-	Time     time.Time
+	Time time.Time
+	// Node is the sender, if its MAC address tells.
+	Node     string
 	From, To netip.AddrPort
 	Protocol string
 }
 
 // Packet adds a packet. One that no observer announced still becomes a flow, with no process.
 func (t *Tracker) Packet(packet Packet) {
-	n := t.byAddr[packet.From.Addr()]
+	n := cmp.Or(t.nodes[packet.Node], t.byAddr[packet.From.Addr()])
 	if n == nil || packet.Protocol == "" && slices.Contains(t.config.Proxies, packet.To) {
 		return
 	}
@@ -104,13 +116,15 @@ func (n *node) first(key note) bool {
 }
 
 func (t *Tracker) emitDirect(n *node, dest destination, at time.Time, attempt *wire.Attempt) {
-	flow := evidence.Flow{Time: at, Route: evidence.Direct, Target: dest.to.String(), Step: t.step, Node: n.name, Protocol: dest.protocol}
+	flow := evidence.Flow{Time: at, Route: evidence.Direct, Target: dest.to.String(), Step: t.phase.Step, Node: n.name, Protocol: dest.protocol}
 	name, named := n.lookedUp[dest.to.Addr()]
 	if !named {
 		name, named = t.config.NameOf(dest.to.Addr())
 	}
 	if named {
 		flow.Address, flow.Target = flow.Target, net.JoinHostPort(name, strconv.Itoa(int(dest.to.Port())))
+	} else {
+		flow.HostsEntry = n.hostsEntry(flow.Target, at)
 	}
 	t.attribute(&flow, attempt)
 	t.noteRequester(&openFlow{Flow: flow})

@@ -11,7 +11,8 @@ import (
 type timeline []span
 
 type span struct {
-	host, task, role string
+	id                     int
+	step, host, task, role string
 	// end is 0 while the task runs.
 	start, end int64
 }
@@ -19,10 +20,10 @@ type span struct {
 func (t *timeline) add(event wire.TaskEvent) {
 	switch event.State {
 	case wire.TaskStarted:
-		*t = append(*t, span{host: event.Host, task: event.Task, role: event.Role, start: event.Nanos})
+		*t = append(*t, span{id: event.ID, host: event.Host, task: event.Task, role: event.Role, start: event.Nanos})
 	case wire.TaskDone, wire.TaskFailed:
 		for i := range slices.Backward(*t) {
-			if s := &(*t)[i]; s.host == event.Host {
+			if s := &(*t)[i]; s.host == event.Host && s.id == event.ID {
 				s.end = event.Nanos
 				return
 			}
@@ -31,9 +32,9 @@ func (t *timeline) add(event wire.TaskEvent) {
 	}
 }
 
-// at gives the task that a node was busy with: its own or, failing that,
-// another host's, which may have been delegated to it.
-func (t timeline) at(node string, when time.Time) (task, role string) {
+// at is for a process that does not carry its task's variable. It gives the task that the node
+// was busy with: its own or, failing that, another host's, which may have been delegated to it.
+func (t timeline) at(node string, when time.Time) span {
 	nanos := when.UnixNano()
 	// A host runs one task at a time, so only its last start can still be running.
 	passed := map[string]bool{}
@@ -46,14 +47,14 @@ func (t timeline) at(node string, when time.Time) (task, role string) {
 		passed[s.host] = true
 		running := s.end == 0 || s.end >= nanos
 		if s.host == node && running {
-			return s.task, s.role
+			return *s
 		}
 		if best == nil || running && best.end != 0 && best.end < nanos {
 			best = s
 		}
 	}
 	if best == nil {
-		return "", ""
+		return span{}
 	}
-	return best.task, best.role
+	return *best
 }
