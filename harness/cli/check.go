@@ -59,6 +59,9 @@ func checkCommand() *cobra.Command {
 					reports = filepath.Join(out, saved.Scenario.Name)
 					err = report.WriteTo(reports, saved, judged)
 				}
+				if errors.Is(err, rundir.ErrRefused) {
+					return err
+				}
 				if show(judged, reports); err != nil {
 					return noVerdict(err)
 				}
@@ -104,7 +107,7 @@ func sameFolder(a, b string) bool {
 	return os.SameFile(first, second)
 }
 
-// prepareReports makes the folder of --out, if one is given, and checks that no run's reports would replace another's.
+// prepareReports makes the folder of --out, if one is given, and checks that no run's reports would replace another's, or a file of the user's.
 func prepareReports(out string, runs []*rundir.Saved) error {
 	if out == "" {
 		return nil
@@ -116,6 +119,9 @@ func prepareReports(out string, runs []*rundir.Saved) error {
 			return fmt.Errorf("--out: the runs in %s and %s are both named %q and would share a folder: check them one at a time", other, saved.Dir, name)
 		}
 		named[name] = saved.Dir
+		if err := rundir.CheckReports(filepath.Join(out, name)); errors.Is(err, rundir.ErrRefused) {
+			return fmt.Errorf("--out: %w", err)
+		}
 	}
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return fmt.Errorf("--out: %w", err)

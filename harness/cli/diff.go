@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/proxygate/proxygate/harness/internal/report"
 	"github.com/proxygate/proxygate/harness/internal/report/diff"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 )
 
 func diffCommand() *cobra.Command {
@@ -33,7 +33,7 @@ func diffCommand() *cobra.Command {
 				return noVerdict(err)
 			}
 			for _, line := range lines {
-				_, _ = fmt.Fprintln(cmd.OutOrStdout(), report.Plain(line))
+				_, _ = fmt.Fprintln(cmd.OutOrStdout(), plain.Line(line))
 			}
 			if differs && exitCode {
 				return &exitError{code: exitFindings}

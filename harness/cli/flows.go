@@ -66,7 +66,7 @@ func flowsCommand() *cobra.Command {
 
 func showSaved(dir string, show func(evidence.Flow) error) error {
 	runs, err := openRuns(dir)
-	if _, missing := os.Stat(filepath.Join(dir, rundir.FlowsFile)); errors.Is(err, rundir.ErrNoRun) && missing == nil {
+	if _, missing := os.Stat(filepath.Join(dir, rundir.Flows.Name)); errors.Is(err, rundir.ErrNoRun) && missing == nil {
 		// What proxy and exec record has flows, and nothing else of a run.
 		runs = []*rundir.Saved{{Dir: dir}}
 	} else if err != nil {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/proxygate/proxygate/fixtures/engine"
 	"github.com/proxygate/proxygate/harness/internal/lab"
-	"github.com/proxygate/proxygate/harness/internal/report"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 )
 
 func lsCommand() *cobra.Command {
@@ -25,7 +25,7 @@ func lsCommand() *cobra.Command {
 				_, _ = fmt.Fprintln(table, "LAB\tSCENARIO\tSTATE\tAGE\tNODES")
 				for _, s := range labs {
 					_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n",
-						s.ID, report.Plain(s.Scenario), s.State, time.Since(s.Created).Truncate(time.Second), strings.Join(s.Members, ","))
+						s.ID, plain.Line(s.Scenario), s.State, time.Since(s.Created).Truncate(time.Second), strings.Join(s.Members, ","))
 				}
 				return table.Flush()
 			})
@@ -52,7 +52,7 @@ func downCommand() *cobra.Command {
 					if err := lab.Remove(cmd.Context(), e, s.ID); err != nil {
 						return err
 					}
-					_, _ = fmt.Fprintf(cmd.OutOrStdout(), "removed lab %s (%s)\n", s.ID, report.Plain(s.Scenario))
+					_, _ = fmt.Fprintf(cmd.OutOrStdout(), "removed lab %s (%s)\n", s.ID, plain.Line(s.Scenario))
 				}
 				return nil
 			})

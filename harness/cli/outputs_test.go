@@ -70,7 +70,7 @@ func TestCheckReplacesItsOwnReportsOnly(t *testing.T) {
 	if err := os.WriteFile(path, []byte("mine"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	if status, output := runChild(t, "check", "--out", out, savedBadRun); status <= 1 || !strings.Contains(output, path) || contentsOf(t, path) != "mine" {
+	if status, output := runChild(t, "check", "--out", out, savedBadRun); status != 2 || !strings.Contains(output, path) || contentsOf(t, path) != "mine" {
 		t.Errorf("status %d: %s", status, output)
 	}
 }

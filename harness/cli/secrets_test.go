@@ -188,3 +188,16 @@ func noErrors(t *testing.T, errs ...error) {
 		t.Fatal(err)
 	}
 }
+
+func TestNewReportsOfAnOldRunRepeatNoCredential(t *testing.T) {
+	dir := editedRun(t, badRun, rundir.Snapshots.Name, `"text":"`, `"text":"DB_PASSWORD=Zq7line `)
+	dir = editedRun(t, dir, rundir.Flows.Name, `"route":`, `"url":"http://a.test/?api_key=Zq7query","route":`)
+	out := t.TempDir()
+	shown := expectExit(t, exitFindings, []string{"check", "--out", out, dir}, "DB_PASSWORD=REDACTED")
+	for _, name := range []string{rundir.ReportFile, rundir.HTMLFile, rundir.HARFile} {
+		shown += savedText(t, out, "cluster", name)
+	}
+	if strings.Contains(shown, "Zq7") || !strings.Contains(shown, "api_key=REDACTED") {
+		t.Errorf("got %s", shown)
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/report"
 	"github.com/proxygate/proxygate/harness/internal/report/flowview"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 )
 
 // A message shows this much. The output folder has the rest.
@@ -25,7 +26,7 @@ func line(text string) string {
 	if runes := []rune(text); len(runes) > maxWidth {
 		text = string(runes[:maxWidth]) + "…"
 	}
-	return report.Plain(text)
+	return plain.Line(text)
 }
 
 func list(names []string) string {
@@ -35,7 +36,7 @@ func list(names []string) string {
 	case len(names) > maxNames:
 		return fmt.Sprintf("%s and %d more", list(names[:maxNames]), len(names)-maxNames)
 	}
-	return report.Plain(strings.Join(names, ", "))
+	return plain.Line(strings.Join(names, ", "))
 }
 
 // section is a heading over the first few distinct lines, or nothing if there are none.

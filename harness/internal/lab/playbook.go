@@ -61,7 +61,7 @@ func (a action) isClutter(path string) bool {
 		return err == nil
 	}
 	mirror := a.scenario.Internet.Mirror
-	return filepath.Base(path) == ".git" || has("pyvenv.cfg") || has(rundir.RunFile) && has(rundir.FlowsFile) ||
+	return filepath.Base(path) == ".git" || has("pyvenv.cfg") || has(rundir.RunFile) && has(rundir.Flows.Name) ||
 		mirror != "" && path == ansible.Resolve(a.scenario.Dir, mirror)
 }
 

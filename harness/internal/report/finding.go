@@ -10,6 +10,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -40,7 +41,7 @@ type fact struct{ Label, Value string }
 type excerpt struct{ Before, Bad, After string }
 
 func describe(f evidence.Finding, space room) finding {
-	sentence := func(s string) string { return visible(head(s, space.sentence)) }
+	sentence := func(s string) string { return plain.Visible(head(s, space.sentence)) }
 	out := finding{
 		Rule: sentence(f.Rule), Severity: sentence(string(f.Severity)), Message: sentence(f.Message), Hint: sentence(f.Hint),
 		Excerpt: excerptOf(f.Text, f.Mark, space.excerpt),
@@ -126,9 +127,9 @@ func excerptOf(text string, mark [2]int, width int) *excerpt {
 	keepBad := min(len(bad), max(width/2, width-len(before)-len(after)))
 	keepBefore := min(len(before), max((width-keepBad)*2/3, width-keepBad-len(after)))
 	return &excerpt{
-		Before: visible(tail(before, keepBefore)),
-		Bad:    visible(head(bad, keepBad)),
-		After:  visible(head(after, width-keepBad-keepBefore)),
+		Before: plain.Visible(tail(before, keepBefore)),
+		Bad:    plain.Visible(head(bad, keepBad)),
+		After:  plain.Visible(head(after, width-keepBad-keepBefore)),
 	}
 }
 
@@ -145,12 +146,12 @@ func (f finding) body(p palette) []string {
 	var out []string
 	row := func(label, value string) { out = append(out, p.paint(dim, fmt.Sprintf("%-6s", label))+" "+value) }
 	for _, fact := range f.Facts {
-		row(fact.Label, Plain(fact.Value))
+		row(fact.Label, plain.Line(fact.Value))
 	}
 	if e := f.Excerpt; e != nil {
-		if whole := e.Before + e.Bad + e.After; Plain(whole) != whole {
+		if whole := e.Before + e.Bad + e.After; plain.Line(whole) != whole {
 			// Escaping would shift the mark, and the command may span its borders.
-			row("line", Plain(whole))
+			row("line", plain.Line(whole))
 		} else {
 			row("line", e.Before+p.paint(red, e.Bad)+e.After)
 			if carets := e.carets(); carets != "" {
@@ -159,10 +160,10 @@ func (f finding) body(p palette) []string {
 		}
 	}
 	for _, line := range f.Detail {
-		out = append(out, strings.TrimRight(p.paint(dim, "     |")+" "+Plain(line), " "))
+		out = append(out, strings.TrimRight(p.paint(dim, "     |")+" "+plain.Line(line), " "))
 	}
 	if f.Hint != "" {
-		row("try", Plain(f.Hint))
+		row("try", plain.Line(f.Hint))
 	}
 	return out
 }
@@ -185,4 +186,4 @@ func tally(r evidence.Report) string {
 		some(len(r.Accepted), "accepted finding"), some(len(r.Gaps), "gap")), "no findings")
 }
 
-func verdictWord(v evidence.Verdict) string { return visible(strings.ToUpper(string(v))) }
+func verdictWord(v evidence.Verdict) string { return plain.Visible(strings.ToUpper(string(v))) }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 )
 
 const (
@@ -65,4 +66,4 @@ func (t *flowTable) add(f evidence.Flow, r route) {
 }
 
 // label is how a name from the lab stands on the page.
-func label(text string) string { return visible(head(text, maxCellBytes)) }
+func label(text string) string { return plain.Visible(head(text, maxCellBytes)) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -27,13 +28,13 @@ func Annotations(w io.Writer, r evidence.Report) error {
 	annotate := func(level, title string, body []string) {
 		if used[level]++; used[level] <= maxAnnotations {
 			fmt.Fprintf(&out, "::%s title=%s::%s\n", level,
-				commandProperty.Replace(Plain(phrase.Join(": ", r.Scenario, title))), commandData.Replace(strings.Join(body, "\n")))
+				commandProperty.Replace(plain.Line(phrase.Join(": ", r.Scenario, title))), commandData.Replace(strings.Join(body, "\n")))
 		}
 	}
 	if r.Verdict == evidence.Inconclusive || len(r.Gaps) > 0 {
 		body := []string{"Evidence is missing."}
 		for _, gap := range shown(r.Gaps) {
-			body = append(body, Plain(gap))
+			body = append(body, plain.Line(gap))
 		}
 		annotate("error", "missing evidence", body)
 	}
@@ -43,7 +44,7 @@ func Annotations(w io.Writer, r evidence.Report) error {
 			level = "error"
 		}
 		d := describe(f, brief)
-		annotate(level, d.Rule, append([]string{Plain(d.Message)}, d.body(palette{})...))
+		annotate(level, d.Rule, append([]string{plain.Line(d.Message)}, d.body(palette{})...))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
@@ -69,7 +70,7 @@ func Summary(w io.Writer, r evidence.Report) error {
 	}
 	if r.Verdict != evidence.Pass && r.Reproduce != "" {
 		out.WriteString("Reproduce:\n\n")
-		preformatted(&out, []string{visible(r.Reproduce)})
+		preformatted(&out, []string{plain.Visible(r.Reproduce)})
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
@@ -85,7 +86,7 @@ func preformatted(out *strings.Builder, lines []string) {
 // markdown escapes text that stands inside a line.
 func markdown(text string) string {
 	var out strings.Builder
-	for _, r := range html.EscapeString(visible(text)) {
+	for _, r := range html.EscapeString(plain.Visible(text)) {
 		if strings.ContainsRune("\\`*_[]!|~$:@", r) {
 			out.WriteByte('\\')
 		}

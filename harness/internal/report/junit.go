@@ -12,6 +12,7 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -56,7 +57,7 @@ type junitResult struct {
 // writeJUnit has a case for the evidence, each finding and each step. It has
 // a failure or an error exactly if the run did not pass.
 func writeJUnit(w io.Writer, saved *rundir.Saved, r evidence.Report) error {
-	name := visible(r.Scenario)
+	name := plain.Visible(r.Scenario)
 	suite := junitSuite{Output: strings.Join(shown(r.Notes), "\n")}
 	suite.Cases = slices.Concat([]junitCase{evidenceCase(r)}, findingCases(r), stepCases(saved, r))
 	seen := map[string]int{}
@@ -91,7 +92,7 @@ func writeJUnit(w io.Writer, saved *rundir.Saved, r evidence.Report) error {
 func evidenceCase(r evidence.Report) junitCase {
 	c := junitCase{Name: "the evidence is complete", Time: seconds(0)}
 	if r.Verdict == evidence.Inconclusive || len(r.Gaps) > 0 {
-		text := append(shown(r.Gaps), labelled("reproduce:", visible(r.Reproduce)))
+		text := append(shown(r.Gaps), labelled("reproduce:", plain.Visible(r.Reproduce)))
 		c.Error = &junitResult{Message: "evidence is missing", Type: string(evidence.Inconclusive), Text: phrase.Join("\n", text...)}
 	}
 	return c
@@ -105,9 +106,9 @@ func findingCases(r evidence.Report) []junitCase {
 		text := phrase.Join("\n", d.Message, strings.Join(d.body(palette{}), "\n"))
 		switch {
 		case i >= len(r.Findings):
-			c.Skipped, c.Output = &junitResult{Message: phrase.Join(": ", "accepted by the baseline", visible(f.Reason))}, text
+			c.Skipped, c.Output = &junitResult{Message: phrase.Join(": ", "accepted by the baseline", plain.Visible(f.Reason))}, text
 		case f.Severity == scenario.Error:
-			c.Failure = &junitResult{Message: d.Message, Type: d.Rule, Text: phrase.Join("\n", text, labelled("reproduce:", visible(r.Reproduce)))}
+			c.Failure = &junitResult{Message: d.Message, Type: d.Rule, Text: phrase.Join("\n", text, labelled("reproduce:", plain.Visible(r.Reproduce)))}
 		default:
 			c.Name, c.Output = d.Severity+" "+c.Name, text
 		}
@@ -119,12 +120,12 @@ func findingCases(r evidence.Report) []junitCase {
 func stepCases(saved *rundir.Saved, r evidence.Report) []junitCase {
 	var cases []junitCase
 	for _, step := range stepsOf(saved) {
-		c := junitCase{Name: "step " + visible(step.Name), Time: seconds(step.Seconds)}
+		c := junitCase{Name: "step " + plain.Visible(step.Name), Time: seconds(step.Seconds)}
 		if step.Outcome != evidence.Succeeded && step.Outcome != evidence.Stopped {
 			if slices.ContainsFunc(r.Findings, func(f evidence.Finding) bool { return f.Rule == rulebook.StepFailed && f.Step == step.Name }) {
 				continue // its finding is its case
 			}
-			c.Skipped = &junitResult{Message: visible(string(step.Outcome))}
+			c.Skipped = &junitResult{Message: plain.Visible(string(step.Outcome))}
 		}
 		cases = append(cases, c)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 )
 
 const maxPageFindings = 300
@@ -68,7 +69,7 @@ func writePage(w io.Writer, saved *rundir.Saved, r evidence.Report, besideLogs b
 		Style:  template.CSS(pageCSS), Script: template.JS(pageJS),
 	}
 	if r.Verdict != evidence.Pass {
-		p.Reproduce = visible(r.Reproduce)
+		p.Reproduce = plain.Visible(r.Reproduce)
 	}
 	for i := range p.Accepted {
 		p.Accepted[i].Kind, p.Accepted[i].Anchor = "accepted", "accepted-"+p.Accepted[i].Anchor

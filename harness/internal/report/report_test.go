@@ -16,6 +16,7 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -48,7 +49,7 @@ func TestJUnitFollowsTheVerdict(t *testing.T) {
 func TestFilesHoldHostileText(t *testing.T) {
 	saved := hostileRun(t)
 	var suites junitSuites
-	if err := xml.Unmarshal([]byte(read(t, saved.Dir, rundir.JUnitFile)), &suites); err != nil || suites.Name != visible(hostile) {
+	if err := xml.Unmarshal([]byte(read(t, saved.Dir, rundir.JUnitFile)), &suites); err != nil || suites.Name != plain.Visible(hostile) {
 		t.Errorf("junit.xml: %v, name %q", err, suites.Name)
 	}
 	var r evidence.Report
@@ -62,7 +63,7 @@ func TestFilesHoldHostileText(t *testing.T) {
 
 func TestWriteToSurvivesDamagedEvidence(t *testing.T) {
 	saved, _ := cleanRun().judged(t)
-	flows := filepath.Join(saved.Dir, rundir.FlowsFile)
+	flows := filepath.Join(saved.Dir, rundir.Flows.Name)
 	if err := os.WriteFile(flows, []byte("{cut\n"+read(t, flows)), 0o644); err != nil {
 		t.Fatal(err)
 	}

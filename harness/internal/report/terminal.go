@@ -13,6 +13,7 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -62,7 +63,7 @@ func Terminal(w io.Writer, r evidence.Report, o TerminalOptions) {
 			tone = red
 		}
 		d := describe(f, brief)
-		fmt.Fprintf(&out, "%s: %s\n", phrase.Join(" ", p.paint(tone, Plain(d.Severity)), p.paint(bold, Plain(d.Rule)), bracketed(d.Times)), Plain(d.Message))
+		fmt.Fprintf(&out, "%s: %s\n", phrase.Join(" ", p.paint(tone, plain.Line(d.Severity)), p.paint(bold, plain.Line(d.Rule)), bracketed(d.Times)), plain.Line(d.Message))
 		for _, line := range d.body(p) {
 			fmt.Fprintf(&out, "  %s\n", line)
 		}
@@ -72,18 +73,18 @@ func Terminal(w io.Writer, r evidence.Report, o TerminalOptions) {
 		fmt.Fprintf(&out, "%s\n\n", more)
 	}
 	for _, gap := range shown(r.Gaps) {
-		fmt.Fprintf(&out, "%s %s\n", p.paint(yellow, "missing evidence:"), Plain(gap))
+		fmt.Fprintf(&out, "%s %s\n", p.paint(yellow, "missing evidence:"), plain.Line(gap))
 	}
 	for _, note := range shown(r.Notes) {
-		fmt.Fprintf(&out, "%s %s\n", p.paint(dim, "note:"), Plain(note))
+		fmt.Fprintf(&out, "%s %s\n", p.paint(dim, "note:"), plain.Line(note))
 	}
 	tone := cmp.Or(map[evidence.Verdict]style{evidence.Pass: green, evidence.Fail: red}[r.Verdict], yellow)
-	fmt.Fprintf(&out, "%s %s\n", p.paint(tone, verdictWord(r.Verdict)), Plain(phrase.Join(": ", r.Scenario, tally(r))))
+	fmt.Fprintf(&out, "%s %s\n", p.paint(tone, verdictWord(r.Verdict)), plain.Line(phrase.Join(": ", r.Scenario, tally(r))))
 	if o.Dir != "" {
-		fmt.Fprintf(&out, "  report:    %s\n", Plain(filepath.Join(o.Dir, rundir.HTMLFile)))
+		fmt.Fprintf(&out, "  report:    %s\n", plain.Line(filepath.Join(o.Dir, rundir.HTMLFile)))
 	}
 	if r.Verdict != evidence.Pass && r.Reproduce != "" {
-		fmt.Fprintf(&out, "  reproduce: %s\n", Plain(r.Reproduce))
+		fmt.Fprintf(&out, "  reproduce: %s\n", plain.Line(r.Reproduce))
 	}
 	_, _ = io.WriteString(w, out.String())
 }
@@ -110,14 +111,14 @@ func omitted(findings []evidence.Finding) string {
 	for i, rule := range rules {
 		rules[i] = thousands(counts[rule]) + " " + rule
 	}
-	return Plain(fmt.Sprintf("Not shown: %s.", strings.Join(rules, ", ")))
+	return plain.Line(fmt.Sprintf("Not shown: %s.", strings.Join(rules, ", ")))
 }
 
 // shown shortens a list of gaps or notes. A note is prose, so its line breaks become spaces.
 func shown(all []string) []string {
 	var out []string
 	for _, text := range all[:min(len(all), maxShown)] {
-		out = append(out, visible(head(strings.Join(strings.Fields(text), " "), ample.sentence)))
+		out = append(out, plain.Visible(head(strings.Join(strings.Fields(text), " "), ample.sentence)))
 	}
 	if len(all) > maxShown {
 		out = append(out, fmt.Sprintf("and %d more", len(all)-maxShown))

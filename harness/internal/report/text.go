@@ -9,11 +9,6 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/text/plain"
 )
 
-// Plain is plain.Line.
-func Plain(s string) string { return plain.Line(s) }
-
-func visible(s string) string { return plain.Visible(s) }
-
 const ellipsis = "…"
 
 // head keeps about the first n bytes of s.
@@ -54,7 +49,7 @@ func lines(text string, most, width int) []string {
 		all = append(append(all[:first:first], note), all[len(all)-last:]...)
 	}
 	for i, line := range all {
-		all[i] = visible(head(line, width))
+		all[i] = plain.Visible(head(line, width))
 	}
 	return all
 }

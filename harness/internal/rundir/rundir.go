@@ -15,7 +15,6 @@ import (
 	"slices"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/text/redact"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -43,11 +42,7 @@ func Open(dir string) (*Saved, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	// The first release left credentials in these.
-	run.Command = new(redact.Redactor).String(run.Command)
-	for i, miss := range run.Misses {
-		run.Misses[i].URL = redact.Query(miss.URL)
-	}
+	maskOldRun(&run)
 	saved := &Saved{Dir: dir, Scenario: sc, Run: run}
 	if run.Complete && len(run.Digests) == 0 {
 		saved.checkWithoutDigests()
@@ -104,18 +99,10 @@ func readRun(dir string) (evidence.Run, error) {
 
 // Flows yields the flows in the order written. A line that cannot be read yields an error, and the rest follow.
 func (s *Saved) Flows() iter.Seq2[evidence.Flow, error] {
-	if len(s.Run.Digests) > 0 {
-		return Flows.Read(s)
+	if mayBeOld(&s.Run) {
+		return maskOldFlows(Flows.Read(s))
 	}
-	// The first release, which saved no digests, also left the credentials in a URL's query. New reports must not repeat them.
-	return func(yield func(evidence.Flow, error) bool) {
-		for flow, err := range Flows.Read(s) {
-			flow.URL = redact.Query(flow.URL)
-			if !yield(flow, err) {
-				return
-			}
-		}
-	}
+	return Flows.Read(s)
 }
 
 // Snapshots yields the nodes' settings, as Flows does the flows.
@@ -123,6 +110,9 @@ func (s *Saved) Snapshots() iter.Seq2[evidence.Snapshot, error] {
 	return func(yield func(evidence.Snapshot, error) bool) {
 		for snapshot, err := range Snapshots.Read(s) {
 			migrateSnapshot(&snapshot)
+			if mayBeOld(&s.Run) {
+				maskOldSnapshot(&snapshot)
+			}
 			if !yield(snapshot, err) {
 				return
 			}

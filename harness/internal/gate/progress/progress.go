@@ -16,7 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/proxygate/proxygate/harness/internal/lab"
-	"github.com/proxygate/proxygate/harness/internal/report"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 )
 
 // Mode is how progress is shown.
@@ -64,7 +64,7 @@ type View struct {
 
 // Scenario adds a view. On a live board the caller must Finish it.
 func (b *Board) Scenario(name string) *View {
-	v := &View{board: b, name: report.Plain(name), since: time.Now(), done: make(chan struct{})}
+	v := &View{board: b, name: plain.Line(name), since: time.Now(), done: make(chan struct{})}
 	b.Above(func() { b.views = append(b.views, v) })
 	if b.mode == Plain {
 		v.say("starting the lab")
@@ -143,7 +143,7 @@ func (v *View) Write(p []byte) (int, error) {
 func (v *View) say(text string) { v.board.Above(func() { v.print(text) }) }
 
 func (v *View) print(text string) {
-	_, _ = fmt.Fprintf(v.board.out, "[%s] %s\n", v.name, report.Plain(text))
+	_, _ = fmt.Fprintf(v.board.out, "[%s] %s\n", v.name, plain.Line(text))
 }
 
 // Above calls print with the live lines out of the way, so that what it prints stays.
@@ -168,7 +168,7 @@ func (b *Board) Above(print func()) {
 	for _, v := range b.views[:min(len(b.views), max(height-1, 1))] {
 		line := fmt.Sprintf("[%s] %s  %s  %d flows  %s",
 			v.name, cmp.Or(v.step, "starting the lab"), time.Since(v.since).Truncate(time.Second), v.flows, v.task)
-		_, _ = fmt.Fprintln(b.out, ansi.Truncate(report.Plain(line), width-1, "…"))
+		_, _ = fmt.Fprintln(b.out, ansi.Truncate(plain.Line(line), width-1, "…"))
 		b.drawn++
 	}
 }

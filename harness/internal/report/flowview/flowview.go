@@ -9,7 +9,7 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/component"
 	"github.com/proxygate/proxygate/harness/internal/policy/zone"
-	"github.com/proxygate/proxygate/harness/internal/report"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -48,5 +48,5 @@ func Line(flow evidence.Flow) string {
 			line += " (" + remark + ")"
 		}
 	}
-	return report.Plain(line)
+	return plain.Line(line)
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/report"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
+	"github.com/proxygate/proxygate/harness/internal/text/plain"
 )
 
 const longestValue = 200
@@ -24,9 +24,9 @@ func Write(w io.Writer, snapshot evidence.Snapshot) error {
 		out.WriteString("no proxy settings found\n")
 	}
 	for _, holder := range snapshot.Holders {
-		fmt.Fprintln(&out, report.Plain(heading(holder)))
+		fmt.Fprintln(&out, plain.Line(heading(holder)))
 		for _, setting := range holder.Settings {
-			fmt.Fprintln(&out, " ", report.Plain(line(setting)))
+			fmt.Fprintln(&out, " ", plain.Line(line(setting)))
 		}
 	}
 	_, err := io.WriteString(w, out.String()+"\n")
