@@ -90,9 +90,13 @@ func isBackup(name string) bool {
 }
 
 // holdEnvironmentFile reads NAME=value lines for a reader that may expand variables. Unless
-// that reader is known to be systemd, nothing can be said of the lines that systemd would reject.
+// that reader is known to be systemd, a comment may follow a value, and lines that systemd would reject are left out.
 func (r *reader) holdEnvironmentFile(f *file, bySystemd bool) {
-	entries, err := syntax.EnvironmentFile(f.text)
+	text := f.text
+	if !bySystemd {
+		text = syntax.Uncommented(text)
+	}
+	entries, err := syntax.EnvironmentFile(text)
 	r.fileUnread(f.name, err)
 	var env assignments
 	for _, entry := range entries {

@@ -33,7 +33,7 @@ var (
 
 // mentionsProxy is a quick test that spares most text a closer look.
 func (r *reader) mentionsProxy(text string) bool {
-	return strings.Contains(text, "roxy") || strings.Contains(text, "ROXY") || strings.Contains(text, "curl ") || r.namesLabProxy(text)
+	return strings.Contains(text, "rox") || strings.Contains(text, "ROX") || strings.Contains(text, "curl ") || r.namesLabProxy(text)
 }
 
 func (r *reader) namesLabProxy(text string) bool {

@@ -110,5 +110,5 @@ func (r *reader) mayNameProxy(name string) bool {
 	}
 	data, err := r.tree.Read(name, tree.MaxSize)
 	r.fileUnread(name, err)
-	return bytes.IndexByte(data, 0) < 0 && r.mentionsProxy(string(data))
+	return bytes.IndexByte(data, 0) < 0 && (r.mentionsProxy(string(data)) || mentionsVariable(path.Base(name)))
 }

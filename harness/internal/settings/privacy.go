@@ -89,8 +89,12 @@ var (
 	portOrPlaceholder = regexp.MustCompile(`^(\d{0,6}(["'/\s].*)?|(\{\{|\{%|<|\$[{(]|__omit).*|\$[A-Z_]+|(?i:none|null|undefined))$`)
 	hostWithPort      = regexp.MustCompile(`^([\w-]+(\.[\w-]+)+|localhost):\d{2}`)
 	// portAndKey matches the next line's key, run into a port because a template lost a newline.
-	portAndKey     = regexp.MustCompile(`^\w+://[\w.-]+:\d{2,5}[A-Za-z_]+=`)
-	restOfPassword = regexp.MustCompile(`^#\S*@|^[\s;#&|<>()"'\\` + "`" + `][^@]*@\S*:\d`)
+	portAndKey = regexp.MustCompile(`^\w+://[\w.-]+:\d{2,5}[A-Za-z_]+=`)
+	// wholeAddress matches a URL's end that needs nothing more: a dotted host and a port.
+	wholeAddress = regexp.MustCompile(`(//|@)([\w-]+(\.[\w-]+)+|localhost):\d+/?$`)
+	// surelyPassword matches what can follow even a whole address only as the rest of a password, and likelyPassword what can follow a broken one.
+	surelyPassword = regexp.MustCompile(`^#\S*@|^[;&|][^\s=]*@|^ [^\s=#/]*@[\w-]+\.[\w.-]+:\d+\b`)
+	likelyPassword = regexp.MustCompile(`^ [^\s=#]*@|^[^\w@][^@]*@[\w.-]+:\d`)
 )
 
 // listAlone drops what is glued to a no_proxy. It keeps the separator, so that the rules still see the mistake.
@@ -156,10 +160,9 @@ func maskCutPassword(url string) string {
 // cutInPassword reports whether a setting's line goes on with the rest of a password after the point where its value ends.
 func cutInPassword(s evidence.Setting) bool {
 	_, rest, found := strings.Cut(s.Text, s.Value)
-	if !found || s.Meaning == evidence.NoProxy || passwordOf(s.Value+"@") == "" || !restOfPassword.MatchString(rest) {
+	if !found || s.Meaning == evidence.NoProxy || passwordOf(s.Value+"@") == "" {
 		return false
 	}
 	before, _, _ := strings.Cut(rest, "@")
-	whole := hostWithPort.MatchString(s.Value[max(strings.LastIndexByte(s.Value, '@'), strings.LastIndex(s.Value, "//")+1)+1:])
-	return !strings.Contains(before, "://") && (rest[0] == '#' || !whole)
+	return !strings.Contains(before, "://") && (surelyPassword.MatchString(rest) || !wholeAddress.MatchString(s.Value) && likelyPassword.MatchString(rest))
 }

@@ -48,7 +48,12 @@ var (
 func (r *reader) holdAnyFormat(f *file) {
 	defer r.holdRestOf(f)
 	base, ext, home := strings.TrimPrefix(path.Base(f.name), "."), path.Ext(f.name), path.Dir(f.name)
-	switch {
+	switch _, isVariable := meaningOf(base); {
+	case isVariable && !strings.ContainsAny(strings.TrimSpace(f.text), "=\n"):
+		// envdir and Kubernetes keep a variable in a file of its name.
+		var env assignments
+		env.assign(f, syntax.Entry{Name: base, Value: strings.TrimSpace(f.text), Line: 1})
+		r.hold(evidence.Holder{Kind: evidence.EnvFile, Settings: env.all})
 	case base == "curlrc":
 		r.holdCurl(f.name, home)
 	case base == "wgetrc":
@@ -103,6 +108,9 @@ func mayExpand(settings []evidence.Setting) []evidence.Setting {
 	return settings
 }
 
+// underProxy matches the path of a key that means a proxy only because of the mapping that it is in.
+var underProxy = regexp.MustCompile(`(?i)\.prox(y|ies|y_servers)\.(url|https?)$`)
+
 // holdDocuments reads YAML or JSON of an unknown schema: each mapping or list with settings is a holder.
 func (r *reader) holdDocuments(f *file, documents []syntax.Node) {
 	seen := map[syntax.Node]bool{}
@@ -116,7 +124,11 @@ func (r *reader) holdDocuments(f *file, documents []syntax.Node) {
 		var config assignments
 		for _, field := range node.Fields() {
 			value := field.Value.Written()
-			if meaning := anyMeaning(field.Key, value); meaning != "" && field.Value.Fields() == nil {
+			meaning := anyMeaning(field.Key, value)
+			if underProxy.MatchString(where+"."+field.Key) && urlValue.MatchString(value) {
+				meaning = evidence.AllProxy
+			}
+			if meaning != "" && field.Value.Fields() == nil {
 				// A program of unknown schema may well want its exceptions as a list.
 				if items := field.Value.Items(); items != nil && meaning == evidence.NoProxy {
 					value = strings.NewReplacer(`", "`, ",", `["`, "", `"]`, "", "[]", "").Replace(value)

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 )
@@ -10,6 +11,8 @@ var (
 	blockComment = regexp.MustCompile(`(?s)<!--.*?-->|(?:^|\s)/\*[^)|/].*?\*/`)
 	// proxyKey matches a word with "proxy" in it, and then whatever might separate it from a value.
 	proxyKey = regexp.MustCompile(`(?i)(\$\{?|<)?((?:[\w.-]|::)*proxy(?:[\w.-]|::)*|\B-x)(?:\\?["'”’]\]?)?([ \t]*(?:[:?+]?=>?|:|>)[ \t]*|[ \t]+)`)
+	// beforeURL matches longer ways from a name to its URL: ("NAME", "URL"), name="NAME" value="URL", and proxies = {"https": "URL"}.
+	beforeURL = regexp.MustCompile(`(?i)(prox)(?:(y)["'](?:,\s*|\s+value=)|ies\W*\{\s*["']https?["']:\s*)(["']\w+://)`)
 	// nextAssignment ends a value in a list such as supervisor's A=b,C=d.
 	nextAssignment = regexp.MustCompile(`,[A-Za-z_]\w*=`)
 	closingQuotes  = map[string]string{`\"`: `\"`, `"`: `"`, "'": "'", "“": "”", "‘": "’"}
@@ -32,12 +35,14 @@ func Uncommented(text string) string {
 
 func commentStart(line string) int {
 	var quote byte
-	for i := range len(line) {
+	for i := 0; i < len(line); i++ {
 		switch c := line[i]; {
+		case c == '\\' && quote != '\'':
+			i++
 		case quote != 0 && c == quote:
 			quote = 0
 		case quote != 0:
-		case c == '"' || c == '\'':
+		case (c == '"' || c == '\'') && strings.IndexByte(line[i+1:], c) >= 0:
 			quote = c
 		case (c == '#' || strings.HasPrefix(line[i:], "//")) && (i == 0 || isSpace(line[i-1]) || line[i-1] == ';'):
 			return i
@@ -51,6 +56,10 @@ func commentStart(line string) int {
 // After a name that is no flag, a space alone introduces a value only if that is a URL.
 func ProxyPairs(line string) []Entry {
 	var entries []Entry
+	line = beforeURL.ReplaceAllStringFunc(line, func(found string) string {
+		match := beforeURL.FindStringSubmatch(found)
+		return match[1] + cmp.Or(match[2], "y") + "=" + match[3]
+	})
 	for at := 0; ; {
 		match := proxyKey.FindStringSubmatchIndex(line[at:])
 		if match == nil {
