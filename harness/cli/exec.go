@@ -17,8 +17,8 @@ func execCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "exec [flags] -- COMMAND [ARG...]",
 		Short: "Run one command behind the recording proxy",
-		Long: `Run one command with its proxy variables set to a recording proxy, sum up what
-went through, and exit with the command's status.
+		Long: `Run one command with its proxy variables set to a recording proxy. Then print a
+summary of what went through the proxy, and exit with the command's status.
 
 The proxy dials no real host unless --forward is given. A connection that
 ignores the proxy is not seen: only the lab (proxygate run) can see a bypass.`,
@@ -52,7 +52,7 @@ ignores the proxy is not seen: only the lab (proxygate run) can see a bypass.`,
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVar(&command.NoProxy, "no-proxy", "", "the command's no_proxy `VALUE` (default: none)")
-	flags.BoolVar(&command.Trust, "trust", false, "point SSL_CERT_FILE and its like at the CA of --intercept")
+	flags.BoolVar(&command.Trust, "trust", false, "make the command trust the CA of --intercept, through SSL_CERT_FILE and similar variables")
 	flags.BoolVarP(&verbose, "verbose", "v", false, "print a line for each request on standard error")
 	return cmd
 }

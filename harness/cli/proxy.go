@@ -25,7 +25,7 @@ given, and it ignores the proxy variables of its own environment.`,
   proxygate proxy --forward --auth 'ci:p@ss' --fault 'host=*.example.test,status=503,count=2'`,
 		Args: flagsOnly("--listen ADDR"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// A reader that leaves, as head(1) does, must not take the recording with it.
+			// The proxy must go on recording when its output is closed, as head(1) does.
 			brokenPipe := make(chan os.Signal, 1)
 			signal.Notify(brokenPipe, syscall.SIGPIPE)
 			defer signal.Stop(brokenPipe)
@@ -56,15 +56,15 @@ func addProxyFlags(cmd *cobra.Command, o *standalone.Options, listen string) {
 	flags.StringVar(&o.Out, "out", "", "write flows.jsonl and flows.har to `DIR`")
 	flags.BoolVar(&o.Forward, "forward", false, "dial real hosts, instead of answering 502")
 	flags.StringVar(&o.Upstream, "upstream", "", "forward through the proxy at `URL`")
-	flags.StringVar(&o.OriginCA, "origin-ca", "", "also trust the authorities in the PEM `FILE` for origins and --upstream")
-	flags.StringVar(&o.Auth, "auth", "", "demand `USER:PASSWORD`")
-	flags.BoolVar(&o.Intercept, "intercept", false, "terminate TLS under a new CA, written to ca.pem")
-	flags.BoolVar(&o.TLS, "tls", false, "be an https:// proxy, under the same CA")
+	flags.StringVar(&o.OriginCA, "origin-ca", "", "also trust the CAs in the PEM `FILE` when connecting to servers and to --upstream")
+	flags.StringVar(&o.Auth, "auth", "", "require clients to log in with `USER:PASSWORD`")
+	flags.BoolVar(&o.Intercept, "intercept", false, "decrypt HTTPS, with certificates from a new CA that is written to ca.pem")
+	flags.BoolVar(&o.TLS, "tls", false, "make clients reach the proxy itself over TLS, with a certificate from the same CA")
 	flags.StringVar(&o.TLSName, "tls-name", "", "the `HOST` in the certificate of --tls (default: that of --listen)")
 	flags.StringSliceVar(&o.Allow, "allow", nil, "allow only hosts that match these `GLOBS`")
 	flags.StringSliceVar(&o.Deny, "deny", nil, "deny hosts that match these `GLOBS`")
 	flags.IntSliceVar(&o.ConnectPorts, "connect-ports", nil, "limit CONNECT to these `PORTS`")
 	flags.StringArrayVar(&o.Faults, "fault", nil, "inject a `FAULT` made of host=, count=, status=, delay=, throttle=, reset-after= and outage; repeatable")
-	flags.DurationVar(&o.StallTimeout, "stall-timeout", 0, "how long a client may take over a request's head (default 10s)")
+	flags.DurationVar(&o.StallTimeout, "stall-timeout", 0, "how long a client may take to send a request's headers (default 10s)")
 	_ = cmd.MarkFlagDirname("out")
 }

@@ -9,10 +9,11 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// incidentalFlags change where and how a run is shown. A pause is among them, as rerun can find a fault beyond it.
+// incidentalFlags are left out of the command that reproduces a run, since they do not change its findings.
+// --pause-after is among them, because rerun may have found a fault in a later step.
 var incidentalFlags = []string{"out", "jobs", "shard", "verbose", "keep", "pause-after"}
 
-// commandLine is the shell command that runs cmd again on args.
+// commandLine is the shell command that runs cmd again on args. Its secrets are masked when the run is saved.
 func commandLine(cmd *cobra.Command, args ...string) string {
 	words := strings.Fields(cmd.CommandPath())
 	cmd.Flags().Visit(func(flag *pflag.Flag) {

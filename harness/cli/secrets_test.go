@@ -54,22 +54,23 @@ func TestSecretsOfOddCharactersReachNoOutput(t *testing.T) {
 	for seed := range uint64(25) {
 		o := &oddSecrets{random: rand.New(rand.NewPCG(seed, 14)), words: map[string]string{}}
 		password, become, deep, env, script := o.next("proxy"), o.next("vars"), o.next("nested vars"), o.next("env"), o.next("script")
-		aliased, inFile, flag := o.next("alias"), o.next("group_vars"), o.next("-e")
+		aliased, inFile, flag := o.next("alias"), o.next("a file"), o.next("-e")
 		// The scenario does not know these two.
 		link := "http://dl.example.test/a?v=1&private_token=" + url.QueryEscape(o.next("query"))
 		exported := "export DB_PASSWORD=" + shellQuote(o.next("output"))
 
 		project, out := t.TempDir(), t.TempDir()
-		groupVars, _ := json.Marshal(map[string]string{"api_key": inFile})
-		noErrors(t, os.WriteFile(filepath.Join(project, "all.yml"), groupVars, 0o644))
+		variables, _ := json.Marshal(map[string]string{"api_key": inFile})
+		folder := filepath.Join(project, []string{"inventory", "host_vars", "roles/db/defaults"}[seed%3])
+		noErrors(t, os.MkdirAll(folder, 0o755), os.WriteFile(filepath.Join(folder, "main.yml"), variables, 0o644))
 		sc := &scenario.Scenario{
-			Version: 1, Name: "it",
+			Version: 1, Name: "it", Dir: project,
 			Nodes: []scenario.Node{{Name: "n1", Vars: scenario.Vars{"ansible_become_password": become, "word": aliased}}},
 			Proxy: scenario.Proxy{Auth: &scenario.Auth{User: "ci", Password: password}},
-			Ansible: scenario.Ansible{GroupVars: project, Env: map[string]string{"VAULT_TOKEN": env}, Vars: scenario.Vars{
+			Ansible: scenario.Ansible{GroupVars: "inventory", Env: map[string]string{"VAULT_TOKEN": env}, Vars: scenario.Vars{
 				"registries": []any{map[string]any{"login": map[string]any{"apiToken": deep}}}, "db_password": "{{ word }}", "registry_password": flag,
 			}},
-			Steps: []scenario.Step{{Name: "deploy", Run: "CLIENT_SECRET=" + shellQuote(script) + " ./install"}},
+			Steps: []scenario.Step{{Name: "deploy", Run: "CLIENT_SECRET=" + shellQuote(script) + " ./install"}, {Name: "more", Playbook: "site.yml"}},
 		}
 		printed := exported + "\nGET " + link + "\n"
 		for _, secret := range []string{password, become, deep, env, script, aliased, inFile, flag} {

@@ -11,7 +11,7 @@ import (
 // flushBytes is how much of a JSON Lines file is held before it is written.
 const flushBytes = 64 << 10
 
-// lineFile is a JSON Lines file that grows. It writes whole lines only, so it can be followed.
+// lineFile is a JSON Lines file that grows. It writes whole lines only, so that tail -f never shows half of one.
 type lineFile struct {
 	path    string
 	file    *os.File
@@ -49,7 +49,7 @@ func (l *lineFile) flush() error {
 	return err
 }
 
-// resume counts what the file holds. If that is less than was saved, the loss stays visible.
+// resume counts the lines that the file has. If it has fewer than run.json says, the higher count is kept, so that the rules notice the loss.
 func (l *lineFile) resume(saved int) error {
 	err := l.scan(func([]byte) error {
 		l.count++

@@ -31,7 +31,7 @@ type decoded[T any] struct {
 	err   error
 }
 
-// readLines decodes a JSON Lines file. A few batches are decoded ahead, side by side.
+// readLines decodes a JSON Lines file. A few batches are decoded ahead, in parallel.
 func readLines[T any](path string) iter.Seq2[T, error] {
 	name := filepath.Base(path)
 	return func(yield func(T, error) bool) {
@@ -75,7 +75,7 @@ func readLines[T any](path string) iter.Seq2[T, error] {
 	}
 }
 
-// scanBatches splits its input into runs of whole lines.
+// scanBatches splits its input into batches of whole lines.
 func scanBatches(r io.Reader) *bufio.Scanner {
 	scanner := bufio.NewScanner(r)
 	scanner.Buffer(make([]byte, batchBytes), maxLine)

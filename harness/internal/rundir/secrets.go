@@ -35,7 +35,7 @@ func (s *Secrets) isSecretName(name string) bool {
 }
 
 var (
-	aliasInTemplate   = regexp.MustCompile(`^\{\{\s*(\w+)\s*[|}]`)
+	aliasInTemplate   = regexp.MustCompile(`^\{\{\s*(\w+)\s*(\|[^{}]*)?\}\}$`)
 	literalInTemplate = regexp.MustCompile(`(?:\{\{|\bdefault\()\s*(?:'([^']+)'|"([^"]+)")`)
 )
 
@@ -112,9 +112,12 @@ func variableFiles(sc *scenario.Scenario) (decoded []any) {
 		}
 		playbook := local(step.Playbook)
 		roots[playbook] = true
-		for _, dir := range []string{"group_vars", "host_vars", "vars"} {
-			// The slash makes WalkDir follow a symbolic link.
-			roots[filepath.Join(filepath.Dir(playbook), dir)+"/"] = true
+		for _, pattern := range []string{"group_vars", "host_vars", "vars", "roles/*/defaults", "roles/*/vars"} {
+			dirs, _ := fs.Glob(os.DirFS(filepath.Dir(playbook)), pattern)
+			for _, dir := range dirs {
+				// The slash makes WalkDir follow a symbolic link.
+				roots[filepath.Join(filepath.Dir(playbook), dir)+"/"] = true
+			}
 		}
 	}
 	for root := range roots {

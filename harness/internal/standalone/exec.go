@@ -22,7 +22,7 @@ import (
 // Command is a program to run behind the proxy.
 type Command struct {
 	Args []string
-	// NoProxy is its no_proxy. The caller's own is never passed on.
+	// NoProxy is the command's no_proxy. The caller's own no_proxy is never passed on.
 	NoProxy string
 	// Trust makes the proxy's CA the one that common clients trust.
 	Trust bool
@@ -38,8 +38,8 @@ const (
 	statusSignalled = 128
 )
 
-// Exec serves while the command runs, completes the record and sums it up on the
-// command's Stderr. It returns the command's exit status, and an error if the record is incomplete.
+// Exec serves while the command runs, completes the recording and prints a summary on the
+// command's Stderr. It returns the command's exit status, and an error if the recording is incomplete.
 func (s *Session) Exec(command Command) (int, error) {
 	s.learnSecrets(command)
 	sums := &tally{rows: map[string]*row{}}
@@ -90,7 +90,7 @@ func (s *Session) run(command Command) (int, error) {
 			}
 		}
 	}
-	// A daemon that it leaves behind may hold its output open.
+	// A daemon that the command leaves behind may hold its output open.
 	cmd.WaitDelay = 2 * time.Second
 
 	signals := make(chan os.Signal, 4)
@@ -104,7 +104,7 @@ func (s *Session) run(command Command) (int, error) {
 	}
 	go func() {
 		for received := range signals {
-			// Ctrl-C has reached the command already, and many take a second one as an order to skip cleaning up.
+			// Ctrl-C has reached the command already, and many programs skip their clean-up at a second one.
 			if received != os.Interrupt || !inForeground() {
 				_ = cmd.Process.Signal(received)
 			}

@@ -40,7 +40,8 @@ type Options struct {
 
 const dialTimeout = 30 * time.Second
 
-// config has all but the certificates and Record. Its errors never quote a value that may hold a password.
+// config returns the proxy's configuration, except for its certificates and Record.
+// Its errors never quote a value that may hold a password.
 func (o Options) config() (fakeproxy.Config, error) {
 	config := fakeproxy.Config{Allow: o.Allow, Deny: o.Deny, ConnectPorts: o.ConnectPorts, StallTimeout: o.StallTimeout}
 	var errs []error
@@ -129,7 +130,7 @@ func parseFault(text string) (fault fakeproxy.Fault, err error) {
 	return fault, nil
 }
 
-// splitListen keeps the proxy on loopback unless a host is spelt out: anyone who can reach it may use it.
+// splitListen keeps the proxy on loopback unless a host is given, because anyone who can reach the proxy may use it.
 func splitListen(address string) (host, port string, err error) {
 	full := address
 	if !strings.Contains(full, ":") {

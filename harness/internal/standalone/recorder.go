@@ -12,15 +12,15 @@ import (
 )
 
 const (
-	// flushEvery is how stale the log and the screen may be. Writing each flow by itself would cost two system calls a request.
+	// flushEvery is how far the recording and the live lines may lag behind. Writing each flow by itself would cost two system calls a request.
 	flushEvery = 20 * time.Millisecond
-	// announceAfter is when an exchange that goes on gets a line of its own.
+	// announceAfter is how long an exchange must last to get an "in progress" line.
 	announceAfter = time.Second
-	// settleTime lets the proxy notice clients that have just left, so that their tunnels are not put down as open.
+	// settleTime lets the proxy notice clients that have just left, so that their tunnels are not recorded as still open.
 	settleTime = 250 * time.Millisecond
 )
 
-// A recorder passes exchanges, redacted, to the log, the screen and the tally, any of which may be nil.
+// A recorder redacts each exchange and passes it to the recording, the screen and the summary. Any of the three may be nil.
 type recorder struct {
 	redactor *redact.Redactor
 	failed   chan<- error
@@ -109,6 +109,7 @@ func (r *recorder) flush() error {
 	return nil
 }
 
+// settle waits briefly for the exchanges that are still open to end.
 func (r *recorder) settle() {
 	for end := time.Now().Add(settleTime); time.Now().Before(end); time.Sleep(time.Millisecond) {
 		r.mu.Lock()
@@ -120,7 +121,7 @@ func (r *recorder) settle() {
 	}
 }
 
-// close must follow the proxy's Close.
+// close must be called after the proxy has been closed.
 func (r *recorder) close() (err error) {
 	close(r.stop)
 	r.stopped.Wait()

@@ -14,7 +14,8 @@ import (
 // maxBacklog bounds the lines that wait for a reader who has stopped reading.
 const maxBacklog = 1 << 20
 
-// A screen prints a line for each exchange. A stuck pager or pipe costs lines, never requests or flows.
+// A screen prints a line for each exchange. If nobody reads them, it drops lines, so that
+// requests are still served and recorded.
 type screen struct {
 	backlog []byte
 	skipped int

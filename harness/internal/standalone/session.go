@@ -26,15 +26,15 @@ type Session struct {
 	listener net.Listener
 	recorder *recorder
 	url      *url.URL
-	// caFile is the authority behind --intercept and --tls, if either is on.
+	// caFile is the path of the CA's certificate, if --intercept or --tls is on.
 	caFile  string
 	tempDir string
-	// failed hears if the proxy can no longer listen or record.
+	// failed receives an error if the proxy can no longer listen or record.
 	failed chan error
 }
 
 // Start starts a proxy that writes a line for each exchange to live, unless that is nil.
-// An error is the options' fault, and leaves an earlier recording as it was.
+// An error means that the options cannot be used. It leaves an earlier recording as it was.
 func Start(options Options, live io.Writer) (*Session, error) {
 	config, err := options.config()
 	host, port, listenErr := splitListen(options.Listen)
@@ -54,7 +54,7 @@ func Start(options Options, live io.Writer) (*Session, error) {
 	}
 
 	name := cmp.Or(options.TLSName, host)
-	authority, err := s.certify(&config, name)
+	authority, err := s.makeCertificates(&config, name)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func Start(options Options, live io.Writer) (*Session, error) {
 	}
 	network := "tcp"
 	if net.ParseIP(host).To4() != nil {
-		network = "tcp4" // or 0.0.0.0 would take IPv6 too
+		network = "tcp4" // with "tcp", 0.0.0.0 would listen on IPv6 too
 	}
 	if s.listener, err = net.Listen(network, net.JoinHostPort(host, port)); err != nil {
 		return nil, err
@@ -80,8 +80,8 @@ func Start(options Options, live io.Writer) (*Session, error) {
 	return s, nil
 }
 
-// certify returns nil if no certificate is needed.
-func (s *Session) certify(config *fakeproxy.Config, name string) (*ca.Authority, error) {
+// makeCertificates makes a CA, and gives config the certificates that the options ask for. If they ask for none, it returns nil.
+func (s *Session) makeCertificates(config *fakeproxy.Config, name string) (*ca.Authority, error) {
 	if !s.options.Intercept && !s.options.TLS {
 		return nil, nil
 	}
@@ -158,10 +158,10 @@ func (s *Session) serve() {
 
 const ballast = 8 << 20
 
-// Serve serves until ctx ends or recording fails, and then completes the record.
+// Serve serves until ctx ends or recording fails, and then completes the recording.
 func (s *Session) Serve(ctx context.Context) error {
 	// The live heap is tiny, so under load the collector would run a hundred times a second.
-	// Ballast is never touched: it puts the next collection off at the price of as much garbage.
+	// The ballast makes the heap look larger, which delays each collection. It is never written to, so it takes no memory.
 	defer runtime.KeepAlive(make([]byte, ballast))
 	go s.serve()
 	var err error

@@ -17,7 +17,7 @@ import (
 // maxRows is how many targets a summary lists.
 const maxRows = 30
 
-// A tally sums exchanges up by target.
+// A tally counts the exchanges with each target, for the summary of exec.
 type tally struct {
 	rows map[string]*row
 }
@@ -40,7 +40,7 @@ func (t *tally) add(x fakeproxy.Exchange) {
 	} else {
 		r.requests++
 	}
-	if x.Tunnel == 0 { // or its tunnel has the same bytes
+	if x.Tunnel == 0 { // the bytes of a request inside a tunnel are counted with the tunnel
 		r.sent += x.Sent
 		r.received += x.Received
 	}
@@ -64,7 +64,7 @@ func (t *tally) summary(forward bool) string {
 }
 
 func (t *tally) writeTable(out *strings.Builder) {
-	// Trouble first, so that it is not among the rows left out.
+	// Targets with problems come first, so that they are not among the rows left out.
 	rows := slices.SortedFunc(maps.Values(t.rows), func(a, b *row) int {
 		return cmp.Or(len(b.problems)-len(a.problems), b.requests+b.tunnels-a.requests-a.tunnels, cmp.Compare(a.target, b.target))
 	})
@@ -85,6 +85,6 @@ func (t *tally) writeTable(out *strings.Builder) {
 	}
 	_ = table.Flush()
 	if more := len(rows) - maxRows; more > 0 {
-		fmt.Fprintf(out, "  and %s; --out keeps them all\n", phrase.Count(more, "more target"))
+		fmt.Fprintf(out, "  and %s; --out records them all\n", phrase.Count(more, "more target"))
 	}
 }

@@ -1,4 +1,4 @@
-// Package phrase words counts and lists for messages.
+// Package phrase formats counts and lists for messages.
 package phrase
 
 import (
@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Count is a number with its noun, which must take an s in the plural.
+// Count formats a number with its noun, as in "2 flows". The noun must form its plural with an s.
 func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
@@ -15,7 +15,7 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// List joins items for a sentence, and counts those beyond the first few.
+// List joins items for a sentence, as in "a, b and c". A long list ends in "and N more".
 func List(items []string) string {
 	const most = 6
 	switch n := len(items); {

@@ -16,7 +16,7 @@ var (
 		// Where the secret is the word "password", db_password has become db_REDACTED by the time that it is looked at.
 		"redacted",
 	}
-	secretWords = []string{"authorization", "creds", "psk", "jwt"}
+	secretWords = []string{"creds", "psk", "jwt"}
 	falseAlarms = []string{"bypass", "compass", "nopasswd", "nopassword", "askpass"}
 	// A name that ends in "key" is secret, unless the word before is one of these.
 	harmlessKeys = []string{
@@ -51,6 +51,7 @@ func IsSecretName(name string) bool {
 		case slices.Contains(secretWords, word),
 			slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(singular, ending) }),
 			singular == "key" && last && i > 0 && !slices.Contains(harmlessKeys, words[i-1]),
+			word == "authorization" && last,
 			word == "auth" && (last || words[i+1] == "config"),
 			// Alone, PWD is the working directory.
 			(word == "pwd" || word == "pw" || word == "pat") && i > 0:
