@@ -20,7 +20,7 @@ import (
 // trickyUnits are services, each with the files that go with it. Paths are relative to
 // /etc/systemd/system, and "unit" follows the [Service] section of the unit's own file.
 var trickyUnits = map[string]map[string]string{
-	"quotes":        {"unit": `Environment="HTTP_PROXY=a b" 'NO_PROXY=c "d"' no_proxy="e f"g http_proxy=h'i j'`},
+	"quotes":        {"unit": `Environment="No_proxy=a b" 'NO_PROXY=c "d"' no_proxy="e f"g no_Proxy=h'i j'`},
 	"characters":    {"unit": `Environment="NO_PROXY=['1', '0', '.']" no_proxy=['1', '0']`},
 	"escapes":       {"unit": `Environment="NO_PROXY=a\tb\x41\101\u00e9\s\\\"" 'no_proxy=$a\n` + "`b`'"},
 	"badescape":     {"unit": `Environment=HTTP_PROXY=a NO_PROXY=b\.c no_proxy=d`},
@@ -165,10 +165,10 @@ var _ = Describe("Settings, beside their real readers", Label("settings"), Order
 	})
 
 	It("sees what systemctl set-environment gives", func(ctx SpecContext) {
-		snapshot := after(ctx, `systemctl set-environment "https_proxy=a 'b'"; systemctl restart onlydefaulted`)
-		Expect(ofUnit(snapshot, "onlydefaulted.service", evidence.UnitFiles)).NotTo(HaveKey("https_proxy"))
-		Expect(ofUnit(snapshot, "onlydefaulted.service", evidence.UnitLoaded)).To(HaveKeyWithValue("https_proxy", "a 'b'"))
-		Expect(ofUnit(snapshot, "onlydefaulted.service", evidence.Running)).To(HaveKeyWithValue("https_proxy", "a 'b'"))
+		snapshot := after(ctx, `systemctl set-environment "No_Proxy=a 'b'"; systemctl restart onlydefaulted`)
+		Expect(ofUnit(snapshot, "onlydefaulted.service", evidence.UnitFiles)).NotTo(HaveKey("No_Proxy"))
+		Expect(ofUnit(snapshot, "onlydefaulted.service", evidence.UnitLoaded)).To(HaveKeyWithValue("No_Proxy", "a 'b'"))
+		Expect(ofUnit(snapshot, "onlydefaulted.service", evidence.Running)).To(HaveKeyWithValue("No_Proxy", "a 'b'"))
 	})
 
 	// A witness is a process that keeps a real reader's answer in its environment, where the next snapshot finds it.

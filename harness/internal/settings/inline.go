@@ -23,7 +23,10 @@ var (
 	addressValue = regexp.MustCompile(`^(\w+://\S|(\S+@)?[\w.-]*[\w\]]:\d+/?$)`)
 	urlValue     = regexp.MustCompile(`^\w+://\S`)
 	hostValue    = regexp.MustCompile(`^[\w-]+(\.[\w-]+)+$`)
-	listValue    = regexp.MustCompile(`^(\w|\.\w|\*|\[|::)`)
+	// listValue leaves out what is code rather than a list, such as os.environ["NO_PROXY"] or a part of a sed command.
+	listValue = regexp.MustCompile(`^(\[.*\]|\*|[\w.*:][\w.*:/,; -]*[\w,]|\w)$`)
+	// formatted matches a value that a program's code fills in.
+	formatted = regexp.MustCompile(`%[sd]|(^|[^{])\{\w*\}`)
 	// handedOn matches a value that only passes on a proxy variable, if the program has one.
 	handedOn = regexp.MustCompile(`(?i)^(\$+[{(]?|%\(ENV_)\w*(https?|ftp|all|no)_proxy(:?-)?(\}|\)s?)?$`)
 	// keyBefore matches the name in front of a value. A bare word is not taken for one, as it could be a secret argument.
@@ -85,12 +88,12 @@ func settingsByName(line string) []evidence.Setting {
 			// "proxy: 0.0.0.0:8080" is more often where a program listens.
 			shape = urlValue
 		}
-		runTime := syntax.RefersToVariable(pair.Value)
-		if isSwitch(pair.Value) || handedOn.MatchString(pair.Value) || !shape.MatchString(pair.Value) && !(runTime && strings.ContainsAny(pair.Value[:1], "$%")) {
+		runTime := syntax.RefersToVariable(pair.Value) && !strings.ContainsAny(pair.Value[:1], "/|#=.")
+		if isSwitch(pair.Value) || handedOn.MatchString(pair.Value) || !runTime && !shape.MatchString(pair.Value) {
 			continue
 		}
 		setting := newSetting(pair.Name, meaning, pair.Value)
-		setting.RunTime = runTime
+		setting.RunTime = runTime || formatted.MatchString(pair.Value[strings.LastIndexByte(pair.Value, '@')+1:])
 		found = append(found, setting)
 	}
 	return found

@@ -61,8 +61,11 @@ func (r *reader) holdUnitText(s service, main running) {
 	}
 	for _, name := range named {
 		if f := r.peek(name, maxSearchedSize); f != nil && name != dockerDaemonConfig {
-			// A program's own scripts often handle a proxy that they may be given. Only a value that is written out is a setting.
-			found = append(found, slices.DeleteFunc(r.settingsInFile(f), func(s evidence.Setting) bool { return s.RunTime })...)
+			// A program's own scripts often handle a proxy that they may be given. Only a proxy that is written out is a setting.
+			written := slices.DeleteFunc(r.settingsInFile(f), func(s evidence.Setting) bool { return s.RunTime })
+			if slices.ContainsFunc(written, func(s evidence.Setting) bool { return s.Meaning != evidence.NoProxy }) {
+				found = append(found, written...)
+			}
 		}
 	}
 	if found = notAmong(s.settings, found); len(found) > 0 {
