@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 )
@@ -124,5 +125,25 @@ func TestInteractiveShowsAPromptAtOnce(t *testing.T) {
 	_, _ = New("ci", "s3cret!").Interactive(&out).Write([]byte("s3cret! Go on? "))
 	if out.String() != Mask+" Go on? " {
 		t.Errorf("got %q", out.String())
+	}
+}
+
+func TestAStreamIsMaskedAsAWholeTextIs(t *testing.T) {
+	tokens := []string{
+		"token", "db_password", "Authorization", "Basic ", "--", "=", ":", ": ", " ", "\n", "\r", `"`, `'`, `\`, `\"`, `\n`, "?", "&", "@", "/", "#", ";",
+		"{", "}", ",", "$", "http://", "ci", "ab", "Zq7kWX", "test", "é", "\xff",
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	r := New("ci", "ab Zq7kWX")
+	r.AddSecret("test")
+	for range 5000 {
+		var text string
+		for range random.IntN(12) {
+			text += tokens[random.IntN(len(tokens))]
+		}
+		whole := r.String(text)
+		if streamed := inChunks(t, r, text, 1+random.IntN(5)); streamed != whole || strings.Contains(whole+r.Name(text)+r.URL(text), "Zq7kWX") {
+			t.Fatalf("%q: got %q as a whole and %q as a stream", text, whole, streamed)
+		}
 	}
 }
