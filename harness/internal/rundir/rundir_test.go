@@ -361,3 +361,16 @@ func FuzzDecodeBatch(f *testing.F) {
 		}
 	})
 }
+
+func TestTheSavedScenarioStaysValid(t *testing.T) {
+	dir, sc := t.TempDir(), sample("")
+	sc.Ansible.Vars = scenario.Vars{"pull_secret": "my-app-v2"}
+	sc.Internet.Images = []scenario.Image{{Name: "registry.example.test/my-app-v2:1"}}
+	sc.Internet.Files = []scenario.File{{URL: "http://a.test/f?token=first1", Text: "a"}, {URL: "http://a.test/f?token=other2", Text: "b"}}
+	must(t, sc.Validate())
+	create(t, dir, sc)
+	want := scenario.Internet{Images: sc.Internet.Images, Files: []scenario.File{{URL: "http://a.test/f?token=REDACTED", Text: "a"}}}
+	if diff := cmp.Diff(want, open(t, dir).Scenario.Internet); diff != "" {
+		t.Error(diff)
+	}
+}

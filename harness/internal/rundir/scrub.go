@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/proxygate/proxygate/harness/evidence"
@@ -55,6 +56,13 @@ func (s *Secrets) scenario(sc *scenario.Scenario) *scenario.Scenario {
 	if sc.Proxy.Auth != nil {
 		sc.Proxy.Auth.Password = redact.Mask
 	}
+	// URLs that differed only in a credential are now the same, which no valid scenario has.
+	seen := map[string]bool{}
+	sc.Internet.Files = slices.DeleteFunc(sc.Internet.Files, func(file scenario.File) bool {
+		repeated := seen[file.URL]
+		seen[file.URL] = true
+		return repeated
+	})
 	return sc
 }
 
@@ -112,12 +120,12 @@ func (w walker) copyOf(original reflect.Value, p purpose) reflect.Value {
 }
 
 func (w walker) copyOfMap(original reflect.Value, p purpose) reflect.Value {
-	if original.Type() == reflect.TypeFor[scenario.Vars]() {
-		p = max(p, textPurpose)
-	}
 	// Only variables and environments hold secrets. A map to anything else is ours, and may be keyed by a host's name.
 	kind := original.Type().Elem().Kind()
 	holdsVariables := kind == reflect.String || kind == reflect.Interface
+	if holdsVariables && p == unknownPurpose {
+		p = textPurpose
+	}
 	// Kubernetes writes a variable as {name: DB_PASSWORD, value: x}.
 	var declaredName string
 	for key, value := range original.Seq2() {

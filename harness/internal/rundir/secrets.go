@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
@@ -40,7 +41,7 @@ var (
 )
 
 func (s *Secrets) add(sc *scenario.Scenario) {
-	s.Public(publicNames(sc)...)
+	s.Public(s.publicNames(*sc)...)
 	if auth := sc.Proxy.Auth; auth != nil {
 		s.AddPassword(auth.User, auth.Password)
 	}
@@ -73,21 +74,15 @@ func (s *Secrets) add(sc *scenario.Scenario) {
 	}
 }
 
-// publicNames lists the names and globs that decide a verdict.
-func publicNames(sc *scenario.Scenario) []string {
-	names := append([]string{sc.Name}, sc.Internal...)
-	names = append(append(names, sc.Proxy.Allow...), sc.Proxy.Deny...)
-	for _, node := range sc.Nodes {
-		names = append(append(names, node.Name, node.Image), node.Groups...)
-		names = append(names, node.Packages...)
-	}
-	for _, step := range sc.Steps {
-		names = append(names, step.Name)
-	}
-	for _, c := range sc.Components {
-		m := c.Match
-		names = append(names, c.Name, m.Unit, m.Exe, m.Task, m.Role, m.File, m.Node, m.Pod)
-	}
+// publicNames lists the names and globs of a scenario. Masking one could change a verdict, or make the saved scenario invalid.
+func (s *Secrets) publicNames(sc scenario.Scenario) (names []string) {
+	sc.Proxy.Auth, sc.Description, sc.Notes, sc.Dir = nil, "", nil, ""
+	walker{secrets: s, visit: func(text string, p purpose) string {
+		if p <= namePurpose && !strings.Contains(text, "://") {
+			names = append(names, text)
+		}
+		return text
+	}}.copyOf(reflect.ValueOf(sc), unknownPurpose)
 	return names
 }
 
