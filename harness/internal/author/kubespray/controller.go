@@ -38,9 +38,25 @@ func fittingRelease(minimum coreVersion) debianRelease {
 	return debianReleases[len(debianReleases)-1]
 }
 
+// releaseForPinned is the release whose Python the checkout's own Ansible supports, on the controller and on nodes.
+// Core 2.14 is the first that runs on Debian 12's Python 3.11. Up to 2.17 none runs on Debian 13's Python 3.13,
+// for which the libraries that Kubespray pins have no wheels either.
+func releaseForPinned(core coreVersion) debianRelease {
+	fitting := debianReleases[0]
+	for _, release := range debianReleases {
+		if release.core <= core {
+			fitting = release
+		}
+	}
+	return fitting
+}
+
 // chooseController sets the controller's image and returns the release for the nodes.
 func (g *gate) chooseController() (debianRelease, error) {
 	release := fittingRelease(g.tree.minimum)
+	if g.Pinned && g.ControllerImage == "" {
+		release = releaseForPinned(g.tree.minimum)
+	}
 	ansible := &g.sc.Ansible
 	ansible.Image = release.controller()
 	switch {
