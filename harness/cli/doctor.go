@@ -12,9 +12,13 @@ import (
 func doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
-		Short: "Check that labs can run: the engine, its kernel and the images",
-		Long:  "Check that labs can run: the engine, its kernel and the images.\nThe exit status is 0 if they can, and 125 if a check failed.",
-		Args:  cobra.NoArgs,
+		Short: "Check that labs can run on your container engine",
+		Long: `Check that labs can run on your container engine.
+
+It tries what a lab needs in short-lived containers: cgroups, the network and the observer's seccomp filter.
+If a node image is built, it also starts and removes a lab of one node. It pulls nothing.
+The exit status is 0 if labs can run, and 125 if a check failed.`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			checks := doctor.Examine(cmd.Context())
 			var width int

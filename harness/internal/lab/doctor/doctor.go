@@ -1,18 +1,24 @@
 // Package doctor tells whether labs can run on an engine, and what to do if not.
-// It asks only the engine, which may be on another machine.
+// It tries each thing in a container, because the engine may be on another machine and a version number proves little.
 package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 
 	"github.com/proxygate/proxygate/fixtures/engine"
+	"github.com/proxygate/proxygate/harness/internal/lab"
 	"github.com/proxygate/proxygate/harness/internal/lab/image"
+	"github.com/proxygate/proxygate/harness/internal/wire"
+	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 // State is the outcome of a check.
@@ -33,7 +39,7 @@ type Check struct {
 	Remedy string
 }
 
-// Examine runs every check. It builds and pulls nothing.
+// Examine runs every check. It pulls nothing and builds no node image.
 func Examine(ctx context.Context) []Check {
 	e, err := engine.Connect(ctx)
 	if err != nil {
@@ -41,7 +47,7 @@ func Examine(ctx context.Context) []Check {
 	}
 	defer e.Close()
 
-	info, err := e.Client.Info(ctx, client.InfoOptions{})
+	answer, err := e.Client.Info(ctx, client.InfoOptions{})
 	var images []image.Status
 	if err == nil {
 		images, err = image.List(ctx, e)
@@ -49,13 +55,19 @@ func Examine(ctx context.Context) []Check {
 	if err != nil {
 		return []Check{{"engine", Failed, err.Error(), "look at the engine's log, and restart it"}}
 	}
+	info := answer.Info
 	checks := []Check{
-		{Name: "engine", State: OK, Found: fmt.Sprintf("%s, API %s, linux/%s, at %s", e.Version, e.Client.ClientVersion(), e.Arch, e.Host)},
-		checkRoot(info.Info),
-		checkCgroups(info.Info),
-		checkKernel(info.Info),
-		checkSeccomp(info.Info),
-		checkLinks(ctx, e, images),
+		{Name: "engine", State: OK, Found: fmt.Sprintf("%s, API %s, linux/%s, kernel %s, at %s",
+			e.Version, e.Client.ClientVersion(), e.Arch, info.KernelVersion, e.Host)},
+		checkRoot(info),
+	}
+	for _, p := range probes(info) {
+		limited, cancel := context.WithTimeout(ctx, 2*time.Minute)
+		checks = append(checks, p.outcome(lab.Probe(limited, e, p.what)))
+		cancel()
+	}
+	if !slices.ContainsFunc(checks, func(c Check) bool { return c.State == Failed }) {
+		checks = append(checks, checkLab(ctx, images))
 	}
 	return append(checks, checkImages(images)...)
 }
@@ -77,34 +89,62 @@ func checkRoot(info system.Info) Check {
 	return Check{Name: "privileges", State: OK, Found: "the engine runs as root"}
 }
 
-func checkCgroups(info system.Info) Check {
-	switch {
-	case info.CgroupDriver == "none":
-		return Check{"cgroups", Failed, "the engine has none, and systemd in a node needs them", "use an engine that runs as root, or boot its host with cgroup v2"}
-	case info.CgroupVersion == "":
-		return Check{"cgroups", Warning, "the engine does not give their version", "if nodes do not boot, upgrade to Docker 20.10 or later"}
-	}
-	return Check{Name: "cgroups", State: OK, Found: fmt.Sprintf("v%s, %s driver", info.CgroupVersion, info.CgroupDriver)}
+// probe is a check that needs no node image.
+type probe struct {
+	name string
+	what wire.Probe
+	// ability completes "a container can" and "a container cannot".
+	ability, remedy string
 }
 
-// checkKernel wants 5.5 for a seccomp notification that lets the call continue, and 5.6 for pidfd_getfd.
-func checkKernel(info system.Info) Check {
-	const remedy = "run the engine on Linux 5.6 or later"
-	var major, minor int
-	if _, err := fmt.Sscanf(info.KernelVersion, "%d.%d", &major, &minor); err != nil {
-		return Check{"kernel", Warning, fmt.Sprintf("cannot read the version %q", info.KernelVersion), remedy}
+func probes(info system.Info) []probe {
+	return []probe{
+		{"cgroups", wire.ProbeMounts, fmt.Sprintf("set up a node's mounts and create a cgroup (v%s, %s driver)", info.CgroupVersion, info.CgroupDriver),
+			"use an engine that runs as root and lets containers have the SYS_ADMIN capability"},
+		{"network", wire.ProbeNetwork, "create a bridge and a veth pair", "on the engine's host: modprobe -a bridge veth"},
+		{"observer", wire.ProbeObserver, "install the seccomp filter and see a process connect",
+			"run the engine on Linux 5.6 or later, and not under another seccomp listener; on WSL 2, set networkingMode=nat in .wslconfig"},
 	}
-	if major < 5 || major == 5 && minor < 6 {
-		return Check{"kernel", Failed, info.KernelVersion + " is too old for the observer (seccomp user notification, pidfd_getfd)", remedy}
-	}
-	return Check{Name: "kernel", State: OK, Found: info.KernelVersion}
 }
 
-func checkSeccomp(info system.Info) Check {
-	if !hasOption(info, "seccomp") {
-		return Check{"seccomp", Failed, "the engine has none, and the observer sees connections through it", "use a kernel with CONFIG_SECCOMP_FILTER and an engine built with seccomp"}
+func (p probe) outcome(err error) Check {
+	if exit, ran := errors.AsType[engine.ExitError](err); ran {
+		return Check{p.name, Failed, fmt.Sprintf("a container cannot %s:\n%s", p.ability, strings.TrimSpace(exit.Output)), p.remedy}
 	}
-	return Check{Name: "seccomp", State: OK, Found: "available"}
+	if err != nil {
+		return Check{p.name, Failed, "the engine could not run a container: " + err.Error(), "look at the engine's log and settings"}
+	}
+	return Check{Name: p.name, State: OK, Found: "a container can " + p.ability}
+}
+
+// checkLab starts a lab of one node, on the default image if that is built, and removes it.
+func checkLab(ctx context.Context, images []image.Status) Check {
+	var name string
+	for _, status := range images {
+		if status.Image.ID != "" && !status.Controller && (name == "" || status.Name == image.DefaultNode) {
+			name = status.Name
+		}
+	}
+	if name == "" {
+		return Check{"lab", Warning, "no lab was started, because no node image is built yet", "proxygate images " + image.DefaultNode + ", then proxygate doctor again"}
+	}
+	if err := startLab(ctx, name); err != nil {
+		return Check{"lab", Failed, err.Error(), "look at the engine's log and settings"}
+	}
+	return Check{Name: "lab", State: OK, Found: fmt.Sprintf("a %s node booted systemd, and its proxied and direct connections were recorded", name)}
+}
+
+func startLab(ctx context.Context, imageName string) error {
+	out, err := os.MkdirTemp("", "proxygate-doctor-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(out)
+	trial, err := lab.Start(ctx, &scenario.Scenario{Version: 1, Name: "doctor", Nodes: []scenario.Node{{Name: "n1", Image: imageName}}}, lab.Options{Out: out})
+	if err != nil {
+		return err
+	}
+	return trial.Close()
 }
 
 // checkImages covers the default images and any that are built. A missing one only delays a run.

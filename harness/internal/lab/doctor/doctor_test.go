@@ -1,37 +1,32 @@
 package doctor
 
 import (
+	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/moby/moby/api/types/system"
 
+	"github.com/proxygate/proxygate/fixtures/engine"
 	"github.com/proxygate/proxygate/harness/internal/lab/image"
 )
 
 func TestChecks(t *testing.T) {
 	options := func(options ...string) system.Info { return system.Info{SecurityOptions: options} }
+	observer := probes(system.Info{})[2]
 	for _, tc := range []struct {
 		name  string
 		check Check
 		want  State
 	}{
-		{"RHEL 8's kernel", checkKernel(system.Info{KernelVersion: "4.18.0-553.el8_10.x86_64"}), Failed},
-		{"the last kernel too old", checkKernel(system.Info{KernelVersion: "5.5.19"}), Failed},
-		{"the first that will do", checkKernel(system.Info{KernelVersion: "5.6.0"}), OK},
-		{"a two-digit minor", checkKernel(system.Info{KernelVersion: "5.15.0-1057-azure"}), OK},
-		{"a later major with a small minor", checkKernel(system.Info{KernelVersion: "6.1-linuxkit"}), OK},
-		{"no kernel version", checkKernel(system.Info{}), Warning},
 		{"root", checkRoot(options("name=seccomp,profile=default", "name=cgroupns")), OK},
 		{"rootless", checkRoot(options("name=seccomp,profile=builtin", "name=rootless")), Warning},
 		{"remapped ids", checkRoot(options("name=userns")), Warning},
-		{"seccomp", checkSeccomp(options("name=apparmor", "name=seccomp,profile=default")), OK},
-		{"no seccomp", checkSeccomp(options("name=apparmor")), Failed},
-		{"cgroup v2", checkCgroups(system.Info{CgroupVersion: "2", CgroupDriver: "systemd"}), OK},
-		{"no cgroups", checkCgroups(system.Info{CgroupVersion: "1", CgroupDriver: "none"}), Failed},
-		{"unknown cgroups", checkCgroups(system.Info{CgroupDriver: "cgroupfs"}), Warning},
-		{"links with no image to try them in", checkLinks(t.Context(), nil, []image.Status{{Name: "debian12"}}), Warning},
+		{"a probe that worked", observer.outcome(nil), OK},
+		{"a probe that the kernel refused", observer.outcome(engine.ExitError{Status: 127}), Failed},
+		{"a probe that the engine did not start", observer.outcome(errors.New("no runtime")), Failed},
+		{"a lab with no node image", checkLab(t.Context(), []image.Status{{Name: "debian12"}, {Controller: true, Image: image.Image{ID: "id"}}}), Warning},
 	} {
 		if tc.check.State != tc.want || (tc.check.Remedy == "") != (tc.want == OK) {
 			t.Errorf("%s: got %+v, want %s, with a remedy unless ok", tc.name, tc.check, tc.want)

@@ -212,7 +212,8 @@ func (b builder) once(ctx context.Context, ref string, create func() error) (sto
 
 // Status tells how a built-in image stands on an engine.
 type Status struct {
-	Name string
+	Name       string
+	Controller bool
 	// Image has no ID if the image is not built yet.
 	Image Image
 	// Plan says how it would be built.
@@ -234,7 +235,7 @@ func List(ctx context.Context, e *engine.Engine) ([]Status, error) {
 		if err := errors.Join(unlessMissing(imageErr), unlessMissing(baseErr)); err != nil {
 			return nil, err
 		}
-		status := Status{Name: name, Image: Image{Ref: layers[0].ref, ID: image.ID}}
+		status := Status{Name: name, Controller: r.Ansible != nil, Image: Image{Ref: layers[0].ref, ID: image.ID}}
 		switch why := r.canBootstrap(e); {
 		case baseErr == nil:
 			status.Plan = "from the bootstrapped " + r.Suite
