@@ -82,6 +82,10 @@ test-engine: ## start, kill and stop a throw-away private engine; needs root
 test-install: engine dist ## run a scenario in each set-up of docs/install.md; needs root and the packages named there
 	$(GINKGO) --timeout=2h --tags=install ./scenarios/install
 
+.PHONY: corpus-forky
+corpus-forky: engine ## run the corpus on Debian forky's Docker, with the containerd image store; needs root
+	FORKY_SEED=1 scenarios/install/testdata/forky.sh $(MAKE) corpus
+
 .PHONY: test-registry
 test-registry: ## record and replay a real registry server; needs Debian's docker-registry
 	go test -count=1 -tags=registry -run=TestRealRegistry ./harness/internal/internet/mirror

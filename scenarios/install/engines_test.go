@@ -22,6 +22,25 @@ var _ = Describe("A lab", func() {
 		Expect(transcript).To(ContainSubstring("at tcp://"))
 	})
 
+	It("runs on an engine over ssh, whatever proxy the user has", Label("ssh"), func(ctx context.Context) {
+		transcript := bash(ctx, dir, `HTTP_PROXY=http://127.0.0.1:1 "$TESTDATA/ssh.sh" "$1" ./session.sh`, folder())
+		expectSound(transcript)
+		Expect(transcript).To(ContainSubstring("at ssh://"))
+	})
+
+	It("starts more nodes at once over ssh than sshd takes logins at once", Label("ssh"), func(ctx context.Context) {
+		Expect(bash(ctx, dir, `
+			printf 'version: 1\nsteps: [{name: only, run: "true", proxy: none}]\nnodes:\n' >many.yaml
+			printf -- '- {name: n%s}\n' {1..14} >>many.yaml
+			"$TESTDATA/ssh.sh" "$1" ./proxygate run many.yaml
+			cat "$1/sshd.log"`, folder())).NotTo(ContainSubstring("MaxStartups"))
+	})
+
+	It("gives ssh's own reason when the login fails", Label("ssh"), func(ctx context.Context) {
+		Expect(bash(ctx, dir, `"$TESTDATA/ssh.sh" "$1" bash -c ': >"$0/user.pub"; ./proxygate doctor || echo "status $?"' "$1"`, folder())).To(And(
+			ContainSubstring("Permission denied (publickey"), ContainSubstring("status 125")))
+	})
+
 	const asNobody = `chown -R nobody .; HOME=/nonexistent setpriv --reuid=nobody --regid=nogroup `
 
 	It("runs for an ordinary user in the docker group, who has no home", Label("user"), func(ctx context.Context) {
