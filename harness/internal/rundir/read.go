@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 
 	// Decoding is most of the cost of judging a run, and this takes less than half the time of encoding/json.
 	"github.com/segmentio/encoding/json"
@@ -31,6 +32,13 @@ type decoded[T any] struct {
 	err   error
 }
 
+// A batch is some whole lines of a file, which one goroutine decodes.
+type batch[T any] struct {
+	text  []byte
+	lines []decoded[T]
+	done  sync.WaitGroup
+}
+
 // readLines decodes a JSON Lines file. A few batches are decoded ahead, in parallel.
 func readLines[T any](path string) iter.Seq2[T, error] {
 	name := filepath.Base(path)
@@ -46,11 +54,15 @@ func readLines[T any](path string) iter.Seq2[T, error] {
 		}
 		defer file.Close()
 
-		var pending []chan []decoded[T]
+		var pending []*batch[T]
+		// Using the memory of the last batch again saves most of the garbage collector's work.
+		spare := &batch[T]{}
 		drain := func(keep int) bool {
 			for ; len(pending) > keep; pending = pending[1:] {
-				for _, line := range <-pending[0] {
-					if !yield(line.value, line.err) {
+				spare = pending[0]
+				spare.done.Wait()
+				for i := range spare.lines {
+					if !yield(spare.lines[i].value, spare.lines[i].err) {
 						return false
 					}
 				}
@@ -61,10 +73,12 @@ func readLines[T any](path string) iter.Seq2[T, error] {
 		batches := scanBatches(file)
 		line := 1
 		for batches.Scan() {
-			batch, first, done := bytes.Clone(batches.Bytes()), line, make(chan []decoded[T], 1)
-			line += bytes.Count(batch, []byte{'\n'})
-			go func() { done <- decodeBatch[T](name, first, batch) }()
-			pending = append(pending, done)
+			next, first := spare, line
+			spare = &batch[T]{}
+			next.text = append(next.text[:0], batches.Bytes()...)
+			line += bytes.Count(next.text, []byte{'\n'})
+			next.done.Go(func() { next.lines = decodeBatch(next.lines[:0], name, first, next.text) })
+			pending = append(pending, next)
 			if !drain(ahead) {
 				return
 			}
@@ -92,11 +106,11 @@ func scanBatches(r io.Reader) *bufio.Scanner {
 	return scanner
 }
 
-func decodeBatch[T any](name string, first int, batch []byte) []decoded[T] {
+// decodeBatch appends the lines of a batch to out. first is the number of its first line.
+func decodeBatch[T any](out []decoded[T], name string, first int, batch []byte) []decoded[T] {
 	if first == 1 {
 		batch = bytes.TrimPrefix(batch, bom)
 	}
-	out := make([]decoded[T], 0, min(bytes.Count(batch, []byte{'\n'})+1, 2048))
 	number := first - 1
 	for line := range bytes.Lines(batch) {
 		number++

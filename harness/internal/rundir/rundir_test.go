@@ -356,7 +356,7 @@ func FuzzDecodeBatch(f *testing.F) {
 				want++
 			}
 		}
-		if got := len(decodeBatch[evidence.Flow]("f", 2, data)); got != want {
+		if got := len(decodeBatch[evidence.Flow](nil, "f", 2, data)); got != want {
 			t.Errorf("%d lines gave %d results", want, got)
 		}
 	})
