@@ -1,12 +1,12 @@
 // Package harness runs a deployment in a sealed lab, behind a recording fake
 // proxy, and judges who used the proxy.
 //
-// Run does a whole scenario. Start gives a lab to run steps in one by one.
+// Run runs a whole scenario. Start returns a lab in which to run steps one by one.
 // Both need a Docker engine; the running test binary itself is copied into
-// the lab as its helper. Check judges a saved run and needs none.
+// the lab as its helper. Check judges a saved run and needs no engine.
 //
-// Tests want the same calls with automatic clean-up: package suite has them for
-// Ginkgo, and package harnesstest for plain testing. Package matchers asserts on a Result.
+// For tests there are the same calls with automatic clean-up: in package suite for
+// Ginkgo, and in package harnesstest for plain testing. Package matchers asserts on a Result.
 package harness
 
 import (
@@ -24,14 +24,15 @@ import (
 type Options struct {
 	// Out gets a folder of the scenario's name, with evidence and reports. Default: a new temporary folder.
 	Out string
-	// Log gets progress and the steps' output, redacted. Default: nothing does.
+	// Log gets progress and the steps' output, redacted. Default: they are discarded.
 	Log io.Writer
 	// Record lets this process fetch what the scenario's mirror lacks.
 	Record bool
 }
 
 // Run runs a scenario's steps, up to the first that fails, in a lab of their own.
-// Findings are no error. Missing evidence is one; the result, if any, then has what was recorded.
+// Findings and failed steps are in the result, and do not cause an error. Other missing evidence does;
+// the result, if there is one, then has what was recorded.
 func Run(ctx context.Context, sc *scenario.Scenario, options Options) (*Result, error) {
 	if sc != nil && len(sc.Steps) == 0 {
 		if options.Out != "" {
@@ -47,8 +48,8 @@ func Run(ctx context.Context, sc *scenario.Scenario, options Options) (*Result, 
 	return result, errors.Join(err, l.Close())
 }
 
-// Check judges the run saved in dir again, under policy's components, internal,
-// rules and steps' expectations if it is not nil. Errors are as for Run.
+// Check judges the run saved in dir again. If policy is not nil, its components, internal, rules
+// and steps' expectations replace the saved ones. Errors are as for Run.
 func Check(dir string, policy *scenario.Scenario) (*Result, error) {
 	saved, err := rundir.Open(dir)
 	if err != nil {

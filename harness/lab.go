@@ -21,7 +21,7 @@ type Lab struct {
 	closed   bool
 }
 
-// Start boots a scenario's nodes and runs none of its steps, which it need not have.
+// Start boots a scenario's nodes without running any step. The scenario need not have steps.
 // The context bounds only the start. The caller must Close the lab.
 func Start(ctx context.Context, sc *scenario.Scenario, options Options) (*Lab, error) {
 	if sc == nil {

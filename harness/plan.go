@@ -9,7 +9,8 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// plan gives the scenario that has next right after the steps that began. They replace planned steps of the same names.
+// plan returns a copy of the scenario in which the next steps directly follow those that have begun.
+// A next step replaces a planned step of the same name.
 func plan(sc *scenario.Scenario, began []evidence.Step, next []scenario.Step) (*scenario.Scenario, error) {
 	if len(next) == 0 {
 		return nil, errors.New("no steps were given: for the scenario's own, pass its Steps")
@@ -28,7 +29,7 @@ func plan(sc *scenario.Scenario, began []evidence.Step, next []scenario.Step) (*
 	return &planned, soFar(&planned).Validate()
 }
 
-// soFar leaves out the references to steps that have yet to be given, which no file may have.
+// soFar returns a copy of the scenario without references to steps that have not been given yet, since those would make it invalid.
 func soFar(sc *scenario.Scenario) *scenario.Scenario {
 	valid := *sc
 	valid.Nodes = slices.Clone(sc.Nodes)

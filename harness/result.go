@@ -53,7 +53,7 @@ func (r *Result) Snapshots() iter.Seq2[evidence.Snapshot, error] {
 	return counted((&rundir.Saved{Dir: r.Dir}).Snapshots(), "snapshots", r.Run.Snapshots, r.growing)
 }
 
-// counted ends in an error if there are fewer items than recorded. With cut, it leaves out those beyond.
+// counted yields the items, and then an error if there were fewer than recorded. With cut, it stops after the recorded number.
 func counted[T any](items iter.Seq2[T, error], noun string, recorded int, cut bool) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		n := 0

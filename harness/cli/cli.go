@@ -22,8 +22,14 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	defer stop()
 
 	root := &cobra.Command{
-		Use:           "proxygate",
-		Short:         "Test a deploy or an upgrade behind a recording fake proxy",
+		Use:   "proxygate",
+		Short: "Test a deploy or an upgrade behind a recording fake proxy",
+		Long: `Test a deploy or an upgrade behind a recording fake proxy.
+
+A scenario file describes the nodes and the steps of a deployment. proxygate runs it in a lab: containers that
+can reach only a fake proxy and a fake internet. It then checks which programs used the proxy, and that no_proxy works.
+
+The exit status is 0 for a pass, 1 for error findings, 2 for bad input, and 125 if there is no verdict.`,
 		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -63,9 +69,9 @@ func addCommands(root *cobra.Command) {
 	group("Run a gate:", runCommand(), kubesprayCommand())
 	group("Write a scenario:", initCommand(), validateCommand(), schemaCommand())
 	group("Work with saved runs:", checkCommand(), diffCommand(), learnCommand(), baselineCommand())
-	group("Debug in a kept lab:", lsCommand(), shellCommand(), flowsCommand(), rerunCommand(), downCommand())
+	group("Debug in a lab that --keep left up:", lsCommand(), shellCommand(), flowsCommand(), rerunCommand(), downCommand())
 	group("Without a lab:", auditCommand(), noproxyCommand(), proxyCommand(), execCommand())
-	group("Prepare the engine:", doctorCommand(), imagesCommand())
+	group("Prepare the container engine:", doctorCommand(), imagesCommand())
 }
 
 // refuseUnknownTopics makes a misspelt shell or help topic bad usage. Cobra would print its help and succeed.

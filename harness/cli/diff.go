@@ -15,7 +15,7 @@ func diffCommand() *cobra.Command {
 	var exitCode bool
 	cmd := &cobra.Command{
 		Use:               "diff A B",
-		Short:             "Show whose route or settings changed between two runs",
+		Short:             "Show which programs' routes or proxy settings differ between two runs",
 		Long:              "Compare two saved runs, step by step. If A and B hold several runs, they are paired by scenario name.",
 		Args:              folderArgs(2, 2),
 		ValidArgsFunction: completeFolders,

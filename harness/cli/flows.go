@@ -23,7 +23,7 @@ func flowsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "flows [DIR]",
 		Short:             "Show the traffic of a lab, or of a saved run",
-		Long:              "Show the flows of a running or kept lab or, with DIR, of a saved run or of what proxy or exec recorded.\nFilters are globs.",
+		Long:              "Show the flows (requests, tunnels and direct connections) of a running or kept lab. With DIR, show those that\nrun, proxy or exec saved there. The filters take globs.",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeFolders,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -51,23 +51,23 @@ func flowsCommand() *cobra.Command {
 	}
 	which.addTo(cmd)
 	flags := cmd.Flags()
-	flags.BoolVarP(&follow, "follow", "f", false, "go on showing flows as they happen")
-	flags.BoolVar(&asJSON, "json", false, "print lines of flows.jsonl")
-	flags.StringVar((*string)(&filter.Route), "route", "", "only proxy, or only direct")
-	flags.StringVar(&filter.Target, "target", "", "only to this host or host:port")
-	flags.StringVar(&filter.Step, "step", "", "only in this step")
-	flags.StringVar(&filter.Node, "node", "", "only from this node")
-	flags.StringVar(&filter.Exe, "exe", "", "only from this executable")
-	flags.StringVar(&filter.Unit, "unit", "", "only from this systemd unit")
-	flags.StringVar(&filter.Task, "task", "", "only from this Ansible task")
-	flags.StringVar(&filter.Pod, "pod", "", "only from this pod, as namespace/name")
+	flags.BoolVarP(&follow, "follow", "f", false, "keep showing flows as they happen")
+	flags.BoolVar(&asJSON, "json", false, "print each flow as JSON, as in flows.jsonl")
+	flags.StringVar((*string)(&filter.Route), "route", "", "show only the flows with this `ROUTE`: proxy or direct")
+	flags.StringVar(&filter.Target, "target", "", "show only flows to this `HOST` or host:port")
+	flags.StringVar(&filter.Step, "step", "", "show only flows during this `STEP`")
+	flags.StringVar(&filter.Node, "node", "", "show only flows from this `NODE`")
+	flags.StringVar(&filter.Exe, "exe", "", "show only flows from this `EXECUTABLE`")
+	flags.StringVar(&filter.Unit, "unit", "", "show only flows from this systemd `UNIT`")
+	flags.StringVar(&filter.Task, "task", "", "show only flows from this Ansible `TASK`")
+	flags.StringVar(&filter.Pod, "pod", "", "show only flows from this `POD`, given as namespace/name")
 	return cmd
 }
 
 func showSaved(dir string, show func(evidence.Flow) error) error {
 	runs, err := openRuns(dir)
 	if _, missing := os.Stat(filepath.Join(dir, rundir.Flows.Name)); errors.Is(err, rundir.ErrNoRun) && missing == nil {
-		// What proxy and exec record has flows, and nothing else of a run.
+		// The commands proxy and exec save flows, and none of the other files of a run.
 		runs = []*rundir.Saved{{Dir: dir}}
 	} else if err != nil {
 		return err

@@ -14,8 +14,8 @@ func initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [PLAYBOOK|SCRIPT|FOLDER]",
 		Short: "Write a commented scenario for a playbook or a script",
-		Long: "Write a commented scenario for a playbook or a script. Given a folder, or nothing, init looks\n" +
-			"there for one; if there is none, it writes a scenario that runs as it stands. It never overwrites a file.",
+		Long: "Write a commented scenario for a playbook or a script. Given a folder (by default the current one), init\n" +
+			"looks for one there. If it finds none, it writes a sample scenario that is ready to run. It never overwrites a file.",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			source := "."

@@ -29,8 +29,8 @@ func kubesprayCommand() *cobra.Command {
 	var run runFlags
 	cmd := &cobra.Command{
 		Use:   "kubespray [flags] PATH",
-		Short: "Gate a Kubespray checkout or git repository",
-		Long: `Run Kubespray's own playbooks behind the lab's proxy, and judge them by upstream's design:
+		Short: "Test how a Kubespray checkout or git repository handles the proxy",
+		Long: `Run Kubespray's own playbooks behind the lab's proxy, and check them against what Kubespray intends:
 the container runtime, the package manager and downloads use the proxy; kubeadm, kubelet,
 etcd and the control plane do not have it; nothing internal reaches it. PATH is only read.`,
 		Example: `  proxygate kubespray .
@@ -66,22 +66,22 @@ etcd and the control plane do not have it; nothing internal reaches it. PATH is 
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.Rev, "rev", "", "gate the git revision `REV` instead of the working tree")
+	flags.StringVar(&f.Rev, "rev", "", "test the git revision `REV` instead of the working tree")
 	f.depth.bind(cmd)
-	flags.StringSliceVar(&f.steps, "steps", []string{string(kubespray.Deploy), string(kubespray.Upgrade)}, fmt.Sprintf("what to run, in order, from %v", kubespray.Steps()))
+	flags.StringSliceVar(&f.steps, "steps", []string{string(kubespray.Deploy), string(kubespray.Upgrade)}, fmt.Sprintf("the `STEPS` to run, in order, chosen from %v", kubespray.Steps()))
 	flags.StringVar(&f.Until, "until", "", "stop the last step after the task whose name matches `GLOB`")
-	flags.IntVar(&f.Nodes, "nodes", 0, "a control plane node and `N`-1 workers (default: one node that is both; 2 at cluster depth)")
+	flags.IntVar(&f.Nodes, "nodes", 0, "run `N` nodes: one for the control plane, the others as workers (default: one node for both roles, or 2 with --depth cluster)")
 	flags.StringArrayVarP(&f.vars, "extra-vars", "e", nil, "Ansible `VARS`, as NAME=VALUE, a YAML mapping or @FILE")
-	flags.StringVar(&f.GroupVars, "group-vars", "", "your inventory's group_vars `DIR`")
+	flags.StringVar(&f.GroupVars, "group-vars", "", "use the variables in your inventory's group_vars `DIR`")
 	flags.StringSliceVar(&f.Tags, "tags", nil, "run the tasks with these Kubespray `TAGS` too")
 	flags.StringSliceVar(&f.SkipTags, "skip-tags", nil, "leave out the tasks with these Kubespray `TAGS`")
-	flags.StringVar(&f.proxy, "proxy", "", "the proxy options of a scenario, as `YAML` or @FILE")
-	flags.BoolVar(&f.LoginProxy, "login-proxy", false, "put the proxy into the nodes' /etc/environment first")
-	flags.BoolVar(&f.SecondAddress, "second-address", false, "give each node another address, lab_second_address")
+	flags.StringVar(&f.proxy, "proxy", "", "configure the lab's proxy, with the keys of a scenario's proxy section, as `YAML` or @FILE")
+	flags.BoolVar(&f.LoginProxy, "login-proxy", false, "put the proxy into the nodes' /etc/environment before Kubespray runs")
+	flags.BoolVar(&f.SecondAddress, "second-address", false, "give each node a second address, which playbooks know as lab_second_address")
 	flags.StringVar(&f.AptMirror, "apt-mirror", "", "the `URL` of the nodes' apt repository (default: an outside host)")
-	flags.StringVar(&f.ansible, "ansible", "debian", "debian: the release that suits the checkout; pinned: install its requirements.txt")
-	flags.StringVar(&f.ControllerImage, "controller-image", "", "your own `IMAGE` with Ansible")
-	flags.BoolVar(&f.print, "print-scenario", false, "print the scenario, to edit and give to proxygate run, and run nothing")
+	flags.StringVar(&f.ansible, "ansible", "debian", "which Ansible to use: debian (the Debian package that suits the checkout) or pinned (the checkout's requirements.txt)")
+	flags.StringVar(&f.ControllerImage, "controller-image", "", "run Ansible from your own container `IMAGE`")
+	flags.BoolVar(&f.print, "print-scenario", false, "print the scenario instead of running it, so that you can edit it for proxygate run")
 	run.bind(cmd)
 	return cmd
 }

@@ -18,10 +18,10 @@ type depthFlags struct {
 func (f *depthFlags) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.depth, "depth", string(kubespray.Offline),
-		fmt.Sprintf("%s: the parts that matter, against stand-ins; %s: whole playbooks and a live cluster, from a mirror", kubespray.Offline, kubespray.Cluster))
-	flags.StringVar(&f.from, "from", "", "at cluster depth, deploy with the older git revision `REV`")
+		fmt.Sprintf("how much to run: %s (the tasks that concern the proxy, with stand-ins for the binaries) or %s (whole playbooks and a live cluster; needs a mirror)", kubespray.Offline, kubespray.Cluster))
+	flags.StringVar(&f.from, "from", "", "with --depth cluster, deploy with the older git revision `REV` and then upgrade")
 	flags.BoolVar(&f.scale, "scale", false, "add a worker with scale.yml after the other steps")
-	flags.BoolVar(&f.reset, "reset", false, "end with reset.yml")
+	flags.BoolVar(&f.reset, "reset", false, "run reset.yml as the last step")
 }
 
 // apply copies the flags into the options.

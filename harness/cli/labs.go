@@ -17,7 +17,7 @@ import (
 func lsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "ls",
-		Short: "List the labs on the engine",
+		Short: "List the labs on the container engine",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return withLabs(cmd, func(_ *engine.Engine, labs []lab.Summary) error {
@@ -38,10 +38,10 @@ func downCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "down [LAB...]",
 		Short: "Remove labs",
-		Long:  "Remove the labs that are named, by id or scenario, or else the only kept one. Output folders stay.",
+		Long:  "Remove the named labs, each given by its id or its scenario's name. With no name, remove the only kept lab.\nOutput folders are not removed.",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if all && len(names) > 0 {
-				return errors.New("give either --all or labs")
+				return errors.New("give either --all or the labs to remove, not both")
 			}
 			return withLabs(cmd, func(e *engine.Engine, labs []lab.Summary) error {
 				doomed, err := lab.PickIdle(labs, names, all)
@@ -58,11 +58,11 @@ func downCommand() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "remove every kept or dead lab")
+	cmd.Flags().BoolVar(&all, "all", false, "remove every lab that no running command is using")
 	return cmd
 }
 
-// withLabs calls use with the engine's labs. What goes wrong is the engine's fault, unless the lab says it is the user's.
+// withLabs calls use with the engine's labs. An error counts as trouble with the engine, unless it is a lab.InputError.
 func withLabs(cmd *cobra.Command, use func(*engine.Engine, []lab.Summary) error) error {
 	e, err := engine.Connect(cmd.Context())
 	if err != nil {
@@ -84,7 +84,7 @@ func withLabs(cmd *cobra.Command, use func(*engine.Engine, []lab.Summary) error)
 type labFlag struct{ name string }
 
 func (f *labFlag) addTo(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.name, "lab", "", "the `LAB`'s id or scenario, if there are several")
+	cmd.Flags().StringVar(&f.name, "lab", "", "the `LAB` to use if there are several, by its id or its scenario's name")
 }
 
 func (f *labFlag) visit(cmd *cobra.Command, use func(*lab.Visit) error) error {

@@ -14,7 +14,7 @@ func learnCommand() *cobra.Command {
 	var hostsOnly bool
 	cmd := &cobra.Command{
 		Use:               "learn DIR...",
-		Short:             "Propose components, and the proxy's host list, from saved runs",
+		Short:             "Propose a scenario's components, and the hosts that a proxy must allow, from saved runs",
 		Args:              folderArgs(1, 0),
 		ValidArgsFunction: completeFolders,
 		RunE: func(cmd *cobra.Command, dirs []string) error {
@@ -42,6 +42,6 @@ func learnCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().BoolVar(&hostsOnly, "hosts", false, "print only the outside hosts, as host:port, one a line")
+	cmd.Flags().BoolVar(&hostsOnly, "hosts", false, "print only the outside hosts, as one host:port on each line")
 	return cmd
 }

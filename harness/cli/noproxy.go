@@ -32,7 +32,7 @@ func noproxyExplainCommand() *cobra.Command {
 		Use:   "explain [--json] URL",
 		Short: "Show how each client routes URL under the current environment",
 		Long: "Show how each client routes URL under the current environment, and which variable or entry decides.\n" +
-			"Nothing is dialled, and no client's configuration file is read.",
+			"No connection is made, and no client's configuration file is read.",
 		Example: "  proxygate noproxy explain https://registry.corp.test/v2/",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {

@@ -20,9 +20,9 @@ func rerunCommand() *cobra.Command {
 	var verbose, record bool
 	cmd := &cobra.Command{
 		Use:   "rerun STEP...",
-		Short: "Copy edited files into a kept lab, run steps again and judge anew",
+		Short: "Copy edited files into a kept lab, run steps again and give a new verdict",
 		Long: "Read the scenario again, copy its playbooks and files into the kept lab, and run the steps. Their new evidence\n" +
-			"replaces their old. A step that has not run yet goes on with a paused lab.",
+			"replaces their old. To continue a lab that --pause-after stopped, name the steps that have not run yet.",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if err := judging.load(); err != nil {
@@ -67,7 +67,7 @@ func stepsNamed(sc *scenario.Scenario, names []string) ([]scenario.Step, error) 
 		if i := slices.Index(known, name); i >= 0 {
 			steps = append(steps, sc.Steps[i])
 		} else {
-			errs = append(errs, fmt.Errorf("%s has no step %q, only %s", sc.Name, name, strings.Join(known, ", ")))
+			errs = append(errs, fmt.Errorf("%s has no step %q; its steps are %s", sc.Name, name, strings.Join(known, ", ")))
 		}
 	}
 	return steps, errors.Join(errs...)

@@ -13,11 +13,11 @@ func runCommand() *cobra.Command {
 	var shard string
 	cmd := &cobra.Command{
 		Use:               "run SCENARIO.yaml...",
-		Short:             "Run scenarios in sealed labs and judge them",
+		Short:             "Run scenarios in isolated containers and judge their use of the proxy",
 		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
-				return errors.New("usage: proxygate run SCENARIO.yaml...; proxygate init writes a first one")
+				return errors.New("usage: proxygate run SCENARIO.yaml... (if you have no scenario yet, proxygate init writes one)")
 			}
 			jobs, err := gate.LoadJobs(paths, func(path string) string { return commandLine(cmd, path) })
 			if err != nil {

@@ -48,7 +48,7 @@ func folderArgs(least, most int) cobra.PositionalArgs {
 func warnOfShortRuns(cmd *cobra.Command, runs []*rundir.Saved) {
 	for _, saved := range runs {
 		if saved.CutShort() {
-			_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "proxygate: the run in %s did not get through all its steps, so this may be incomplete\n", saved.Dir)
+			_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "proxygate: the run in %s did not get through all its steps, so the output may be incomplete\n", saved.Dir)
 		}
 	}
 }

@@ -10,7 +10,7 @@ func shellCommand() *cobra.Command {
 	var which labFlag
 	cmd := &cobra.Command{
 		Use:   "shell NODE [-- COMMAND...]",
-		Short: "Open a terminal on a node of a kept lab",
+		Short: "Open a shell, or run a command, on a node of a kept lab",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return which.visit(cmd, func(visit *lab.Visit) error {

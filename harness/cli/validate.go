@@ -13,7 +13,7 @@ func validateCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "validate SCENARIO.yaml...",
 		Short: "Check scenario files without starting anything",
-		Long:  "Check scenario files, and that the local files they name exist. Every fault is printed\nas FILE:LINE:COLUMN: MESSAGE. The exit status is 2 if there is one.",
+		Long:  "Check scenario files, and that the local files they name exist. Every mistake is printed\nas FILE:LINE:COLUMN: MESSAGE. The exit status is 2 if there is one.",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("name at least one scenario file")

@@ -14,10 +14,10 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/wire"
 )
 
-// State is what has become of a lab.
+// State says whether a lab is in use.
 type State string
 
-// A Running lab belongs to a command that is still at work. A Dead one has lost its gateway.
+// A Running lab belongs to a command that has not ended. A Kept one was left up on purpose. A Dead one's gateway has stopped.
 const (
 	Running State = "running"
 	Kept    State = "kept"
@@ -60,8 +60,8 @@ func List(ctx context.Context, e *engine.Engine) ([]Summary, error) {
 	return labs, nil
 }
 
-// Pick finds the one lab that name stands for: its id, the start of that, or
-// its scenario's name. No name stands for the only kept lab, or else the only lab.
+// Pick finds the one lab that name stands for: its id, a prefix of its id, or
+// its scenario's name. An empty name stands for the only kept lab, or else the only lab.
 func Pick(labs []Summary, name string) (Summary, error) {
 	where := func(keep func(Summary) bool) []Summary {
 		return slices.DeleteFunc(slices.Clone(labs), func(s Summary) bool { return !keep(s) })
@@ -85,8 +85,8 @@ func Pick(labs []Summary, name string) (Summary, error) {
 	return Summary{}, InputError{fmt.Errorf("say which lab: %s", strings.Join(ids, ", "))}
 }
 
-// PickIdle finds labs to remove: those named, or with all every idle one, or
-// else the only idle one. A lab that is at work goes only if it is named.
+// PickIdle finds labs to remove: those that are named, or every idle one if all is set, or
+// else the only idle one. A running lab is picked only if it is named.
 func PickIdle(labs []Summary, names []string, all bool) ([]Summary, error) {
 	if len(names) == 0 {
 		labs = slices.DeleteFunc(slices.Clone(labs), func(s Summary) bool { return s.State == Running })

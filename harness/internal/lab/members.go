@@ -28,7 +28,7 @@ type member struct {
 
 func (m *member) controller() bool { return m.Name == wire.Controller }
 
-// membersOf lays the lab out. The controller comes last, and starts only if a playbook needs it.
+// membersOf lists the lab's members, with their addresses and images. The controller comes last, and starts only if a playbook needs it.
 func membersOf(sc *scenario.Scenario) []*member {
 	var members []*member
 	add := func(node scenario.Node, host int, spec image.Spec) {
@@ -58,7 +58,7 @@ func membersOf(sc *scenario.Scenario) []*member {
 	return members
 }
 
-// pick lists the members that keep accepts.
+// pick lists the members for which keep returns true.
 func (l *Lab) pick(keep func(*member) bool) []*member {
 	return slices.DeleteFunc(slices.Clone(l.members), func(m *member) bool { return !keep(m) })
 }
@@ -91,7 +91,7 @@ func proxiesOf(sc *scenario.Scenario) []evidence.Proxy {
 	return proxies
 }
 
-// labVariables are what every step is told about the lab.
+// labVariables are the variables that describe the lab to every step.
 func labVariables(sc *scenario.Scenario) map[string]string {
 	return map[string]string{
 		"LAB_PROXY_URL":        proxyURL(sc, wire.Proxies[0], true),
@@ -100,7 +100,7 @@ func labVariables(sc *scenario.Scenario) map[string]string {
 	}
 }
 
-// variables are what a step is told about one node.
+// variables are the variables that describe one node to a step.
 func (m *member) variables(sc *scenario.Scenario) map[string]string {
 	network := sc.Network
 	main := wire.Main.Addresses(network, m.host)

@@ -25,13 +25,13 @@ type Streams struct {
 	Out, Err io.Writer
 }
 
-// Shell runs a command, by default bash, on a node, as a run step would find
-// it and under observation. On a terminal it gets one too. It returns the exit status.
+// Shell runs a command, by default bash, on a node. The command has the environment of a run step,
+// its traffic is recorded, and it gets a terminal if the user has one. Shell returns its exit status.
 func (v *Visit) Shell(ctx context.Context, node string, command []string, streams Streams) (int, error) {
 	members := membersOf(v.Scenario)
 	i := slices.IndexFunc(members, func(m *member) bool { return m.Name == node })
 	if i < 0 || !slices.Contains(v.Members, node) {
-		return 0, InputError{fmt.Errorf("lab %s has no node %q, only %s", v.ID, node, strings.Join(v.Members, ", "))}
+		return 0, InputError{fmt.Errorf("lab %s has no node %q; its nodes are %s", v.ID, node, strings.Join(v.Members, ", "))}
 	}
 	if len(command) == 0 {
 		command = []string{"bash"}

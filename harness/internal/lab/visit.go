@@ -21,10 +21,10 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// Visit is a link to a lab that another command started.
+// Visit is a connection to a lab that another command started.
 type Visit struct {
 	Summary
-	// Scenario is as the lab was started with it, and Out is the run's folder.
+	// Scenario is the one that the lab was started with, and Out is the run's folder.
 	Scenario *scenario.Scenario
 	Out      string
 
@@ -38,7 +38,7 @@ type Visit struct {
 // Open connects to a lab's gateway.
 func Open(ctx context.Context, e *engine.Engine, lab Summary) (*Visit, error) {
 	if lab.State == Dead {
-		return nil, fmt.Errorf("lab %s has lost its gateway: remove it with proxygate down %s", lab.ID, lab.ID)
+		return nil, fmt.Errorf("lab %s cannot be used, because its gateway container has stopped: remove it with proxygate down %s", lab.ID, lab.ID)
 	}
 	gateway, err := e.Client.ContainerInspect(ctx, containerName(lab.ID, wire.Gateway), client.ContainerInspectOptions{})
 	if err != nil {
@@ -85,7 +85,7 @@ func (v *Visit) exec(ctx context.Context, member string, options client.ExecCrea
 	return created.ID, attached.HijackedResponse, err
 }
 
-// Flows shows the lab's flows so far, redacted, and with follow those to come, until ctx ends or the lab does.
+// Flows shows the lab's flows so far, redacted. With follow, it also shows new ones until ctx ends or the lab is removed.
 func (v *Visit) Flows(ctx context.Context, follow bool, show func(evidence.Flow) error) error {
 	scrub := rundir.SecretsOf(v.Scenario).Flow
 	for offset := int64(0); ; {

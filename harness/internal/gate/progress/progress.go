@@ -22,7 +22,7 @@ import (
 // Mode is how progress is shown.
 type Mode int
 
-// Plain only ever adds lines. Live redraws its last ones.
+// Plain only appends lines, as a log needs. Live redraws a status line for each lab.
 const (
 	Plain Mode = iota
 	Live
@@ -89,26 +89,26 @@ func (v *View) Finish() {
 	v.board.Above(func() { v.board.views = slices.DeleteFunc(v.board.views, func(other *View) bool { return other == v }) })
 }
 
-// Tell takes a lab's news.
-func (v *View) Tell(news lab.Progress) {
+// Tell shows an update from a lab.
+func (v *View) Tell(update lab.Progress) {
 	v.board.Above(func() {
 		plain := v.board.mode == Plain
 		switch {
-		case news.Note != "":
-			v.print(news.Note)
-		case news.Ended != nil:
-			v.print(fmt.Sprintf("%s: %s in %.1fs, %d flows so far", news.Ended.Name, news.Ended.Outcome, news.Ended.Seconds, v.flows))
+		case update.Note != "":
+			v.print(update.Note)
+		case update.Ended != nil:
+			v.print(fmt.Sprintf("%s: %s in %.1fs, %d flows so far", update.Ended.Name, update.Ended.Outcome, update.Ended.Seconds, v.flows))
 			v.step, v.task, v.since = "judging", "", time.Now()
-		case news.Task != "":
-			if v.task = news.Task; plain && !v.resting {
+		case update.Task != "":
+			if v.task = update.Task; plain && !v.resting {
 				v.printTask()
 			}
-		case news.Step != "":
-			if v.step, v.task, v.since = news.Step, "", time.Now(); plain {
+		case update.Step != "":
+			if v.step, v.task, v.since = update.Step, "", time.Now(); plain {
 				v.print(v.step + ": started")
 			}
 		default:
-			v.flows = news.Flows
+			v.flows = update.Flows
 		}
 	})
 }
@@ -116,7 +116,8 @@ func (v *View) Tell(news lab.Progress) {
 // taskEvery keeps a playbook of a thousand quick tasks from burying the verdict.
 const taskEvery = 5 * time.Second
 
-// printTask prints the current task. Of those that follow soon, only the last is printed, so one that hangs always is.
+// printTask prints the current task. Of the tasks that start within taskEvery, only the last is printed,
+// so a task that hangs is always shown.
 func (v *View) printTask() {
 	printed := v.task
 	v.print(fmt.Sprintf("%s: %s", v.step, printed))
