@@ -82,6 +82,10 @@ test-engine: ## start, kill and stop a throw-away private engine; needs root
 test-install: engine dist ## run a scenario in each set-up of docs/install.md; needs root and the packages named there
 	$(GINKGO) --timeout=2h --tags=install ./scenarios/install
 
+.PHONY: test-newest-ansible
+test-newest-ansible: engine ## run the Ansible callback under Debian unstable's ansible-core; needs root and mmdebstrap
+	$(GINKGO) --tags=install --label-filter=newest-ansible ./scenarios/install
+
 .PHONY: corpus-forky
 corpus-forky: engine ## run the corpus on Debian forky's Docker, with the containerd image store; needs root
 	FORKY_SEED=1 scenarios/install/testdata/forky.sh $(MAKE) corpus
