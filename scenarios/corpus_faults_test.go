@@ -105,6 +105,7 @@ var corpusFaults = []corpusFault{
 	{name: "proxy-given-to-every-service", kind: "B", fast: true, want: []blame{
 		{rule: "proxy-leak", cause: "http_proxy,https_proxy", steps: "install", nodes: "n1", unit: "store.service", file: "/etc/systemd/system.conf.d/proxy.conf"},
 	}},
+	{name: "forbidden-unit-renamed", kind: "B", want: []blame{{rule: "component-unmatched"}}},
 	{name: "password-in-readable-file", kind: "B", want: []blame{
 		{rule: "credential-exposed", steps: "install", nodes: "n1", file: agentEnvFile},
 	}},

@@ -40,6 +40,16 @@ type Inventory struct {
 	Containers []Actor `json:"containers,omitempty"`
 	// Searched are the match.file patterns for which every matching file was read.
 	Searched []string `json:"searched,omitempty"`
+	// Ports are the TCP ports that accept connections on any address.
+	Ports []int `json:"ports,omitempty"`
+	// Hosts are the names of /etc/hosts, in the order of the file. They are recorded only in a lab.
+	Hosts []HostEntry `json:"hosts,omitempty"`
+}
+
+// HostEntry is a name that /etc/hosts gives to an address.
+type HostEntry struct {
+	Name    string `json:"name"`
+	Address string `json:"address"`
 }
 
 // IdleServices are stopped services that would all start with the same settings.

@@ -97,7 +97,7 @@ func repeatsAnother(h *holders.Holder) bool { return !h.DecidesRoutes() && !h.Is
 func faultOf(h *holders.Holder, targets []string) string {
 	lints := rules.Lints{}
 	if set := lints.Malformed(h); set != nil {
-		return fmt.Sprintf("has a malformed %s: %s", set.Name, lints.Of(set).Problems[0].Message)
+		return fmt.Sprintf("has a malformed %s: %s", set.Name, lints.Of(h, set).Problems[0].Message)
 	}
 	if rules.NoProxyOf(h) == nil {
 		return "has no no_proxy that it reads"

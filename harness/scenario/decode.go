@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 )
 
 var (
@@ -116,7 +118,7 @@ func (c *checker) unknownKey(key *yaml.Node, path string, keys []string) string 
 		c.dropped++
 		return ""
 	}
-	meant := nearest(key.Value, keys)
+	meant := phrase.Nearest(key.Value, keys)
 	name, _, glued := strings.Cut(key.Value, ":")
 	switch {
 	case glued:

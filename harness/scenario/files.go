@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 )
 
 type fileKind int
@@ -81,7 +83,7 @@ func (c *checker) missing(at, name, path string) {
 			siblings = append(siblings, entry.Name())
 		}
 	}
-	switch near := nearest(filepath.Base(path), siblings); {
+	switch near := phrase.Nearest(filepath.Base(path), siblings); {
 	case near != "" && near != filepath.Base(path):
 		c.fault(at, "%q does not exist: did you mean %q?", written(name), written(filepath.Join(filepath.Dir(name), near)))
 	case filepath.IsAbs(name):

@@ -27,6 +27,8 @@ func Reading(h *holders.Holder) string {
 	switch client := clientOf(h); {
 	case client == noproxy.Go:
 		return "as Go reads it"
+	case client == noproxy.Java:
+		return "as Java reads it"
 	case client.Known():
 		return "as " + string(client) + " reads it"
 	}
@@ -76,9 +78,9 @@ func usesProxy(h *holders.Holder) bool {
 // Lints remembers what is wrong with each no_proxy value, since most holders of a run share a few values.
 type Lints map[string]noproxy.Result
 
-// Of says what is wrong with a setting. Only a no_proxy can have problems.
-func (l Lints) Of(set *evidence.Setting) noproxy.Result {
-	if !holders.IsNoProxy(set) {
+// Of says what is wrong with a setting. Only a no_proxy can have problems, and Java's list has a syntax of its own.
+func (l Lints) Of(h *holders.Holder, set *evidence.Setting) noproxy.Result {
+	if !holders.IsNoProxy(set) || clientOf(h) == noproxy.Java {
 		return noproxy.Result{}
 	}
 	result, ok := l[set.Value]
@@ -96,7 +98,7 @@ func (l Lints) Of(set *evidence.Setting) noproxy.Result {
 // Malformed returns the holder's first no_proxy that is malformed, or nil.
 func (l Lints) Malformed(h *holders.Holder) *evidence.Setting {
 	for _, set := range h.Effective() {
-		if l.Of(set).Malformed() {
+		if l.Of(h, set).Malformed() {
 			return set
 		}
 	}

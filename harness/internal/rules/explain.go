@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -15,9 +16,10 @@ import (
 // The functions here say where a flow's route came from. They fill in a finding's place, detail and hint.
 
 const (
-	// holderLost stands where a step's settings were never read.
+	// holderLost is for a flow of a step whose settings were never read.
 	holderLost   = "Its proxy variables were not recorded."
-	otherSources = "so the proxy came from its command line or its own configuration."
+	internalHint = "If the host is on the intranet, list it under internal."
+	narrowHint   = "Remove or narrow that entry. " + internalHint
 )
 
 // requestURL is a flow's URL, or the likeliest one for a bare connection.
@@ -58,7 +60,7 @@ func (t *traffic) explainBypass(s observedFlow) evidence.Finding {
 	case s.Task != "" && s.Pod == "":
 		give = "Give the task the proxy with environment:, and check that the variable which holds it is not replaced on the way."
 	}
-	give += " If the host is on the intranet, list it under internal."
+	give += " " + internalHint
 
 	h := t.holderOf(s)
 	switch {
@@ -72,7 +74,12 @@ func (t *traffic) explainBypass(s observedFlow) evidence.Finding {
 	case h == nil && s.Holder != "":
 		return evidence.Finding{Detail: holderLost, Hint: give}
 	case h == nil || h.FirstProxy() == nil:
-		return evidence.Finding{Detail: "It had no proxy variables.", Hint: give}
+		f, configured := t.explainUnusedConfig(s)
+		if !configured {
+			f.Detail, f.Hint = t.whereLost(s)
+		}
+		f.Detail, f.Hint = phrase.Join(" ", "It had no proxy variables.", f.Detail), cmp.Or(f.Hint, give)
+		return f
 	}
 	for _, set := range h.Effective() {
 		if holders.IsProxyURL(set) && zone.Host(splitURL(set.Value).authority) == zone.Host(s.Target) {
@@ -89,7 +96,7 @@ func (t *traffic) explainBypass(s observedFlow) evidence.Finding {
 		start, end := entryAt(set.Value, decision.Entry)
 		f := pointAtPart(h, set, start, end)
 		f.Detail = fmt.Sprintf("The %s entry %q sent it direct.", set.Name, decision.Entry)
-		f.Hint = "Remove or narrow that entry. If the host is on the intranet, list it under internal."
+		f.Hint = narrowHint
 		return f
 	case decision.Route == noproxy.Direct || decision.Route == noproxy.Failed:
 		return evidence.Finding{
@@ -97,6 +104,9 @@ func (t *traffic) explainBypass(s observedFlow) evidence.Finding {
 			Hint:   "Set http_proxy and https_proxy in both lower and upper case. proxygate noproxy explain shows what each client reads.",
 		}
 	case decision.Route == noproxy.Proxied:
+		if f, configured := t.explainUnusedConfig(s); configured {
+			return f
+		}
 		return evidence.Finding{
 			Detail: fmt.Sprintf("It had %s, which does not exempt this host, so this connection ignored the variables.", decision.Variable),
 			Hint:   "Look for an option or a file that turns the proxy off for this program, or a protocol that is not HTTP.",
@@ -110,9 +120,11 @@ func (t *traffic) explainBypass(s observedFlow) evidence.Finding {
 
 // explainProxied says why an internal target went to the proxy.
 func (t *traffic) explainProxied(s observedFlow) evidence.Finding {
-	host := zone.Host(s.Target)
-	h := t.holderOf(s)
-	if h == nil || h.FirstProxy() == nil {
+	host, h := zone.Host(s.Target), t.holderOf(s)
+	if h.FirstProxy() == nil {
+		if config, set := t.configuredProxy(s); set != nil {
+			return explainConfigured(s, config, set)
+		}
 		f := t.proxySource(s)
 		f.Hint = fmt.Sprintf("Exempt %s where that proxy is set, or do not give this request the proxy.", host)
 		return f
@@ -124,41 +136,69 @@ func (t *traffic) explainProxied(s observedFlow) evidence.Finding {
 		f.Hint = fmt.Sprintf("Give it a no_proxy with %s, in both lower and upper case.", host)
 		return f
 	}
-	f := pointAt(h, set)
-	f.Detail = fmt.Sprintf("Its %s does not cover %s, %s.", set.Name, host, Reading(h))
-	f.Hint = fmt.Sprintf("Add %s to it.", host)
-	if t.lints.Of(set).Malformed() {
+	f, origin := t.pointAtVariable(s, h, set)
+	switch {
+	case t.lints.Of(h, set).Malformed():
 		f.Detail, f.Hint = fmt.Sprintf("Its %s is malformed.", set.Name), "Make it one comma-joined list of hosts."
-	} else if routeOf(h, s.Flow).Route == noproxy.Direct {
-		f.Detail = fmt.Sprintf("Its %s covers %s, so this request took its proxy from elsewhere, or ignored no_proxy.", set.Name, host)
-		f.Hint = "Look for a proxy on its command line or in its own configuration."
+	case routeOf(h, s.Flow).Route == noproxy.Direct:
+		f.Detail = fmt.Sprintf("Its %s covers %s, so this request did not go by its variables. %s", set.Name, host, t.otherSource(s))
+		f.Hint = fmt.Sprintf("Exempt %s where that proxy is set.", host)
+	default:
+		f.Detail, f.Hint = fmt.Sprintf("Its %s does not cover %s, %s.", set.Name, host, Reading(h)), fmt.Sprintf("Add %s to its %s.", host, set.Name)
 	}
+	f.Detail = phrase.Join(" ", f.Detail, origin)
 	return f
 }
 
 // proxySource says where a flow's process got the proxy from.
 func (t *traffic) proxySource(s observedFlow) evidence.Finding {
 	h := t.holderOf(s)
+	config, option := t.configuredProxy(s)
 	switch {
 	case s.Exe == "":
 		return evidence.Finding{}
 	case h == nil && s.Holder != "":
 		return evidence.Finding{Detail: holderLost}
-	case h == nil || h.FirstProxy() == nil:
-		return evidence.Finding{Detail: "It had no proxy variables, " + otherSources}
+	case h.FirstProxy() == nil:
+		var f evidence.Finding
+		// The file was read after the step. If the step changed the proxy, its line may no longer be the one that was used.
+		if option != nil && !s.isStale() {
+			f = pointAt(config, option)
+		}
+		f.Detail = "It had no proxy variables. " + t.otherSource(s)
+		return f
 	}
 	set := h.Named(routeOf(h, s.Flow).Variable)
 	if set == nil || !holders.IsProxyURL(set) {
 		set = h.FirstProxy()
 	}
-	f := pointAt(h, set)
-	f.Detail = fmt.Sprintf("It had %s in its environment.", set.Name)
+	f, origin := t.pointAtVariable(s, h, set)
+	f.Detail = phrase.Join(" ", fmt.Sprintf("It had %s in its environment.", set.Name), origin)
+	if option != nil {
+		f.Detail += " " + t.otherSource(s)
+	}
 	return f
+}
+
+// pointAtVariable shows a process's variable at the line that set it. If that is no file of variables, origin says what it is.
+func (t *traffic) pointAtVariable(s observedFlow, h *holders.Holder, set *evidence.Setting) (f evidence.Finding, origin string) {
+	if f = pointAt(h, set); f.File != "" {
+		return f, ""
+	}
+	if config, line := t.handedToContainer(s, set); line != nil {
+		shown := pointAt(config, line)
+		f.Place, f.Mark = shown.Place, shown.Mark
+		return f, fmt.Sprintf("%s gave it to the container, because of %s.", config.Exe, lineOf(f.Place))
+	}
+	if lines := t.linesNaming(s); len(lines) > 0 && s.Task == "" && holders.NamesProxy(set) {
+		return f, "These lines name the proxy, and one of them may have set it: " + phrase.List(lines) + "."
+	}
+	return f, ""
 }
 
 // entryAt finds an entry in a no_proxy value. Failing that, it gives the whole value.
 func entryAt(value, entry string) (start, end int) {
-	for item := range strings.SplitSeq(value, ",") {
+	for item := range strings.SplitSeq(strings.ReplaceAll(value, "|", ","), ",") {
 		if strings.EqualFold(strings.TrimSpace(item), strings.TrimSpace(entry)) {
 			return start, start + len(item)
 		}

@@ -20,8 +20,12 @@ func (j *judge) judgeIneffective(s *holders.State) {
 		}
 	}
 	for _, service := range s.Services {
-		if u := s.UnitNamed(service.Unit); len(u.Outdated) > 0 {
+		u := s.UnitNamed(service.Unit)
+		if len(u.Outdated) > 0 {
 			j.addOutdated(s, u)
+		}
+		for _, stale := range u.Stale {
+			j.addStale(s, service.Unit, stale)
 		}
 	}
 }

@@ -41,6 +41,11 @@ type judge struct {
 	holders map[holderID]*holders.Holder
 	// usedProxy has the names of the components that were seen at the proxy. It is complete once the flows are read.
 	usedProxy map[string]bool
+	// connected has the programs that opened a connection, if the scenario has components.
+	connected map[candidate]bool
+	// detours and lastProxied are what two rules about settings learn from the flows.
+	detours     *detours
+	lastProxied serviceRoutes
 	// incomplete is set if evidence was lost. It is known before the rules about the whole run are applied.
 	incomplete bool
 
@@ -116,7 +121,7 @@ func newJudge(in Input) *judge {
 	j := &judge{
 		Input: in, timeline: newTimeline(in.Scenario, in.Run), zone: zone.Of(in.Scenario, in.Run), proxies: newLabProxies(in.Run),
 		states: map[stepNode]*holders.State{}, holders: map[holderID]*holders.Holder{}, usedProxy: map[string]bool{},
-		lints: Lints{}, missingCache: map[missingKey][]string{},
+		connected: map[candidate]bool{}, lints: Lints{}, missingCache: map[missingKey][]string{},
 	}
 	j.found = newFindings(j.timeline)
 	if err := CheckOnly(in.Only); err != nil {

@@ -39,7 +39,7 @@ func describeLeak(h *holders.Holder, set *evidence.Setting) evidence.Finding {
 	switch {
 	case h.Kind == evidence.Manifest:
 		f.Hint = "Run the tool that writes this manifest with no proxy variables, or with empty ones: kubeadm copies them from its own environment."
-	case h.Kind == evidence.UnitFiles && strings.Contains(set.File, "/system.conf"):
+	case h.Kind == evidence.UnitFiles && holders.ConfiguresSystemd(set.File):
 		f.Hint = "DefaultEnvironment= reaches every service. Give the proxy in a drop-in to the services that need it, then run systemctl daemon-reexec."
 	case h.IsProcess() && h.Unit == "" && h.Pod == "":
 		f.Hint = "Give the proxy only to the commands that fetch from outside, not to a whole play or script."

@@ -58,7 +58,7 @@ func (j *judge) hasCheckableRoutes(h *holders.Holder) bool {
 
 func describeIncomplete(h *holders.Holder, shown *evidence.Setting, missing []string) evidence.Finding {
 	f, set, client := pointAt(h, shown), NoProxyOf(h), clientOf(h)
-	f.Hint = "Add " + strings.Join(missing, ",") + " to no_proxy, in both lower and upper case."
+	f.Hint = addHint(h, set, missing)
 	switch {
 	case set != nil:
 		f.Message = fmt.Sprintf("%s has the proxy, and its %s misses %s", h.Who(), set.Name, phrase.List(missing))
@@ -72,7 +72,7 @@ func describeIncomplete(h *holders.Holder, shown *evidence.Setting, missing []st
 	if !client.Known() {
 		return f
 	}
-	if set != nil && slices.ContainsFunc(missing, exemptions{value: set.Value}.covers) {
+	if set != nil && client != noproxy.Java && slices.ContainsFunc(missing, exemptions{value: set.Value}.covers) {
 		f.Detail = phrase.Join("\n", f.Detail, "Other clients accept some of the entries that this one ignores: proxygate noproxy explain shows which.")
 	}
 	if ranges := slices.DeleteFunc(slices.Clone(missing), func(target string) bool { return noproxy.CanExpress(client, target) }); len(ranges) > 0 {
@@ -80,6 +80,18 @@ func describeIncomplete(h *holders.Holder, shown *evidence.Setting, missing []st
 			client, phrase.List(ranges))
 	}
 	return f
+}
+
+// addHint says how to add hosts to a holder's no_proxy, which may be nil.
+func addHint(h *holders.Holder, list *evidence.Setting, hosts []string) string {
+	switch {
+	case list == nil || h.Kind != evidence.Config:
+		return "Add " + strings.Join(hosts, ",") + " to no_proxy, in both lower and upper case."
+	case clientOf(h) == noproxy.Java:
+		return fmt.Sprintf("Add %s to %s. Each entry must match the whole host, so write a domain as *.example.com and a range as 10.*, and join entries with |.",
+			phrase.List(hosts), list.Name)
+	}
+	return "Add " + strings.Join(hosts, ",") + " to " + list.Name + "."
 }
 
 // missingKey is all that the result of judge.missing depends on.

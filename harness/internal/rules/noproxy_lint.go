@@ -14,7 +14,7 @@ import (
 func (j *judge) judgeMalformed(s *holders.State) {
 	for _, h := range s.All {
 		for _, set := range h.Effective() {
-			result := j.lints.Of(set)
+			result := j.lints.Of(h, set)
 			if !result.Malformed() {
 				continue
 			}
@@ -40,7 +40,7 @@ func (j *judge) judgeStyle(s *holders.State) {
 			continue
 		}
 		for _, set := range h.Effective() {
-			result := j.lints.Of(set)
+			result := j.lints.Of(h, set)
 			for _, problem := range result.Problems {
 				j.found.addOnce(identifySetting(rulebook.NoProxyStyle, h, set), s, func() evidence.Finding {
 					return describeLint(h, set, result, "%s: %s", "Tidy the list")

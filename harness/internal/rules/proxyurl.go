@@ -3,7 +3,6 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -13,15 +12,17 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
-	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
 )
 
-// The causes that traffic can show as well as a setting.
+// The causes that are used in more than one place.
 const (
-	causeWrongPort  = "wrong-port"
-	causeTLSToPlain = "tls-to-plain-port"
-	causePlainToTLS = "plain-to-tls-port"
+	causeBadScheme   = "bad-scheme"
+	causeUnknownHost = "unknown-host"
+	causeWrongPort   = "wrong-port"
+	causeTLSToPlain  = "tls-to-plain-port"
+	causePlainToTLS  = "plain-to-tls-port"
 )
 
 // urlFault is why a proxy's URL cannot work. start and end are offsets in the value.
@@ -41,6 +42,9 @@ func (j *judge) judgeURLs(s *holders.State) {
 		for _, set := range h.Effective() {
 			fault := j.faultOf(h, set)
 			if fault == nil {
+				fault = excuseIfUnused(h, set, j.destinationFault(h, set))
+			}
+			if fault == nil {
 				continue
 			}
 			id := identifySetting(rulebook.ProxyURLInvalid, h, set)
@@ -59,22 +63,48 @@ func (j *judge) judgeURLs(s *holders.State) {
 	}
 }
 
-// faultOf says why a setting does not lead to a proxy. It returns nil if it does, or if it is not meant to name one.
+// faultOf says what is wrong with the way in which a setting names a proxy, or returns nil. destinationFault checks other hosts than the lab's proxies.
 func (j *judge) faultOf(h *holders.Holder, set *evidence.Setting) *urlFault {
 	switch {
 	case set.RunTime:
 		return nil
 	case holders.IsProxyURL(set):
-		if fault := syntaxFault(set.Value); fault != nil {
-			return fault
+		fault := syntaxFault(set.Value)
+		if p := splitURL(set.Value); fault == nil {
+			fault = cmp.Or(clientFault(h, set), j.addressFault(p.host, p))
 		}
-		return cmp.Or(clientFault(h, set), j.addressFault(h, set.Value))
+		return excuseIfUnused(h, set, fault)
 	case set.Meaning == evidence.ProxyHost:
 		return hostFault(set.Value)
 	case set.Meaning == evidence.ProxyPort:
 		return portFault(set.Value, 0)
 	}
 	return nil
+}
+
+// excuseIfUnused lowers a fault to a warning if it is the wrong scheme, port or host in a setting that no http or https request
+// uses. ftp_proxy=ftp://... and all_proxy=socks://... are widely copied, and do no harm beside a working http_proxy and https_proxy.
+func excuseIfUnused(h *holders.Holder, set *evidence.Setting, fault *urlFault) *urlFault {
+	if fault == nil || !slices.Contains([]string{causeBadScheme, causeWrongPort, causeTLSToPlain, causePlainToTLS, causeUnknownHost}, fault.cause) {
+		return fault
+	}
+	clients := noproxy.Clients()
+	if clientOf(h).Known() {
+		clients = []noproxy.Client{clientOf(h)}
+	}
+	hidden := h.Kind != evidence.Config && h.Last(func(other *evidence.Setting) bool { return other.Meaning == evidence.HTTPSProxy }) != nil &&
+		!slices.ContainsFunc(clients, func(c noproxy.Client) bool { return isChosenBy(c, h, set) })
+	if set.Meaning == evidence.FTPProxy || set.Meaning == evidence.AllProxy && hidden {
+		fault.minor, fault.why = true, fault.why+"; no http or https request uses this setting"
+	}
+	return fault
+}
+
+// isChosenBy reports whether a client takes its proxy for http or for https from a variable.
+func isChosenBy(c noproxy.Client, h *holders.Holder, set *evidence.Setting) bool {
+	http, _ := noproxy.Variable(c, h.Env, "http")
+	https, _ := noproxy.Variable(c, h.Env, "https")
+	return set.Name == http || set.Name == https
 }
 
 // urlParts is a proxy's URL cut up, however broken it is.
@@ -119,7 +149,7 @@ func syntaxFault(value string) *urlFault {
 		return &urlFault{"two-schemes", "it has a second scheme", "Give one URL. If the variable already has a scheme, do not add another.", p.at, p.at + second + len("://"), false}
 	}
 	if !slices.Contains([]string{"", "http", "https", "socks", "socks4", "socks4a", "socks5", "socks5h"}, strings.TrimSpace(p.scheme)) {
-		return &urlFault{"bad-scheme", fmt.Sprintf("no proxy speaks %q", p.scheme), "Start the URL with http://.", 0, strings.Index(value, "://"), false}
+		return &urlFault{causeBadScheme, fmt.Sprintf("no proxy speaks %q", p.scheme), "Start the URL with http://.", 0, strings.Index(value, "://"), false}
 	}
 	if p.host == "" {
 		return &urlFault{"no-host", "it names no host", "Check that the variable behind the host is set. With no proxy, write no setting.", 0, len(value), false}
@@ -153,6 +183,12 @@ func portFault(port string, at int) *urlFault {
 	if digits > 0 && digits < len(port) {
 		return gluedFault(at+digits, at+len(port))
 	}
+	if port == redact.Mask {
+		return &urlFault{
+			"bad-port", "the value ends inside the password, where its reader cut it at a space, a ; or a #",
+			"Percent-encode the password, and put the value in quotes.", at, at + len(port), false,
+		}
+	}
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
 		return &urlFault{"bad-port", "its port is no number from 1 to 65535", "Correct the port.", at, at + len(port), false}
 	}
@@ -176,12 +212,9 @@ func hostFault(value string) *urlFault {
 
 // clientFault finds what the holder's own program cannot parse.
 func clientFault(h *holders.Holder, set *evidence.Setting) *urlFault {
-	if h.Kind != evidence.Config && clientOf(h).Known() {
-		http, _ := noproxy.Variable(clientOf(h), h.Env, "http")
-		https, _ := noproxy.Variable(clientOf(h), h.Env, "https")
-		if set.Name != http && set.Name != https {
-			return nil
-		}
+	// An ftp proxy has rules of its own, which the models do not know.
+	if set.Meaning == evidence.FTPProxy && h.Kind == evidence.Config || h.Kind != evidence.Config && clientOf(h).Known() && !isChosenBy(clientOf(h), h, set) {
+		return nil
 	}
 	if _, err := noproxy.ParseProxyURL(clientOf(h), set.Value); err != nil {
 		return &urlFault{"unparsable", err.Error(), "Write it as http://host:port, with any credentials percent-encoded.", 0, len(set.Value), false}
@@ -214,39 +247,30 @@ func clientFault(h *holders.Holder, set *evidence.Setting) *urlFault {
 	return nil
 }
 
-// addressFault finds a well-formed URL at which no proxy answers.
-func (j *judge) addressFault(h *holders.Holder, value string) *urlFault {
-	p := splitURL(value)
+// ports lists the ports that a client may dial. Clients differ on the default.
+func (p urlParts) ports() []string {
+	if port := strings.TrimSpace(p.port); port != "" {
+		return []string{port}
+	}
+	return []string{"80", "443", "1080"}
+}
+
+// addressFault finds a wrong port or scheme in a URL whose host is one of the lab's proxies.
+func (j *judge) addressFault(host string, p urlParts) *urlFault {
+	proxy := j.proxies.find(host)
 	start, end := p.at, p.at+len(p.authority)
-	ports := []string{strings.TrimSpace(p.port)}
-	if ports[0] == "" {
-		// Clients differ on the default.
-		ports = []string{"80", "443", "1080"}
+	switch scheme := cmp.Or(p.scheme, "http"); {
+	case proxy == nil:
+	case !slices.Contains(p.ports(), proxy.Port()):
+		return &urlFault{causeWrongPort, "the proxy listens on port " + proxy.Port(), "Keep the port in the URL: " + proxy.String() + ".", start, end, false}
+	case scheme == "https" && proxy.Scheme == "http":
+		return &urlFault{causeTLSToPlain, "https:// speaks TLS to the proxy's plain port", schemeHint("http://"), 0, len(p.scheme), false}
+	case scheme == "http" && proxy.Scheme == "https":
+		return &urlFault{causePlainToTLS, "the proxy's port wants TLS", schemeHint("https://"), 0, cmp.Or(len(p.scheme), end), false}
+	case scheme != proxy.Scheme:
+		return &urlFault{causeBadScheme, "the proxy does not speak " + scheme, schemeHint(proxy.Scheme + "://"), 0, len(p.scheme), false}
 	}
-	if proxy := j.proxies.find(p.host); proxy != nil {
-		switch scheme := cmp.Or(p.scheme, "http"); {
-		case !slices.Contains(ports, proxy.Port()):
-			return &urlFault{causeWrongPort, "the proxy listens on port " + proxy.Port(), "Keep the port in the URL: " + proxy.String() + ".", start, end, false}
-		case scheme == "https" && proxy.Scheme == "http":
-			return &urlFault{causeTLSToPlain, "https:// speaks TLS to the proxy's plain port", schemeHint("http://"), 0, len(p.scheme), false}
-		case scheme == "http" && proxy.Scheme == "https":
-			return &urlFault{causePlainToTLS, "the proxy's port wants TLS", schemeHint("https://"), 0, cmp.Or(len(p.scheme), end), false}
-		case scheme != proxy.Scheme:
-			return &urlFault{"bad-scheme", "the proxy does not speak " + scheme, schemeHint(proxy.Scheme + "://"), 0, len(p.scheme), false}
-		}
-		return nil
-	}
-	host := zone.Host(p.host)
-	if ip := net.ParseIP(host); host != "localhost" && !ip.IsLoopback() && !ip.IsUnspecified() || h.State.Listening == nil {
-		return nil
-	}
-	if slices.ContainsFunc(h.State.Listening, func(port int) bool { return slices.Contains(ports, strconv.Itoa(port)) }) {
-		return nil
-	}
-	return &urlFault{
-		"loopback", "it points at the node itself, where nothing listens on " + p.authority,
-		"Use an address that the node can reach. A proxy on the operator's own loopback does not carry over to other machines.", start, end, false,
-	}
+	return nil
 }
 
 func schemeHint(scheme string) string {

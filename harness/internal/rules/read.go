@@ -76,6 +76,9 @@ func (j *judge) readFlows(families []family) {
 		if s.component != nil && isUseOfProxy(flow) {
 			j.usedProxy[s.component.Name] = true
 		}
+		if len(j.Scenario.Components) > 0 {
+			j.connected[candidate{node: flow.Node, actor: s.actor}] = true
+		}
 		for _, reader := range readers {
 			reader.read(s)
 		}

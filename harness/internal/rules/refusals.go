@@ -66,7 +66,10 @@ func (t *traffic) judgeSilent() {
 // blamesSetting reports whether proxy-url-invalid already names a setting of the flow's process.
 func (t *traffic) blamesSetting(s observedFlow) bool {
 	h := t.holderOf(s)
-	return h != nil && h.State.Step != "" && h.Last(func(set *evidence.Setting) bool { return t.faultOf(h, set) != nil }) != nil
+	return h != nil && h.State.Step != "" && h.Last(func(set *evidence.Setting) bool {
+		fault := t.faultOf(h, set)
+		return fault != nil && !fault.minor
+	}) != nil
 }
 
 func (t *traffic) judgeRefusal(s observedFlow) {

@@ -18,13 +18,14 @@ var table = []family{
 	}, flows: newTraffic},
 	{rules: []string{rulebook.ProxyUnused}, run: (*judge).judgeUnused},
 
-	{rules: []string{rulebook.ProxyLeak}, state: (*judge).judgeLeaks},
+	{rules: []string{rulebook.ProxyLeak}, state: (*judge).judgeLeaks, run: (*judge).checkForbiddenFilesWereRead},
+	{rules: []string{rulebook.ComponentUnmatched}, run: (*judge).judgeUnmatched},
 	{rules: []string{rulebook.NoProxyMalformed}, state: (*judge).judgeMalformed},
 	{rules: []string{rulebook.NoProxyStyle}, state: (*judge).judgeStyle},
 	{rules: []string{rulebook.NoProxyIncomplete}, state: (*judge).judgeIncomplete},
 	{rules: []string{rulebook.NoProxyInconsistent}, step: (*judge).judgeInconsistent},
-	{rules: []string{rulebook.ProxyURLInvalid}, state: (*judge).judgeURLs},
-	{rules: []string{rulebook.SettingIneffective}, state: (*judge).judgeIneffective},
+	{rules: []string{rulebook.ProxyURLInvalid}, flows: newDetours, state: (*judge).judgeURLs},
+	{rules: []string{rulebook.SettingIneffective}, flows: newServiceRoutes, state: (*judge).judgeIneffective},
 	{rules: []string{rulebook.CredentialExposed}, state: (*judge).judgeExposed},
 	{rules: []string{rulebook.SettingsUnreadable}, state: (*judge).judgeUnread},
 

@@ -167,8 +167,10 @@ func TestLeaks(t *testing.T) {
 func TestProxyURLs(t *testing.T) {
 	for _, row := range []struct{ name, value, client, unescaped, cause, marks string }{
 		{value: proxyURL}, {value: proxyURL + "/"}, {value: "proxy.lab.test:3128"}, {value: "http://ci:REDACTED@10.77.0.2:3128"},
-		{value: "socks5h://other.test:1080"}, {value: "http://[fd00::1]:3128"}, {value: "http://other.test"}, {value: "https://other.test:3129"},
-		{value: "http://127.0.0.1:22"}, {value: "http://ci:a$b@other.test:1"},
+		{value: "socks5h://n2:22"}, {value: "http://[::1]:22"}, {value: "https://n2:22"},
+		{value: "http://127.0.0.1:22"}, {value: "http://ci:a$b@proxy.lab.test:3128"},
+		{value: "http://[fd00::1]:3128", cause: causeUnknownHost, marks: "[fd00::1]:3128"},
+		{value: "http://ci:REDACTED", cause: "bad-port", marks: "REDACTED"},
 		{value: `"` + proxyURL + `"`, cause: "quoted"},
 		{value: proxyURL + "module_hotfixes=1", cause: "glued", marks: "module_hotfixes=1"},
 		{value: proxyURL + " enabled=1", cause: "glued", marks: " enabled=1"},
@@ -186,7 +188,7 @@ func TestProxyURLs(t *testing.T) {
 		{value: "https://proxy.lab.test:3128", cause: causeTLSToPlain, marks: "https"},
 		{value: "http://proxy.lab.test", cause: causeWrongPort},
 		{value: "other.test:3128", client: "apt", cause: "unparsable"},
-		{value: "http://ci:REDACTED@other.test:1", client: "go", unescaped: "@"},
+		{value: "http://ci:REDACTED@proxy.lab.test:3128", client: "go", unescaped: "@"},
 		{value: "http://ci:REDACTED@other.test:1", client: "curl", unescaped: "@", cause: "unescaped-password", marks: "REDACTED"},
 		{name: "host", value: "proxy.lab.test"},
 		{name: "host", value: "http://proxy.lab.test", cause: "scheme-in-host", marks: "http://"},

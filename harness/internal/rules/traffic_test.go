@@ -30,7 +30,7 @@ func TestRoutes(t *testing.T) {
 		}, want: []string{"bypass deploy/n1 curl dl.example.test:80"}, says: "It had HTTP_PROXY, but"},
 		{name: "a proxy that is not the lab's", change: func(s *story) {
 			s.with(s.flow(direct, curl, "old.example.test:8080"), "curl", "https_proxy=http://old.example.test:8080")
-		}, want: []string{"bypass deploy/n1 curl old.example.test:8080"}, says: "took that host for its proxy"},
+		}, want: []string{"bypass deploy/n1 curl old.example.test:8080", "proxy-url-invalid deploy/n1 curl"}, says: "took that host for its proxy"},
 		{name: "a name that only ends like an internal one", change: func(s *story) { s.flow(direct, evidence.Actor{}, "notcorp.test:80") },
 			want: []string{"bypass deploy/n1 notcorp.test:80"}, says: "an unknown process"},
 		{name: "programs and targets stay apart", change: func(s *story) {

@@ -9,6 +9,11 @@ import (
 // migrateSnapshot fills in the typed fields that the first release did not save. It is the only code that
 // goes by the text of a cause or the shape of a file name, and what it matches can no longer change.
 func migrateSnapshot(snapshot *evidence.Snapshot) {
+	for i, holder := range snapshot.Holders {
+		if snapshot.Inventory == nil && holder.Kind == evidence.Config && strings.HasSuffix(holder.File, ".json") {
+			snapshot.Holders[i].TakesNoProxy = true
+		}
+	}
 	for i := range snapshot.Unread {
 		unread := &snapshot.Unread[i]
 		if unread.Source != "" {

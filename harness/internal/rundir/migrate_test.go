@@ -8,6 +8,15 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 )
 
+func TestOnlyJSONFilesOfTheFirstReleaseTakeANoProxy(t *testing.T) {
+	snapshot := evidence.Snapshot{Holders: []evidence.Holder{
+		{Kind: evidence.Config, File: "/etc/docker/daemon.json"}, {Kind: evidence.Config, File: "/etc/apt/apt.conf"},
+	}}
+	if migrateSnapshot(&snapshot); !snapshot.Holders[0].TakesNoProxy || snapshot.Holders[1].TakesNoProxy {
+		t.Errorf("got %+v", snapshot.Holders)
+	}
+}
+
 func TestUnreadSourcesOfTheFirstReleaseGetTheirKind(t *testing.T) {
 	for _, row := range []struct {
 		saved  string

@@ -53,11 +53,11 @@ func Read(ctx context.Context, options Options) (evidence.Snapshot, error) {
 	}
 	r := &reader{Options: options, tree: tree.New(options.Root), files: map[string]*file{}, claimed: map[string]bool{}, started: map[string]time.Time{}}
 	var listening sync.WaitGroup
-	var ports []int
+	var ports, allPorts []int
 	var portsErr error
 	if options.Live {
 		// The kernel walks its whole table of connections for this, which can take as long as all the rest.
-		listening.Go(func() { ports, portsErr = process.Listening() })
+		listening.Go(func() { ports, allPorts, portsErr = process.Listening() })
 	}
 	users := r.users()
 	// The order matters: services come before the shell is started, and before other readers of the files that they name.
@@ -80,7 +80,7 @@ func Read(ctx context.Context, options Options) (evidence.Snapshot, error) {
 		}
 	}
 	listening.Wait()
-	r.snapshot.Listening = ports
+	r.snapshot.Listening, r.inventory.Ports, r.inventory.Hosts = ports, allPorts, r.hostEntries()
 	r.markUnread(evidence.UnreadPorts, "/proc/net/tcp", portsErr)
 	r.finishInventory()
 	keepOnlySettings(&r.snapshot)

@@ -234,8 +234,8 @@ func (h *Holder) DecidesRoutes() bool {
 	u := h.State.UnitNamed(h.Unit)
 	switch {
 	case h.Kind == evidence.Config:
-		// Most configuration files, apt.conf and dnf.conf among them, have no place for a no_proxy. Docker's have.
-		return h.OwnNoProxy() != nil || path.Ext(h.File) == ".json"
+		// Most configuration files, apt.conf and dnf.conf among them, have no place for a no_proxy.
+		return h.OwnNoProxy() != nil || h.TakesNoProxy
 	case h.Kind == evidence.UnitLoaded, h.Kind == evidence.Inline:
 		return false
 	case h.Kind == evidence.UnitFiles:

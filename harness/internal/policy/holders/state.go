@@ -67,7 +67,7 @@ func newState(components []scenario.Component, snapshot evidence.Snapshot, past 
 	}
 	for _, u := range s.units {
 		u.rememberStart(past)
-		u.Outdated = u.outdated()
+		u.Outdated, u.Stale = u.outdated(), s.stale(u, past)
 	}
 	return s
 }

@@ -13,10 +13,12 @@ type history struct {
 	lines map[assignment]evidence.Place
 	// started has the variables that each invocation of a service is known to have got from its files.
 	started map[assignment]bool
+	// first has what the files of each run of a service said when that run was first seen.
+	first map[source]*Holder
 }
 
 func newHistory() *history {
-	return &history{lines: map[assignment]evidence.Place{}, started: map[assignment]bool{}}
+	return &history{lines: map[assignment]evidence.Place{}, started: map[assignment]bool{}, first: map[source]*Holder{}}
 }
 
 // assignment is a value in a scope: a unit, an invocation, a pod or the login environment.

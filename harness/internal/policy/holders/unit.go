@@ -17,6 +17,8 @@ type Unit struct {
 	Files, Loaded, Main *Holder
 	// Outdated names the variables on which the running service differs from its files.
 	Outdated []string
+	// Stale lists the other settings that changed while the service was running.
+	Stale []Stale
 }
 
 // UnitNamed returns a service by its full name. The result is empty if the state knows nothing of it.
@@ -91,7 +93,10 @@ func (u *Unit) outdated() []string {
 // systemUnits start before any deployment and fetch nothing. Nobody restarts them for a DefaultEnvironment=.
 var systemUnits = []string{"systemd-*", "dbus*", "ssh*", "*getty*", "user@*", "cron*", "polkit*", "rsyslog*"}
 
+// ConfiguresSystemd reports whether a file is systemd's own system.conf or one of its drop-ins, where DefaultEnvironment= is set.
+func ConfiguresSystemd(file string) bool { return strings.Contains(file, "/systemd/system.conf") }
+
 func (u *Unit) needsNoRestartFor(file string) bool {
-	return (file == "" || strings.Contains(file, "/systemd/system.conf")) &&
+	return (file == "" || ConfiguresSystemd(file)) &&
 		slices.ContainsFunc(systemUnits, func(pattern string) bool { return glob.Match(pattern, u.Service.Unit) })
 }

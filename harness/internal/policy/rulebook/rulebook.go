@@ -14,6 +14,7 @@ const (
 	ProxyDenied         = "proxy-denied"
 	ProxyBadRequest     = "proxy-bad-request"
 	ProxyLeak           = "proxy-leak"
+	ComponentUnmatched  = "component-unmatched"
 	NoProxyMalformed    = "no-proxy-malformed"
 	NoProxyIncomplete   = "no-proxy-incomplete"
 	NoProxyInconsistent = "no-proxy-inconsistent"
@@ -50,16 +51,17 @@ func All() []Rule {
 		{ProxyDenied, "warning", "the proxy's host or port lists refuse a request"},
 		{ProxyBadRequest, "warning", "the proxy receives something that is no proxy request"},
 		{ProxyLeak, "error", "a forbidden component holds a proxy setting"},
+		{ComponentUnmatched, "warning", "a forbidden component matches no file, service or process"},
 		{NoProxyMalformed, "error", "a no_proxy is not one comma-joined list of hosts"},
 		{NoProxyIncomplete, "error", "a no_proxy misses a node or an internal entry; a warning where its holder is no service"},
 		{NoProxyInconsistent, "warning", "services that have the proxy disagree on no_proxy"},
 		{NoProxyStyle, "warning", "a no_proxy has empty or repeated entries, spaces, or entries that some clients ignore"},
-		{ProxyURLInvalid, "error", "a setting's proxy URL cannot work"},
-		{SettingIneffective, "error", "a running service's environment differs from what its unit files say"},
+		{ProxyURLInvalid, "error", "a setting's proxy URL cannot work, or names no proxy of the lab"},
+		{SettingIneffective, "error", "a program ignores a setting, or a running service does not have what its files say"},
 		{SettingDrift, "error", "a step breaks its expect.settings"},
 		{ServiceRestarted, "error", "a step breaks its expect.restarts"},
 		{CredentialExposed, "warning", "the proxy's password is in a world-readable file"},
-		{SettingsUnreadable, "warning", "a file that may hold settings cannot be read or parsed"},
+		{SettingsUnreadable, "warning", "a file that may hold settings cannot be read, or a value is known only at run time"},
 		{MirrorMiss, "error", "the fake internet has nothing for a URL; a warning where there is no mirror"},
 		{StepFailed, "error", "a step fails or times out"},
 	}

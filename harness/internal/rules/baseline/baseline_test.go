@@ -59,6 +59,18 @@ func TestAnEntryForAnUnknownProcessAcceptsNoOther(t *testing.T) {
 	}
 }
 
+func TestAnEntryWithCredentialsInItsURLAcceptsTheMaskedFinding(t *testing.T) {
+	b, err := Parse([]byte("version: 1\naccept: [{rule: mirror-miss, cause: 'https://a.test/x?v=1&token=abc', reason: known}]"), "b.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for cause, want := range map[string]bool{"https://a.test/x?v=1&token=REDACTED": true, "https://a.test/x?v=2&token=REDACTED": false} {
+		if got := b.Accept[0].Accepts("s", evidence.Finding{Rule: "mirror-miss", Cause: cause}); got != want {
+			t.Errorf("%s is accepted: %t", cause, got)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(sample))
 	f.Add([]byte("version: 1\naccept: [&a {rule: bypass, reason: x}, *a]"))

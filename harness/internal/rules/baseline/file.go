@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/text/redact"
 )
 
 // Version is the baseline format that this release writes.
@@ -77,6 +78,10 @@ func Parse(data []byte, filename string) (*Baseline, error) {
 	}
 	var faults []error
 	for i, entry := range b.Accept {
+		// Earlier releases wrote a missed URL with its credentials, which findings now mask.
+		if !strings.Contains(entry.Cause, "*") {
+			b.Accept[i].Cause = redact.Query(entry.Cause)
+		}
 		at := fmt.Sprintf("%s:%d", filename, head.Accept[i].Line)
 		if !slices.Contains(rulebook.Names(), entry.Rule) {
 			faults = append(faults, fmt.Errorf("%s: there is no rule %q", at, entry.Rule))

@@ -28,9 +28,10 @@ const (
 	Git8        Client = "git-2.47"
 	Librepo     Client = "librepo"
 	Librepo8    Client = "librepo-1.20"
+	Java        Client = "java"
 )
 
-// Clients lists the clients that have a model.
+// Clients lists the clients that read proxy variables and have a model.
 func Clients() []Client {
 	return []Client{Go, Curl, Curl8, Wget, Urllib, Requests, Requests232, Apt, Git, Git8, Librepo, Librepo8}
 }
@@ -50,6 +51,8 @@ type model struct {
 	parse func(value, scheme string) (*url.URL, error)
 	// star is set if the whole value * exempts everything.
 	star bool
+	// globs is set if entries are patterns, so that 10.* stands for a range.
+	globs bool
 	// exempt, if set, reports whether the target needs no entry.
 	exempt func(t target) bool
 	// amend, if set, corrects a decision for what the fields above cannot say.
@@ -68,6 +71,7 @@ var models = map[Client]*model{
 	Git:         {variable: gitVariable, entries: curl7Entries, matches: curlMatches, parse: git239Proxy, star: true, amend: gitAmend},
 	Git8:        {variable: gitVariable, entries: curl8Entries, matches: curlMatches, parse: git247Proxy, star: true, amend: gitAmend},
 	Librepo:     {variable: curlVariable, entries: curl7Entries, matches: curlMatches, parse: curlProxy, star: true},
+	Java:        {variable: goVariable, entries: javaEntries, matches: javaMatches, parse: goProxy, globs: true},
 	Librepo8:    {variable: curlVariable, entries: curl8Entries, matches: curlMatches, parse: curlProxy, star: true},
 }
 

@@ -44,7 +44,7 @@ func Missing(value, target string) []Client {
 // wget, urllib and apt have none, and only Go has them for IPv6.
 func CanExpress(c Client, target string) bool {
 	prefix, err := netip.ParsePrefix(target)
-	return err != nil || prefix.IsSingleIP() || Covers(c, target, target)
+	return err != nil || prefix.IsSingleIP() || c.Known() && models[c].globs || Covers(c, target, target)
 }
 
 func addrTarget(addr netip.Addr) target {
@@ -65,6 +65,8 @@ func (m *model) coversRange(value string, want netip.Prefix) bool {
 		span, err := netip.ParsePrefix(text)
 		if text == "*" {
 			span = want
+		} else if m.globs {
+			span, _ = octetRange(text)
 		} else if err != nil {
 			addr, _ := netip.ParseAddr(text)
 			span = netip.PrefixFrom(addr, addr.BitLen())

@@ -79,6 +79,7 @@ var (
 	spaced         = cause{"space", style}
 	wildcard       = cause{"wildcard", style}
 	partialAddress = cause{"partial-address", style}
+	ignoredEntry   = cause{"ignored-entry", style}
 	unicodeName    = cause{"unicode-name", style}
 
 	noteRange       = cause{"range", note}
@@ -140,16 +141,26 @@ type linter struct {
 	faulty bool
 	kept   []string // the repaired entries
 	seen   map[string]bool
+	// written has the entries as they stand in the value, in lower case.
+	written map[string]bool
 }
 
 func lint(value string, depth int) *linter {
-	l := &linter{value: value, depth: depth, seen: map[string]bool{}}
-	for _, f := range l.joinLetters(l.scan()) {
+	l := &linter{value: value, depth: depth, seen: map[string]bool{}, written: map[string]bool{}}
+	fields := l.joinLetters(l.scan())
+	for _, f := range fields {
+		l.written[strings.ToLower(f.text)] = true
+	}
+	for _, f := range fields {
 		if f.text == "" {
 			l.report(emptyEntry, f.span, "an empty entry, which often is a variable that was not set")
 			continue
 		}
-		for _, entry := range l.entry(f) {
+		entries, ok := l.harmless(f)
+		if !ok {
+			entries = l.entry(f)
+		}
+		for _, entry := range entries {
 			if key := strings.ToLower(entry); l.seen[key] {
 				l.report(repeatedEntry, f.span, show(entry)+" is repeated")
 			} else {

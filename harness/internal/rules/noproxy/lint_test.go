@@ -82,6 +82,11 @@ var faultyValues = []struct {
 	{"one,\u200btwo", badCharacter, "\u200btwo", "one,two"},
 	{"NO_PROXY=one,two", badCharacter, "NO_PROXY=one", "one,two"},
 	{"one..test", badName, "", "one.test"},
+	{"one,/24", badCIDR, "/24", "one"},
+	{"one,/v2", hasPath, "/v2", "one"},
+	{"one,http://two", hasScheme, "http://two", "one,two"},
+	{"10.0.0.0,10.0.0.0/33", badCIDR, "10.0.0.0/33", "10.0.0.0"},
+	{"one;<local>", badSeparator, ";", "one"},
 	{":8080", badName, "", ""},
 
 	{"one,,two", emptyEntry, ",,", "one,two"},
@@ -98,6 +103,14 @@ var faultyValues = []struct {
 	{"one,node-*", wildcard, "node-*", "one"},
 	{"10.1.", partialAddress, "", "10.1.0.0/16"},
 	{"10.0.0.1-9", partialAddress, "", "10.0.0.1,10.0.0.2/31,10.0.0.4/30,10.0.0.8/31"},
+	{"one,169.254/16", partialAddress, "169.254/16", "one,169.254.0.0/16"},
+	{"172.16/12", partialAddress, "", "172.16.0.0/12"},
+	{"one:*", wildcard, "", "one"},
+	{"one,/var/run/docker.sock", ignoredEntry, "/var/run/docker.sock", "one"},
+	{"unix:///run/crio/crio.sock,one", ignoredEntry, "unix:///run/crio/crio.sock", "one"},
+	{"one,<local>", ignoredEntry, "<local>", "one"},
+	{"http://one:8080/,one", ignoredEntry, "http://one:8080/", "one"},
+	{"10.0.0.0/8,10.0.0.0/255.0.0.0", ignoredEntry, "10.0.0.0/255.0.0.0", "10.0.0.0/8"},
 	{"bücher.test", unicodeName, "", "xn--bcher-kva.test"},
 }
 

@@ -11,23 +11,25 @@ import (
 	"strings"
 )
 
-// Listening lists the TCP ports that accept connections on loopback. The list is nil only with an error.
-func Listening() ([]int, error) {
-	ports := []int{}
+// Listening lists the TCP ports that accept connections on loopback, and those that do on any address.
+// The first list is nil only with an error.
+func Listening() (onLoopback, anywhere []int, err error) {
+	onLoopback = []int{}
 	for _, name := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
 		table, err := os.ReadFile(name)
 		if withoutIPv6 := errors.Is(err, fs.ErrNotExist) && name == "/proc/net/tcp6"; err != nil && !withoutIPv6 {
-			return nil, err
+			return nil, nil, err
 		}
-		ports = append(ports, loopbackListeners(string(table))...)
+		local, all := listeners(string(table))
+		onLoopback, anywhere = append(onLoopback, local...), append(anywhere, all...)
 	}
-	slices.Sort(ports)
-	return slices.Compact(ports), nil
+	slices.Sort(onLoopback)
+	slices.Sort(anywhere)
+	return slices.Compact(onLoopback), slices.Compact(anywhere), nil
 }
 
-func loopbackListeners(table string) []int {
+func listeners(table string) (onLoopback, anywhere []int) {
 	const listen = "0A"
-	var ports []int
 	for line := range strings.Lines(table) {
 		fields := strings.Fields(line)
 		if len(fields) < 4 || fields[3] != listen {
@@ -41,9 +43,12 @@ func loopbackListeners(table string) []int {
 		}
 		address, _ := netip.AddrFromSlice(raw)
 		port, err := strconv.ParseUint(hexPort, 16, 16)
-		if err == nil && (address.IsLoopback() || address.Unmap().IsUnspecified()) {
-			ports = append(ports, int(port))
+		if err != nil {
+			continue
+		}
+		if anywhere = append(anywhere, int(port)); address.IsLoopback() || address.Unmap().IsUnspecified() {
+			onLoopback = append(onLoopback, int(port))
 		}
 	}
-	return ports
+	return onLoopback, anywhere
 }

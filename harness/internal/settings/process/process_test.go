@@ -87,7 +87,7 @@ const tcpTable = `  sl  local_address rem_address   st
 `
 
 func TestLoopbackListeners(t *testing.T) {
-	if got := loopbackListeners(tcpTable); !slices.Equal(got, []int{3128, 22, 8080}) {
+	if got, all := listeners(tcpTable); !slices.Equal(got, []int{3128, 22, 8080}) || len(all) <= len(got) {
 		t.Errorf("got %v", got)
 	}
 }
@@ -100,7 +100,7 @@ func FuzzProc(f *testing.F) {
 		if unit, pod := placeOf(text); unit != "" && pod != "" {
 			t.Errorf("both %q and %q", unit, pod)
 		}
-		loopbackListeners(text)
+		listeners(text)
 		splitEnviron(text)
 		ScriptOf("python3", strings.Split(text, "\x00"))
 	})
