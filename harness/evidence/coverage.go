@@ -11,6 +11,8 @@ type Site struct {
 	// Why says why the site was not reached, and Advice how to reach it. Both are empty for a site that was reached.
 	Why    string `json:"why,omitempty"`
 	Advice string `json:"advice,omitempty"`
+	// Closeness is higher the closer a run came to the site. When runs are merged, the closest one's reason is kept.
+	Closeness int `json:"-"`
 }
 
 // Coverage says how many of a project's proxy sites were reached.
@@ -43,11 +45,12 @@ type Analysis struct {
 // FoundSite is a site, with the facts that can explain why it was not reached.
 type FoundSite struct {
 	Site
+	Column int `json:"column,omitempty"`
 	// PlayLine is the line of the play that holds the site, if the site is in a playbook's own file.
 	PlayLine int `json:"play_line,omitempty"`
 	// Handler marks a handler, and Rescue a task in the rescue section of a block.
 	Handler bool `json:"handler,omitempty"`
 	Rescue  bool `json:"rescue,omitempty"`
 	// RenderedBy lists the tasks that name a template.
-	RenderedBy []Location `json:"rendered_by,omitempty"`
+	RenderedBy []Position `json:"rendered_by,omitempty"`
 }

@@ -2,6 +2,12 @@ package evidence
 
 import "time"
 
+// Position is a Location with a column, which tells apart tasks that are written on one line.
+type Position struct {
+	Location
+	Column int `json:"column,omitempty"`
+}
+
 // Playbook is what Ansible reported about a step's playbook as a whole.
 type Playbook struct {
 	// Project is as in Source. Analysed names the step whose Analysis describes the project.
@@ -22,8 +28,8 @@ type Playbook struct {
 
 // Play is one play of a playbook step.
 type Play struct {
-	Name string `json:"name,omitempty"`
-	Location
+	Name string `json:"name,omitempty" redact:"name"`
+	Position
 	// Pattern is the play's hosts keyword, and Hosts how many hosts it matched within the step's limit.
 	Pattern string `json:"pattern" redact:"name"`
 	Hosts   int    `json:"hosts"`
@@ -63,7 +69,7 @@ type Task struct {
 	Role string `json:"role,omitempty"`
 	// Action is the task's module, without ansible.builtin in front.
 	Action string `json:"action,omitempty"`
-	Location
+	Position
 	// Play is the play's name, and PlayNumber its position in Playbook.Plays, counted from 1.
 	Play       string `json:"play,omitempty"`
 	PlayNumber int    `json:"play_number,omitempty"`
@@ -76,12 +82,14 @@ type Task struct {
 	// Unasked marks a task that runs whatever tags the step gives: a handler, one tagged always, or one that Ansible adds.
 	Unasked bool `json:"unasked,omitempty"`
 	// Within lists the blocks, imports and includes around the task, innermost first.
-	Within []Location `json:"within,omitempty"`
+	Within []Position `json:"within,omitempty"`
 	// Read lists the project's files that the task read on the controller, such as its template.
 	Read []string `json:"read,omitempty"`
-	// Paths lists the files on the host that the task's module reported as its dest or path.
+	// Paths lists the files on the host that the task wrote: its module's dest or path, or where its command redirects to.
 	Paths []string `json:"paths,omitempty"`
-	// Environments lists the environment keywords that applied to the task, innermost first.
+	// Units lists the services that it started or restarted.
+	Units []string `json:"units,omitempty"`
+	// Environments lists the environment keywords that applied to the task and name a proxy, innermost first.
 	Environments []Assignment `json:"environments,omitempty"`
 	// Assignments lists the proxy settings that the task's arguments and templates spell out.
 	Assignments []Assignment `json:"assignments,omitempty"`
@@ -92,8 +100,12 @@ type Assignment struct {
 	Source
 	// Settings names the settings, as the project spells them.
 	Settings []string `json:"settings,omitempty"`
+	// Paths, if set, lists the only ones of the task's Paths that this line's template was written to.
+	Paths []string `json:"paths,omitempty"`
 	// Origins lists the variables that the value came through on this host, nearest first.
 	Origins []Origin `json:"origins,omitempty"`
+	// Inherited marks an environment that is not the task's own, but that of a block, role or play around it.
+	Inherited bool `json:"inherited,omitempty"`
 	// PassesOn marks a line that hands on the value of its first origin unchanged.
 	PassesOn bool `json:"passes_on,omitempty"`
 }

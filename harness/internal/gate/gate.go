@@ -101,7 +101,7 @@ func (g *Gate) Run(ctx context.Context, steps ...scenario.Step) (Result, error) 
 		if err != nil {
 			return g.conclude(ctx, err), nil
 		}
-		if !result.Outcome.Successful() {
+		if !rules.Conclude(result).Outcome.Successful() {
 			return g.conclude(ctx, nil), nil
 		}
 	}

@@ -33,8 +33,8 @@ type action struct {
 	members []*member
 	link    *wire.Link
 	feed    *feed
-	// projects holds the local folders that have been copied to the controller. All steps of a lab share it.
-	projects map[string]bool
+	// projects is the lab's, which all its steps share.
+	projects projects
 	redactor *redact.Redactor
 	output   io.Writer
 }
@@ -48,10 +48,12 @@ func (a action) nodes(name string) []*member {
 type ending struct {
 	outcome  evidence.Outcome
 	failures []evidence.Failure
+	// playbook is set if the command was a playbook that began.
+	playbook *evidence.Playbook
 }
 
 func failed(node, reason, output string) ending {
-	return ending{evidence.Failed, []evidence.Failure{{Node: node, Reason: reason, Output: output}}}
+	return ending{outcome: evidence.Failed, failures: []evidence.Failure{{Node: node, Reason: reason, Output: output}}}
 }
 
 func (a action) timeout() time.Duration { return cmp.Or(a.step.Timeout, defaultTimeout) }

@@ -77,8 +77,7 @@ type Lab struct {
 
 	// activeProxy is the proxy that the steps so far have chosen.
 	activeProxy scenario.ProxyChoice
-	// projects holds the local folders that have been copied to the controller.
-	projects map[string]bool
+	projects    projects
 	// background is the work that Close has to wait for.
 	background sync.WaitGroup
 	closed     bool
@@ -123,7 +122,7 @@ func newLab(id string, sc *scenario.Scenario, options Options) (*Lab, error) {
 	if options.Progress == nil {
 		options.Progress = func(Progress) {}
 	}
-	l := &Lab{scenario: &own, options: options, activeProxy: scenario.FirstProxy, projects: map[string]bool{}}
+	l := &Lab{scenario: &own, options: options, activeProxy: scenario.FirstProxy, projects: projects{}}
 	l.containers.lab, l.containers.scenario, l.containers.keep = id, l.scenario, options.Keep
 	l.members = membersOf(l.scenario)
 	if l.mirror, err = openMirror(l.scenario, options.Record); err != nil {

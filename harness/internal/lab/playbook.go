@@ -1,57 +1,93 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/project"
 	"github.com/proxygate/proxygate/harness/internal/project/ansible"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/internal/wire/tarball"
 )
 
-// playbook runs the step's playbook on the controller.
+// projects has an entry for each local folder that has been copied to the controller:
+// the step during which it was analysed, or "" if none has got that far.
+type projects map[string]string
+
+// playbook runs the step's playbook on the controller, and saves what Ansible reports about it.
 func (a action) playbook(ctx context.Context, watched []*member) (ending, error) {
-	project, err := ansible.ProjectOf(a.scenario.Dir, a.step)
+	job, err := a.job(ctx)
 	if err != nil {
 		return ending{}, err
 	}
-	var hosts []ansible.Host
-	for _, m := range a.nodes("") {
-		hosts = append(hosts, ansible.Host{Node: m.node, Address: m.Prefixes[0].Addr().String(), Lab: m.variables(a.scenario)})
+	run, err := job.Prepare()
+	if err == nil {
+		err = send(ctx, a.link, wire.Controller, run.Files...)
 	}
-	run, err := ansible.Prepare(a.scenario, a.step, project, hosts, labVariables(a.scenario))
 	if err != nil {
-		return ending{}, err
-	}
-	if err := errors.Join(a.sendProject(ctx, project), send(ctx, a.link, wire.Controller, run.Files...)); err != nil {
 		return ending{}, err
 	}
 	e, err := a.execute(ctx, wire.Controller, run.Command, "", watched)
 	if err == nil {
 		err = a.feed.flush(ctx)
 	}
-	if err != nil {
+	reported := a.feed.playbookOutcome()
+	if err = cmp.Or(err, reported.Err, a.saveReported(job.Project, reported)); err != nil {
 		return ending{}, err
 	}
-	return a.explain(e, a.feed.playbookOutcome())
+	if reported.Loaded {
+		e.playbook = &reported.Playbook
+		e.playbook.Project, e.playbook.Analysed = project.InWorkTree(job.Project.Local), a.projects[job.Project.Local]
+		e.playbook.Tags, e.playbook.Filtered = a.step.Tags, len(a.step.Tags)+len(a.step.SkipTags) > 0
+		e.playbook.Until = a.step.Until.Task
+	}
+	return nameTasks(e, reported)
+}
+
+// job describes the step to Ansible, and makes sure that the controller has its project.
+func (a action) job(ctx context.Context) (ansible.Job, error) {
+	folder, err := ansible.ProjectOf(a.scenario.Dir, a.step)
+	if err != nil {
+		return ansible.Job{}, err
+	}
+	job := ansible.Job{Scenario: a.scenario, Step: a.step, Project: folder, Lab: labVariables(a.scenario), Analyse: a.projects[folder.Local] == ""}
+	for _, m := range a.nodes("") {
+		job.Hosts = append(job.Hosts, ansible.Host{Node: m.node, Address: m.Prefixes[0].Addr().String(), Lab: m.variables(a.scenario)})
+	}
+	return job, a.sendProject(ctx, folder)
 }
 
 // sendProject gives the controller a fresh copy of a project, the first time that this process needs it.
-func (a action) sendProject(ctx context.Context, project ansible.Project) error {
-	if a.projects[project.Local] {
+func (a action) sendProject(ctx context.Context, folder ansible.Project) error {
+	if _, sent := a.projects[folder.Local]; sent {
 		return nil
 	}
 	// In a kept lab, a file that the user has deleted since must go.
-	if _, err := a.link.Run(ctx, wire.Controller, wire.Command{Args: []string{"rm", "-rf", project.Remote()}}, a.output); err != nil {
+	if _, err := a.link.Run(ctx, wire.Controller, wire.Command{Args: []string{"rm", "-rf", folder.Remote()}}, a.output); err != nil {
 		return err
 	}
-	a.projects[project.Local] = true
-	return send(ctx, a.link, wire.Controller, tarball.Entry{From: project.Local, To: project.Remote(), Skip: a.isClutter})
+	a.projects[folder.Local] = ""
+	return send(ctx, a.link, wire.Controller, tarball.Entry{From: folder.Local, To: folder.Remote(), Skip: a.isClutter})
+}
+
+func (a action) saveReported(folder ansible.Project, reported ansible.Outcome) error {
+	writer := a.feed.record.writer
+	for _, task := range reported.Tasks {
+		task.Step = a.step.Name
+		if err := rundir.Tasks.Add(writer, task); err != nil {
+			return err
+		}
+	}
+	if reported.Analysis == nil {
+		return nil
+	}
+	reported.Analysis.Step, a.projects[folder.Local] = a.step.Name, a.step.Name
+	return rundir.Analyses.Add(writer, *reported.Analysis)
 }
 
 // isClutter picks what is often found in a project, is large, and is of no use to a playbook.
@@ -65,23 +101,19 @@ func (a action) isClutter(path string) bool {
 		mirror != "" && path == ansible.Resolve(a.scenario.Dir, mirror)
 }
 
-// explain sets the command's ending against what Ansible said of its tasks.
-func (a action) explain(e ending, playbook ansible.Outcome) (ending, error) {
-	switch until := a.step.Until.Task; {
-	case e.outcome == evidence.TimedOut && playbook.Last.State == wire.TaskStarted:
-		e.failures[0].Node, e.failures[0].Task, e.failures[0].Role = playbook.Last.Host, playbook.Last.Task, playbook.Last.Role
-	case e.outcome == evidence.Failed && len(playbook.Failures) > 0:
-		e.failures = playbook.Failures
+// nameTasks adds to the ending of ansible-playbook the tasks that failed, hung or ended the step early.
+func nameTasks(e ending, reported ansible.Outcome) (ending, error) {
+	switch last, started := reported.Unfinished(); {
+	case e.outcome == evidence.TimedOut && started:
+		hung := &e.failures[0]
+		hung.Node, hung.Task, hung.Role, hung.TaskID = last.Host, last.Name, last.Role, last.ID
+	case e.outcome == evidence.Failed && len(reported.Failures) > 0:
+		e.failures = reported.Failures
 	case !e.outcome.Successful():
-	case !playbook.Loaded:
+	case !reported.Loaded:
 		return ending{}, errors.New("the controller's Ansible did not load proxygate's callback plugin, so tasks cannot be named")
-	case playbook.Reached, e.outcome == evidence.Stopped:
+	case reported.Reached:
 		e.outcome = evidence.Stopped
-	case !playbook.Ran:
-		// Ansible calls this a success, and nothing would have been tested.
-		return failed(wire.Controller, "the playbook ran no task that the step asked for: check its hosts against the nodes' groups, and the step's tags and limit", ""), nil
-	case until != "":
-		return failed(wire.Controller, fmt.Sprintf("the playbook ended without running a task named %q", until), ""), nil
 	}
 	return e, nil
 }

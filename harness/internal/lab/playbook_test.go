@@ -8,23 +8,22 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/project/ansible"
 	"github.com/proxygate/proxygate/harness/internal/text/redact"
 	"github.com/proxygate/proxygate/harness/internal/wire"
-	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 const password = "s3cret-of-the-proxy"
 
-// explained gives the ending of a playbook step whose command ended as e, after this news.
-func explained(t *testing.T, e ending, news ...wire.TaskEvent) ending {
+// explained gives the ending of a playbook step whose command ended as e, after these events.
+func explained(t *testing.T, e ending, events ...wire.TaskEvent) ending {
 	t.Helper()
 	f := newFeed(nil, newRecord(nil, redact.New("ci", password)), func(Progress) {})
 	page := wire.Page{Events: []wire.Event{{Task: &wire.TaskEvent{State: wire.Loaded}}}}
-	for i := range news {
-		page.Events = append(page.Events, wire.Event{Task: &news[i]})
+	for i := range events {
+		page.Events = append(page.Events, wire.Event{Task: &events[i]})
 	}
 	if _, err := f.addPage(0, page); err != nil {
 		t.Fatal(err)
 	}
-	e, err := action{step: scenario.Step{Playbook: "site.yml"}}.explain(e, f.playbookOutcome())
+	e, err := nameTasks(e, f.playbookOutcome())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,28 +44,24 @@ func TestAFailedTaskLeavesNoPartOfThePassword(t *testing.T) {
 
 func TestAPlaybookWithoutTheCallbackHasNoOutcome(t *testing.T) {
 	for _, outcome := range []evidence.Outcome{evidence.Succeeded, evidence.Stopped} {
-		if e, err := (action{}).explain(ending{outcome: outcome}, ansible.Outcome{}); err == nil {
+		if e, err := nameTasks(ending{outcome: outcome}, ansible.Outcome{}); err == nil {
 			t.Errorf("%s became %+v", outcome, e)
 		}
 	}
 }
 
-func TestGatheringFactsAloneIsNoDeploy(t *testing.T) {
-	facts := wire.TaskEvent{State: wire.TaskStarted, Host: "n1", Task: "Gathering Facts"}
-	succeeded, late := ending{outcome: evidence.Succeeded}, action{}.timedOut(wire.Controller, "")
-	for name, c := range map[string]struct {
-		command ending
-		news    []wire.TaskEvent
-		want    evidence.Outcome
-		task    string
-	}{
-		"tags that match nothing": {succeeded, []wire.TaskEvent{facts}, evidence.Failed, ""},
-		"a task follows":          {succeeded, []wire.TaskEvent{facts, {State: wire.TaskStarted, Task: "Fetch"}, facts}, evidence.Succeeded, ""},
-		"it is the awaited task":  {succeeded, []wire.TaskEvent{facts, {State: wire.Reached}}, evidence.Stopped, ""},
-		"it hangs":                {late, []wire.TaskEvent{facts}, evidence.TimedOut, facts.Task},
-	} {
-		if e := explained(t, c.command, c.news...); e.outcome != c.want || len(e.failures) > 0 && e.failures[0].Task != c.task {
-			t.Errorf("%s: got %+v, want %s in task %q", name, e, c.want, c.task)
-		}
+func TestATimeoutNamesTheTaskThatHung(t *testing.T) {
+	e := explained(t, action{}.timedOut(wire.Controller, ""),
+		wire.TaskEvent{State: wire.TaskStarted, ID: 1, Host: "n1", Task: "Fetch"},
+		wire.TaskEvent{State: wire.TaskStarted, ID: 2, Host: "n2", Task: "Fetch"},
+		wire.TaskEvent{State: wire.TaskDone, ID: 2, Host: "n2", Details: []byte(`{"outcome": "ok"}`)})
+	if f := e.failures[0]; e.outcome != evidence.TimedOut || f.Node != "n1" || f.Task != "Fetch" || f.TaskID != 1 {
+		t.Errorf("got %+v", e)
+	}
+}
+
+func TestTheLabDoesNotJudgeAPlaybookThatRanNoTask(t *testing.T) {
+	if e := explained(t, ending{outcome: evidence.Succeeded}); e.outcome != evidence.Succeeded {
+		t.Errorf("got %+v", e)
 	}
 }

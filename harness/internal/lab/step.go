@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/project"
 	"github.com/proxygate/proxygate/harness/internal/settings"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -40,6 +41,7 @@ func (l *Lab) Run(ctx context.Context, step scenario.Step) (evidence.Step, error
 	}
 	l.activeProxy = cmp.Or(step.Proxy, l.activeProxy)
 	result := evidence.Step{Name: step.Name, Started: time.Now(), Proxy: l.activeProxy, Expect: step.Expect, Outcome: evidence.Interrupted}
+	result.Source = project.StepSource(l.options.File, step.Name)
 	l.record.beginStep(result)
 	l.options.Progress(Progress{Step: step.Name})
 
@@ -48,7 +50,7 @@ func (l *Lab) Run(ctx context.Context, step scenario.Step) (evidence.Step, error
 	stop()
 	// After any trouble the step stays Interrupted: whatever it did may have been the lab's fault.
 	if err = cmp.Or(err, l.record.err()); err == nil {
-		result.Outcome, result.Failures = e.outcome, e.failures
+		result.Outcome, result.Failures, result.Playbook = e.outcome, e.failures, e.playbook
 	}
 	result.Seconds = time.Since(result.Started).Round(time.Millisecond).Seconds()
 	l.record.updateStep(result)

@@ -54,6 +54,7 @@ func newTimeline(sc *scenario.Scenario, run evidence.Run) *timeline {
 	t.outside = &step{Step: evidence.Step{Proxy: scenario.FirstProxy}, index: -1, nodes: started(nil), known: started(nil)}
 	named := false
 	for i, s := range run.Steps {
+		s = Conclude(s)
 		s.Proxy = cmp.Or(s.Proxy, scenario.FirstProxy)
 		named = named || s.Proxy != scenario.FirstProxy ||
 			slices.ContainsFunc(sc.Steps, func(planned scenario.Step) bool { return planned.Name == s.Name && planned.Proxy != "" })

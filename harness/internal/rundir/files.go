@@ -21,6 +21,8 @@ var (
 	Flows     = addLines[evidence.Flow]("flows.jsonl", func(run *evidence.Run) *int { return &run.Flows })
 	Snapshots = addLines[evidence.Snapshot]("settings.jsonl", func(run *evidence.Run) *int { return &run.Snapshots })
 	Lookups   = addLines[evidence.Lookup]("lookups.jsonl", nil)
+	Tasks     = addLines[evidence.Task]("tasks.jsonl", func(run *evidence.Run) *int { return &run.Tasks })
+	Analyses  = addLines[evidence.Analysis]("sites.jsonl", func(run *evidence.Run) *int { return &run.Analyses })
 
 	ReportFile = add("report.json", report, matches(`^\{\s*"version": \d+,\s*"scenario": ".*",\s*"verdict": "`))
 	JUnitFile  = add("junit.xml", report, matches(`<testcase name="the evidence is complete"`))

@@ -130,7 +130,7 @@ const (
 )
 
 // TaskVariable is the environment variable that holds TaskEvent.ID in a task's module and in all that the module starts.
-const TaskVariable = "PROXYGATE_TASK"
+const TaskVariable = "LAB_TASK"
 
 // TaskEvent is one line from the Ansible callback.
 type TaskEvent struct {

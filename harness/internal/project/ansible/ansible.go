@@ -1,11 +1,12 @@
 // Package ansible turns a playbook step into files and a command for the
-// controller, and reads the outcome from the news of its callback plugin.
+// controller, and turns what its callback plugin reports into evidence.
 package ansible
 
 import (
-	_ "embed"
+	"embed"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"path/filepath"
@@ -22,11 +23,36 @@ const (
 	home          = "/root/proxygate"
 	inventoryDir  = home + "/inventory"
 	inventoryFile = inventoryDir + "/hosts.yml"
+	groupVarsDir  = inventoryDir + "/group_vars"
 	varsFile      = home + "/vars.json"
+	libraryDir    = home + "/python"
+	// emptyPlaybook makes Ansible load the callback plugin and run nothing.
+	emptyPlaybook = home + "/analysis/empty.yml"
 )
 
 //go:embed callback.py
 var callback []byte
+
+// library is the Python package that the callback plugin imports.
+//
+//go:embed proxygate_ansible/*.py
+var library embed.FS
+
+// callbackSettings is what the callback plugin is told, as JSON in the variable LAB_CALLBACK.
+type callbackSettings struct {
+	Log     string `json:"log"`
+	Library string `json:"library"`
+	Step    string `json:"step"`
+	Until   string `json:"until"`
+	// Variable is the environment variable that tells a task's processes which task they belong to.
+	Variable string `json:"variable"`
+	// Folders maps the controller's copies of the user's folders to their names relative to the project.
+	Folders map[string]string `json:"folders"`
+	// Analyse asks for the project's proxy sites, for which the rest is needed.
+	Analyse       bool     `json:"analyse"`
+	Playbook      string   `json:"playbook"`
+	VariableFiles []string `json:"variable_files"`
+}
 
 // Host is a running node, with the lab's variables for it.
 type Host struct {
@@ -69,60 +95,112 @@ func Resolve(dir, name string) string {
 // Remote is where the project is on the controller.
 func (p Project) Remote() string { return path.Join(home, "projects", filepath.ToSlash(p.Local)) }
 
-// Run is one playbook step, ready for the controller.
+// Job is a playbook step in a lab.
+type Job struct {
+	Scenario *scenario.Scenario
+	Step     scenario.Step
+	Project  Project
+	// Hosts are the nodes that are running now, and Lab the lab's variables for all of them.
+	Hosts []Host
+	Lab   map[string]string
+	// Analyse makes the callback plugin report the project's proxy sites before the first play.
+	Analyse bool
+}
+
+// Run is a job, ready for the controller.
 type Run struct {
 	// Files go to the controller after the project.
 	Files   []tarball.Entry
 	Command wire.Command
 }
 
-// Prepare writes the inventory for the hosts that are running now, and the command line.
-func Prepare(sc *scenario.Scenario, step scenario.Step, project Project, hosts []Host, lab map[string]string) (Run, error) {
-	inventory, err := inventoryOf(sc, hosts, lab)
+// Prepare writes the inventory and the command line that run the step's playbook.
+func (j Job) Prepare() (Run, error) {
+	run, err := j.prepare(path.Join(j.Project.Remote(), path.Dir(j.Project.Playbook)))
+	for _, option := range [][2]string{
+		{"--tags=", strings.Join(j.Step.Tags, ",")}, {"--skip-tags=", strings.Join(j.Step.SkipTags, ",")}, {"--limit=", j.Step.Limit},
+	} {
+		if option[1] != "" {
+			run.Command.Args = append(run.Command.Args, option[0]+option[1])
+		}
+	}
+	run.Command.Args = append(run.Command.Args, "./"+j.Project.Playbook)
+	return run, err
+}
+
+// PrepareAnalysis is Prepare for a command that reports the project's proxy sites and runs none of its plays.
+func (j Job) PrepareAnalysis() (Run, error) {
+	j.Analyse = true
+	run, err := j.prepare(path.Dir(emptyPlaybook))
+	run.Files = append(run.Files, tarball.Entry{To: emptyPlaybook, Data: []byte("- {hosts: localhost, gather_facts: false}\n")})
+	run.Command.Args = append(run.Command.Args, emptyPlaybook)
+	return run, err
+}
+
+// prepare gives all but the playbook and its options. playbookDir is the playbook's folder on the controller.
+func (j Job) prepare(playbookDir string) (Run, error) {
+	sc := j.Scenario
+	inventory, err := inventoryOf(sc, j.Hosts, j.Lab)
 	if err != nil {
 		return Run{}, err
 	}
 	vars := scenario.Vars{}
-	maps.Copy(vars, step.Vars)
+	maps.Copy(vars, j.Step.Vars)
 	extra, err := json.Marshal(vars)
 	if err != nil {
-		return Run{}, fmt.Errorf("the vars of step %s: %w", step.Name, err)
+		return Run{}, fmt.Errorf("the vars of step %s: %w", j.Step.Name, err)
 	}
-	run := Run{Files: []tarball.Entry{
-		{To: inventoryFile, Data: inventory},
-		{To: varsFile, Data: extra},
-		// Beside the playbook it is loaded whatever the project's ansible.cfg says.
-		{To: path.Join(project.Remote(), path.Dir(project.Playbook), "callback_plugins", "proxygate_tasks.py"), Data: callback},
-	}}
+	files, err := libraryFiles()
+	if err != nil {
+		return Run{}, err
+	}
+	files = append(files,
+		tarball.Entry{To: inventoryFile, Data: inventory},
+		tarball.Entry{To: varsFile, Data: extra},
+		// Ansible loads a plugin that lies beside the playbook whatever the project's ansible.cfg says.
+		tarball.Entry{To: path.Join(playbookDir, "callback_plugins", "proxygate_tasks.py"), Data: callback},
+	)
 	for _, file := range sc.Ansible.Copy {
-		run.Files = append(run.Files, tarball.Entry{To: file.To, From: Resolve(sc.Dir, file.From)})
+		files = append(files, tarball.Entry{To: file.To, From: Resolve(sc.Dir, file.From)})
+	}
+	settings := callbackSettings{
+		Log: wire.TaskLog, Library: libraryDir, Step: j.Step.Name, Until: j.Step.Until.Task, Variable: wire.TaskVariable,
+		Folders: map[string]string{j.Project.Remote(): "."},
+		Analyse: j.Analyse, Playbook: path.Join(j.Project.Remote(), j.Project.Playbook), VariableFiles: []string{inventoryFile, varsFile},
 	}
 	if sc.Ansible.GroupVars != "" {
-		run.Files = append(run.Files, tarball.Entry{To: inventoryDir + "/group_vars", From: Resolve(sc.Dir, sc.Ansible.GroupVars)})
-	}
-
-	args := []string{"ansible-playbook", "--inventory=" + inventoryFile, "--extra-vars=@" + varsFile}
-	for _, option := range [][2]string{
-		{"--tags=", strings.Join(step.Tags, ",")}, {"--skip-tags=", strings.Join(step.SkipTags, ",")}, {"--limit=", step.Limit},
-	} {
-		if option[1] != "" {
-			args = append(args, option[0]+option[1])
+		local := Resolve(sc.Dir, sc.Ansible.GroupVars)
+		files = append(files, tarball.Entry{To: groupVarsDir, From: local})
+		if name, err := filepath.Rel(j.Project.Local, local); err == nil {
+			settings.Folders[groupVarsDir] = filepath.ToSlash(name)
 		}
 	}
+	encoded, err := json.Marshal(settings)
+	if err != nil {
+		return Run{}, err
+	}
+
 	env := map[string]string{
 		"ANSIBLE_NOCOLOR": "true", "ANSIBLE_PIPELINING": "true", "ANSIBLE_PYTHON_INTERPRETER": "/usr/bin/python3",
 		"ANSIBLE_INVENTORY_UNPARSED_FAILED": "true", "PYTHONUNBUFFERED": "1",
 	}
-	if sc.Ansible.Image == "" && sc.Ansible.Requirements == "" {
-		// The lab chose this Ansible, so it must not reject a playbook that older ones accept.
-		// From core 2.19, a condition that is not a boolean is an error.
-		env["ANSIBLE_ALLOW_BROKEN_CONDITIONALS"] = "true"
-	}
 	maps.Copy(env, sc.Ansible.Env)
-	env["PROXYGATE_TASK_LOG"], env["PROXYGATE_UNTIL"] = wire.TaskLog, step.Until.Task
-	run.Command = wire.Command{Args: append(args, "./"+project.Playbook), Dir: project.Remote()}
+	env["LAB_CALLBACK"] = string(encoded)
+	command := wire.Command{Args: []string{"ansible-playbook", "--inventory=" + inventoryFile, "--extra-vars=@" + varsFile}, Dir: j.Project.Remote()}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		run.Command.Env = append(run.Command.Env, name+"="+env[name])
+		command.Env = append(command.Env, name+"="+env[name])
 	}
-	return run, nil
+	return Run{Files: files, Command: command}, nil
+}
+
+func libraryFiles() (files []tarball.Entry, err error) {
+	err = fs.WalkDir(library, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := library.ReadFile(name)
+		files = append(files, tarball.Entry{To: path.Join(libraryDir, name), Data: data})
+		return err
+	})
+	return files, err
 }

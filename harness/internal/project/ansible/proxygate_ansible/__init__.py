@@ -1,0 +1,1 @@
+"""What proxygate's callback plugin knows about an Ansible project. It runs on the controller, in Ansible's own Python."""
