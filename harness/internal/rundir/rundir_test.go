@@ -127,6 +127,7 @@ func TestThePasswordIsInNoFile(t *testing.T) {
 	snapshot := evidence.Snapshot{Holders: []evidence.Holder{{Settings: []evidence.Setting{{Value: proxy, Place: evidence.Place{Text: all}}}}}}
 	must(t, log.Close(), w.Journal("n1", "a.service", all), w.Lookup(evidence.Lookup{Name: all}), w.Snapshot(snapshot),
 		w.Flow(evidence.Flow{URL: all, Target: all, Detail: all, Method: all, Actor: evidence.Actor{Task: all}}),
+		Tasks.Add(w, evidence.Task{Name: all, Play: all}), Analyses.Add(w, evidence.Analysis{Error: all}),
 		w.Save(evidence.Run{Command: all, Steps: []evidence.Step{{Failures: []evidence.Failure{{Output: all}}}}}))
 
 	must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
