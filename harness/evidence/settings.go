@@ -152,6 +152,8 @@ type Setting struct {
 	Unescaped string `json:"unescaped,omitempty"`
 	// OtherPassword marks a variable of a service's main process whose URL has another password than the service's files give.
 	OtherPassword bool `json:"other_password,omitempty"`
+	// WrongPassword marks a URL whose password is not that of the lab's proxy, which the redacted Value cannot show.
+	WrongPassword bool `json:"wrong_password,omitempty"`
 	// Prefix is the part of Name before the usual variable, such as CONTAINERD_ in CONTAINERD_NO_PROXY.
 	// The holder's program passes such a variable on to another program, without the prefix.
 	Prefix string `json:"prefix,omitempty"`

@@ -249,6 +249,9 @@ func diffEntries(h *holders.Holder) []diffEntry {
 // diffLine is a setting as a diff shows it.
 func diffLine(h *holders.Holder, set *evidence.Setting) string {
 	text := set.Name + "=" + set.Value
+	if set.WrongPassword {
+		text += " (not the proxy's password)"
+	}
 	if set.Scope != "" && !strings.Contains(set.Name, set.Scope) {
 		text += " (for " + set.Scope + ")"
 	}

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"net/netip"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -16,7 +17,8 @@ import (
 const omitted = "..."
 
 // keepOnlySettings reduces each setting of a snapshot to its name, its value without a password, and its position.
-func keepOnlySettings(snapshot *evidence.Snapshot) {
+// password is the proxy's, if that is known.
+func keepOnlySettings(snapshot *evidence.Snapshot, password string) {
 	lists := [][]evidence.Setting{snapshot.Mentions}
 	for _, idle := range snapshot.Idle {
 		lists = append(lists, idle.Settings)
@@ -34,12 +36,19 @@ func keepOnlySettings(snapshot *evidence.Snapshot) {
 	}
 	for _, list := range lists {
 		for i := range list {
+			list[i].WrongPassword = hasOtherPassword(list[i], password)
 			list[i] = withoutSecrets(list[i], cut[list[i].Value])
 		}
 	}
 	for i, unread := range snapshot.Unread {
 		snapshot.Unread[i].Cause = urls.String(unread.Cause)
 	}
+}
+
+func hasOtherPassword(s evidence.Setting, password string) bool {
+	written := passwordOf(s.Value)
+	decoded, _ := url.PathUnescape(written)
+	return password != "" && written != "" && s.Meaning != evidence.NoProxy && written != password && decoded != password
 }
 
 // urls knows no secret of its own, and masks whatever stands where a credential belongs.

@@ -30,6 +30,15 @@ func TestWhatIsKeptOfALine(t *testing.T) {
 	}
 }
 
+func TestAWrongPasswordIsMarked(t *testing.T) {
+	for userinfo, wrong := range map[string]bool{"u:p%40ss@": false, "u:p@ss@": false, "": false, "u:p%2540ss@": true, "u:old@": true} {
+		root := files{"etc/environment": "http_proxy=http://" + userinfo + "gw:3128"}.write(t)
+		if got := read(t, Options{Root: root, User: "u", Password: "p@ss"}).Holders[0].Settings[0]; got.WrongPassword != wrong {
+			t.Errorf("%s: got %+v", userinfo, got)
+		}
+	}
+}
+
 // neighbours are files in which SECRET shares a line with a setting, or PASSWORD is a proxy's password.
 var neighbours = files{
 	etcUnits + "a.service":         sets(`"HTTP_PROXY=http://gw:3128" "DB=SECRET"`),

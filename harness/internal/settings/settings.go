@@ -83,7 +83,7 @@ func Read(ctx context.Context, options Options) (evidence.Snapshot, error) {
 	r.snapshot.Listening, r.inventory.Ports, r.inventory.Hosts = ports, allPorts, r.hostEntries()
 	r.markUnread(evidence.UnreadPorts, "/proc/net/tcp", portsErr)
 	r.finishInventory()
-	keepOnlySettings(&r.snapshot)
+	keepOnlySettings(&r.snapshot, r.Password)
 	return r.snapshot, nil
 }
 
