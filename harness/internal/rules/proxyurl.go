@@ -47,6 +47,8 @@ func (j *judge) judgeURLs(s *holders.State) {
 			if fault == nil {
 				continue
 			}
+			// Inline text may be an example, or a branch that never runs. If it does run, the traffic shows the fault.
+			fault.minor = fault.minor || h.Kind == evidence.Inline
 			id := identifySetting(rulebook.ProxyURLInvalid, h, set)
 			if id.Cause, id.Minor = fault.cause, fault.minor; j.found.repeatsError(id, s) {
 				continue

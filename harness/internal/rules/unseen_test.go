@@ -26,7 +26,9 @@ func TestSettingsThatNoRunningProcessShows(t *testing.T) {
 			s.component("kubelet", scenario.Match{Unit: "kubelet"}, scenario.Forbidden)
 		}, want: []string{"proxy-leak deploy/n1 system.conf"}, says: "kubelet.service has HTTPS_PROXY"},
 		{name: "one command needs no no_proxy", change: func(s *story) { s.hold("", command) }},
-		{name: "but it leaks", change: func(s *story) {
+		{name: "its URL may be only an example", change: func(s *story) { s.hold("", inFile(evidence.Inline, "/opt/run", "HTTPS_PROXY=http://host:port")) },
+			want: []string{"proxy-url-invalid? deploy/n1 run"}},
+		{name: "a forbidden service's command leaks", change: func(s *story) {
 			s.hold("", command)
 			s.component("job", scenario.Match{Unit: "job"}, scenario.Forbidden)
 		}, want: []string{"proxy-leak deploy/n1 job.service"}},

@@ -229,3 +229,23 @@ func rejected(f *file, found, others []evidence.Setting, why string) []evidence.
 	}
 	return found
 }
+
+// holdSkippedFiles adds the proxies in the files of a folder that its reader has passed over because of their names.
+func (r *reader) holdSkippedFiles(dir string, holder evidence.Holder, others []evidence.Setting, why string) {
+	for _, entry := range r.list(dir) {
+		name := path.Join(dir, entry.Name())
+		forOtherShell := slices.Contains([]string{".csh", ".zsh", ".fish"}, path.Ext(name))
+		if _, read := r.files[name]; read || isBackup(name) || isProse(name) || forOtherShell || entry.Name()[0] == '.' {
+			continue
+		}
+		if f := r.peek(name, maxSearchedSize); f != nil {
+			holder.Settings = rejected(f, proxiesOnly(r.ignoredIn(f.text, nil)), others, why)
+			r.hold(holder)
+		}
+	}
+}
+
+// proxiesOnly drops the lists of exceptions. Where a program has no option for one, people often make one up, and that does no harm.
+func proxiesOnly(settings []evidence.Setting) []evidence.Setting {
+	return slices.DeleteFunc(settings, func(s evidence.Setting) bool { return s.Meaning == evidence.NoProxy })
+}

@@ -127,7 +127,11 @@ func TestRunTimeValues(t *testing.T) {
 		{"an unknown reader", files{"opt/a.yml": "HTTP_PROXY: ${GW}\n", "opt/b.env": "HTTP_PROXY=http://u:a$b@gw\nNO_PROXY=$HOSTS\n"}, []string{
 			"config: HTTP_PROXY=${GW} a.yml:1 at run time", "env-file: HTTP_PROXY=http://u:REDACTED@gw b.env:1", "env-file: NO_PROXY=$HOSTS b.env:2 at run time",
 		}},
-		{"systemd expands nothing", files{etcUnits + "a.service": sets("NO_PROXY=$HOSTS")}, []string{"unit-files a.service: NO_PROXY=$HOSTS a.service:2"}},
+		{"systemd expands a command", files{etcUnits + "a.service": sets("NO_PROXY=a\nExecStart=env NO_PROXY=${NO_PROXY},b HTTP_PROXY=${GW} ftp_proxy=${ftp_proxy} /opt/a")}, []string{
+			"unit-files a.service /opt/a: NO_PROXY=a a.service:2 overridden", "unit-files a.service /opt/a: NO_PROXY=a,b a.service:3",
+			"unit-files a.service /opt/a: HTTP_PROXY=${GW} a.service:3 at run time", "unit-files a.service /opt/a: ftp_proxy= a.service:3",
+		}},
+		{"systemd expands no variable", files{etcUnits + "a.service": sets("NO_PROXY=$HOSTS")}, []string{"unit-files a.service: NO_PROXY=$HOSTS a.service:2"}},
 	})
 }
 
@@ -165,6 +169,9 @@ func TestIgnoredByItsReader(t *testing.T) {
 		{"dnf: a variable's name", files{"etc/dnf/dnf.conf": "[main]\nhttps_proxy=http://p\n"}, short("config dnf: https_proxy=http://p dnf.conf:2 rejected")},
 		{"dockerd: the client's keys", files{"etc/docker/daemon.json": `{"proxies": {"default": {"httpProxy": "http://p"}}}`}, short("config docker.service dockerd: httpProxy=http://p daemon.json:1 rejected")},
 		{"dockerd: outside proxies", files{"etc/docker/daemon.json": `{"http-proxy": "http://p"}`}, short("config docker.service dockerd: http-proxy=http://p daemon.json:1 rejected")},
+		{"a profile without .sh", files{"etc/profile.d/proxy": "export " + pair, "etc/profile.d/proxy.csh": "setenv HTTP_PROXY http://p"}, short("env-file: HTTP_PROXY=http://p proxy:1 rejected")},
+		{"a profile without export", files{"etc/profile.d/p.sh": pair}, short("env-file: HTTP_PROXY=http://p p.sh:1 rejected")},
+		{"a profile that waits to be asked", files{"etc/profile.d/p.sh": "proxy_on() { export " + pair + "; }"}, nil},
 		{"pam_env: YAML", files{"etc/environment": "http_proxy: http://p\n"}, short("env-file: http_proxy=http://p environment:1 rejected")},
 	})
 

@@ -87,6 +87,29 @@ func (r *reader) readLogins(ctx context.Context, users []user) {
 			r.hold(evidence.Holder{Kind: evidence.Login, Name: u.name + ", interactive", Settings: own})
 		}
 	}
+	if !hasValue(proxiesOnly(slices.Clone(settings))) {
+		r.holdUselessProfiles()
+	}
+}
+
+// holdUselessProfiles adds the proxies in /etc/profile.d that no program gets, when a login has none: those
+// that are assigned and not exported, and those in files that /etc/profile does not read.
+func (r *reader) holdUselessProfiles() {
+	holder := evidence.Holder{Kind: evidence.EnvFile}
+	for _, name := range r.glob("/etc/profile.d/*.sh") {
+		f := r.unclaimed(name)
+		if f == nil || !mentionsVariable(f.text) {
+			continue
+		}
+		sh := r.newShell(nil)
+		sh.Run(f.name, f.text)
+		var env assignments
+		r.applyShell(&env, sh, func(name string) bool { prefix, _ := splitVariable(name); return prefix == "" && !sh.Exported(name) })
+		own := slices.DeleteFunc(proxiesOnly(onlyInForce(env.all)), func(s evidence.Setting) bool { return s.File != f.name })
+		holder.Settings = rejected(f, own, nil, "it is not exported, so no program that the shell starts gets it")
+		r.hold(holder)
+	}
+	r.holdSkippedFiles("/etc/profile.d", holder, nil, "/etc/profile reads a file in this folder only if its name ends in .sh")
 }
 
 // environ is what login(1) starts a shell with.

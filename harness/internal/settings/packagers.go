@@ -26,15 +26,8 @@ var (
 func (r *reader) readPackagers() {
 	const parts = "/etc/apt/apt.conf.d"
 	settings := r.holdApt(append(r.aptParts(parts), "/etc/apt/apt.conf")...)
-	for _, entry := range r.list(parts) {
-		name := path.Join(parts, entry.Name())
-		if _, read := r.files[name]; read || isBackup(name) || isProse(name) {
-			continue
-		}
-		if f := r.peek(name, maxSearchedSize); f != nil {
-			r.holdConfig("apt", "apt", rejected(f, r.ignoredIn(f.text, nil), settings, "apt reads a file in this folder only if its name has no dot or ends in .conf"))
-		}
-	}
+	apt := evidence.Holder{Kind: evidence.Config, Actor: evidence.Actor{Exe: "apt"}, Client: "apt"}
+	r.holdSkippedFiles(parts, apt, settings, "apt reads a file in this folder only if its name has no dot or ends in .conf")
 
 	// /etc/yum.conf is a link to dnf.conf where dnf has replaced yum.
 	exe, yum := "dnf", r.resolved("/etc/yum.conf") == "/etc/yum.conf" && r.open("/etc/yum.conf") != nil
@@ -108,9 +101,7 @@ func (r *reader) ignoredByApt(f *file, entries []syntax.Entry, err error, others
 	known := slices.DeleteFunc(slices.Clone(entries), func(entry syntax.Entry) bool {
 		return !aptProxy.MatchString(entry.Name) && schemeKey.MatchString(entry.Name)
 	})
-	// apt has no option for a list of exceptions, so one that somebody made up is not a proxy that failed to arrive.
-	ignored := slices.DeleteFunc(r.ignoredIn(f.text, known), func(s evidence.Setting) bool { return s.Meaning == evidence.NoProxy })
-	return rejected(f, ignored, others, why)
+	return rejected(f, proxiesOnly(r.ignoredIn(f.text, known)), others, why)
 }
 
 func (a *assignments) applyApt(f *file, entry syntax.Entry) {
@@ -178,8 +169,7 @@ func (r *reader) holdSections(name string, dialect syntax.Dialect, holder eviden
 	}
 	if !slices.ContainsFunc(all, func(s evidence.Setting) bool { return s.Value != "" && s.Meaning != evidence.NoProxy }) {
 		known := slices.DeleteFunc(entries, func(entry syntax.Entry) bool { return meaning(&entry) == "" && schemeKey.MatchString(entry.Name) })
-		ignored := slices.DeleteFunc(r.ignoredIn(f.text, known), func(s evidence.Setting) bool { return s.Meaning == evidence.NoProxy })
-		holder.Name, holder.Settings = "", rejected(f, ignored, nil, why)
+		holder.Name, holder.Settings = "", rejected(f, proxiesOnly(r.ignoredIn(f.text, known)), nil, why)
 		r.hold(holder)
 	}
 }

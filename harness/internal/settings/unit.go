@@ -3,6 +3,7 @@ package settings
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -201,11 +202,14 @@ func (r *reader) environmentOf(u *unit, base, init []evidence.Setting) []evidenc
 	return env.all
 }
 
+var bracedVariable = regexp.MustCompile(`\$\{\w+\}`)
+
 // throughEnv applies "ExecStart=/usr/bin/env NAME=value program" to env, and returns the command that is left.
 func (u *unit) throughEnv(env *assignments) []string {
 	if len(u.command) == 0 || path.Base(u.command[0]) != "env" {
 		return u.command
 	}
+	given := assignments{all: env.all, current: maps.Clone(env.current)}
 	for args := u.command[1:]; len(args) > 0; args = args[1:] {
 		name, value, assigns := strings.Cut(args[0], "=")
 		switch {
@@ -220,11 +224,22 @@ func (u *unit) throughEnv(env *assignments) []string {
 		case !assigns:
 			return args
 		default:
-			// systemd expands a value with ${...}, and such a value nearly always passes a variable on unchanged.
-			if meaning, ok := meaningOfAssignment(name, value); ok && !strings.Contains(value, "${") {
+			if meaning, ok := meaningOfAssignment(name, value); ok {
+				// systemd expands ${NAME} here. Only the proxy variables are known, and those that are not set are empty.
+				value = bracedVariable.ReplaceAllStringFunc(value, func(reference string) string {
+					other := reference[2 : len(reference)-1]
+					if i, isSet := given.current[other]; isSet {
+						return given.all[i].Value
+					} else if _, isProxy := meaningOf(other); isProxy {
+						return ""
+					}
+					return reference
+				})
 				setting := newSetting(name, meaning, value)
-				setting.Place = u.commandPlace
-				env.set(name, setting)
+				setting.Place, setting.RunTime = u.commandPlace, bracedVariable.MatchString(value)
+				if sourceOf(setting, env.all) == nil {
+					env.set(name, setting)
+				}
 			}
 		}
 	}

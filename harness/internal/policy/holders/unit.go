@@ -74,7 +74,7 @@ func (u *Unit) outdated() []string {
 	}
 	var names []string
 	for _, set := range u.Files.Effective() {
-		if u.Main.Value(set.Name) != set.Value && !u.needsNoRestartFor(set.File) {
+		if u.Main.Value(set.Name) != set.Value && !set.RunTime && !u.needsNoRestartFor(set.File) {
 			names = include(names, set.Name)
 		}
 	}
