@@ -14,12 +14,12 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// room is how much of a finding a format has space for.
-type room struct{ sentence, names, excerpt, detailLines, detailWidth int }
+// sizeLimits is how much of a finding a format has room for.
+type sizeLimits struct{ sentence, names, excerpt, detailLines, detailWidth int }
 
 var (
-	brief = room{sentence: 600, names: 6, excerpt: 96, detailLines: 12, detailWidth: 300}
-	ample = room{sentence: 4000, names: 50, excerpt: 600, detailLines: 200, detailWidth: 2000}
+	brief = sizeLimits{sentence: 600, names: 6, excerpt: 96, detailLines: 12, detailWidth: 300}
+	full  = sizeLimits{sentence: 4000, names: 50, excerpt: 600, detailLines: 200, detailWidth: 2000}
 )
 
 // finding is a finding put into words, once for every format. Its text is
@@ -29,6 +29,7 @@ type finding struct {
 	Message        string
 	// Times is empty for a finding that was seen once.
 	Times   string
+	Sources []source
 	Facts   []fact
 	Excerpt *excerpt
 	Detail  []string
@@ -40,12 +41,15 @@ type fact struct{ Label, Value string }
 // excerpt is a line, cut around its bad part.
 type excerpt struct{ Before, Bad, After string }
 
-func describe(f evidence.Finding, space room) finding {
-	sentence := func(s string) string { return plain.Visible(head(s, space.sentence)) }
+func describe(f evidence.Finding, limits sizeLimits) finding {
+	sentence := func(s string) string { return plain.Visible(head(s, limits.sentence)) }
 	out := finding{
 		Rule: sentence(f.Rule), Severity: sentence(string(f.Severity)), Message: sentence(f.Message), Hint: sentence(f.Hint),
-		Excerpt: excerptOf(f.Text, f.Mark, space.excerpt),
-		Detail:  lines(f.Detail, space.detailLines, space.detailWidth),
+		Excerpt: excerptOf(f.Text, f.Mark, limits.excerpt),
+		Detail:  lines(f.Detail, limits.detailLines, limits.detailWidth),
+	}
+	for _, s := range f.Source {
+		out.Sources = append(out.Sources, describeSource(s, limits))
 	}
 	if f.Count > 1 {
 		out.Times = count(f.Count, "time")
@@ -54,7 +58,7 @@ func describe(f evidence.Finding, space room) finding {
 		{"accepted", f.Reason},
 		{"who", phrase.Join(", ", labelled("component", f.Component), f.Unit, labelled("pod", f.Pod), phrase.Join(" ", f.Exe, f.Script))},
 		{"task", taskOf(f.Actor)},
-		{"where", phrase.Join("; ", names("step", f.Step, f.Steps, space.names), names("node", f.Node, f.Nodes, space.names))},
+		{"where", phrase.Join("; ", names("step", f.Step, f.Steps, limits.names), names("node", f.Node, f.Nodes, limits.names))},
 		{"flow", flowOf(f)},
 		{"file", placeOf(f.Place)},
 	} {
@@ -141,10 +145,24 @@ func (e *excerpt) carets() string {
 	return strings.Repeat(" ", ansi.StringWidth(e.Before)) + strings.Repeat("^", max(1, ansi.StringWidth(e.Bad)))
 }
 
-// body is what follows the message in the formats that are plain text.
+// place is the file:line of the first source, or "".
+func (f finding) place() string {
+	if len(f.Sources) == 0 {
+		return ""
+	}
+	return f.Sources[0].Place
+}
+
+// headline is the message, with the first source before it.
+func (f finding) headline() string { return phrase.Join(": ", f.place(), f.Message) }
+
+// body is what follows the first source and the message, in the formats that are plain text.
 func (f finding) body(p palette) []string {
 	var out []string
 	row := func(label, value string) { out = append(out, p.paint(dim, fmt.Sprintf("%-6s", label))+" "+value) }
+	for _, s := range f.Sources[min(1, len(f.Sources)):] {
+		row("also", plain.Line(s.String()))
+	}
 	for _, fact := range f.Facts {
 		row(fact.Label, plain.Line(fact.Value))
 	}
@@ -168,8 +186,8 @@ func (f finding) body(p palette) []string {
 	return out
 }
 
-// tally says in a few words what a report holds.
-func tally(r evidence.Report) string {
+// totals says in a few words what a report holds, and how much of the project was tested.
+func totals(r evidence.Report) string {
 	errors := 0
 	for _, f := range r.Findings {
 		if f.Severity == scenario.Error {
@@ -182,8 +200,17 @@ func tally(r evidence.Report) string {
 		}
 		return count(n, noun)
 	}
-	return cmp.Or(phrase.Join(", ", some(errors, "error"), some(len(r.Findings)-errors, "warning"),
-		some(len(r.Accepted), "accepted finding"), some(len(r.Gaps), "gap")), "no findings")
+	counted := phrase.Join(", ", some(errors, "error"), some(len(r.Findings)-errors, "warning"))
+	base := baseOf(r)
+	if r.Base != nil {
+		counted = cmp.Or(counted, "no new findings")
+	}
+	return phrase.Join("; ", cmp.Or(phrase.Join(", ", counted, some(len(r.Accepted), "accepted finding"),
+		some(len(base.Old), "old finding"), some(len(base.Fixed), "fixed finding"), some(len(r.Gaps), "gap")), "no findings"), coverageSummary(r))
+}
+
+func lacksEvidence(r evidence.Report) bool {
+	return r.Verdict == evidence.Inconclusive || len(r.Gaps) > 0
 }
 
 func verdictWord(v evidence.Verdict) string { return plain.Visible(strings.ToUpper(string(v))) }

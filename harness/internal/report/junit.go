@@ -42,6 +42,8 @@ type junitCase struct {
 	Name    string       `xml:"name,attr"`
 	Class   string       `xml:"classname,attr"`
 	Time    string       `xml:"time,attr"`
+	File    string       `xml:"file,attr,omitempty"`
+	Line    int          `xml:"line,attr,omitempty"`
 	Failure *junitResult `xml:"failure"`
 	Error   *junitResult `xml:"error"`
 	Skipped *junitResult `xml:"skipped"`
@@ -58,7 +60,11 @@ type junitResult struct {
 // a failure or an error exactly if the run did not pass.
 func writeJUnit(w io.Writer, saved *rundir.Saved, r evidence.Report) error {
 	name := plain.Visible(r.Scenario)
-	suite := junitSuite{Output: strings.Join(shown(r.Notes), "\n")}
+	output := append([]string{verdictWord(r.Verdict) + " " + phrase.Join(": ", name, totals(r))}, notesOf(r)...)
+	for _, line := range unreachedLines(r, maxListedSites) {
+		output = append(output, "not reached: "+line)
+	}
+	suite := junitSuite{Output: strings.Join(output, "\n")}
 	suite.Cases = slices.Concat([]junitCase{evidenceCase(r)}, findingCases(r), stepCases(saved, r))
 	seen := map[string]int{}
 	for i := range suite.Cases {
@@ -91,7 +97,7 @@ func writeJUnit(w io.Writer, saved *rundir.Saved, r evidence.Report) error {
 
 func evidenceCase(r evidence.Report) junitCase {
 	c := junitCase{Name: "the evidence is complete", Time: seconds(0)}
-	if r.Verdict == evidence.Inconclusive || len(r.Gaps) > 0 {
+	if lacksEvidence(r) {
 		text := append(shown(r.Gaps), labelled("reproduce:", plain.Visible(r.Reproduce)))
 		c.Error = &junitResult{Message: "evidence is missing", Type: string(evidence.Inconclusive), Text: phrase.Join("\n", text...)}
 	}
@@ -100,15 +106,21 @@ func evidenceCase(r evidence.Report) junitCase {
 
 func findingCases(r evidence.Report) []junitCase {
 	var cases []junitCase
-	for i, f := range slices.Concat(r.Findings, r.Accepted) {
-		d := describe(f, ample)
+	for i, f := range slices.Concat(r.Findings, r.Accepted, baseOf(r).Old) {
+		d := describe(f, full)
+		// The name has no line number, since a CI follows a case from run to run by its name.
 		c := junitCase{Name: d.Rule + ": " + head(d.Message, 200), Time: seconds(0)}
-		text := phrase.Join("\n", d.Message, strings.Join(d.body(palette{}), "\n"))
+		if sources := inRepository(f.Source); len(sources) > 0 {
+			c.File, c.Line = plain.Visible(sources[0].RepositoryPath()), sources[0].Line
+		}
+		text := phrase.Join("\n", d.headline(), strings.Join(d.body(palette{}), "\n"))
 		switch {
+		case i >= len(r.Findings)+len(r.Accepted):
+			c.Skipped, c.Output = &junitResult{Message: "the base has this finding too"}, text
 		case i >= len(r.Findings):
 			c.Skipped, c.Output = &junitResult{Message: phrase.Join(": ", "accepted by the baseline", plain.Visible(f.Reason))}, text
 		case f.Severity == scenario.Error:
-			c.Failure = &junitResult{Message: d.Message, Type: d.Rule, Text: phrase.Join("\n", text, labelled("reproduce:", plain.Visible(r.Reproduce)))}
+			c.Failure = &junitResult{Message: d.headline(), Type: d.Rule, Text: phrase.Join("\n", text, labelled("reproduce:", plain.Visible(r.Reproduce)))}
 		default:
 			c.Name, c.Output = d.Severity+" "+c.Name, text
 		}
@@ -121,7 +133,7 @@ func stepCases(saved *rundir.Saved, r evidence.Report) []junitCase {
 	var cases []junitCase
 	for _, step := range stepsOf(saved) {
 		c := junitCase{Name: "step " + plain.Visible(step.Name), Time: seconds(step.Seconds)}
-		if step.Outcome != evidence.Succeeded && step.Outcome != evidence.Stopped {
+		if !step.Outcome.Successful() {
 			if slices.ContainsFunc(r.Findings, func(f evidence.Finding) bool { return f.Rule == rulebook.StepFailed && f.Step == step.Name }) {
 				continue // its finding is its case
 			}

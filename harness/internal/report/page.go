@@ -38,14 +38,17 @@ type page struct {
 	Report evidence.Report
 	Run    evidence.Run
 
-	Word, Tally, Size, Versions string
-	Description, Reproduce      string
-	Gaps, Notes                 []string
-	Findings, Accepted          []card
-	MoreFindings, MoreFlows     string
-	Lanes                       []lane
-	Grid                        grid
-	Steps                       []evidence.Step
+	Word, Totals, Size, Versions string
+	Description, Reproduce       string
+	Gaps, Notes                  []string
+	Findings                     []card
+	// Uncounted has the lists of findings that play no part in the verdict.
+	Uncounted                          []cardList
+	Unreached                          []site
+	MoreFindings, MoreSites, MoreFlows string
+	Lanes                              []lane
+	Grid                               grid
+	Steps                              []evidence.Step
 	// BesideLogs is set if the page is in the run's own folder.
 	BesideLogs bool
 
@@ -60,19 +63,27 @@ type card struct {
 	Kind, Anchor string
 }
 
+type cardList struct {
+	Title string
+	Total int
+	Cards []card
+}
+
 func writePage(w io.Writer, saved *rundir.Saved, r evidence.Report, besideLogs bool) error {
+	context := readExcerpts(saved)
 	p := page{
-		Report: r, Run: saved.Run, Word: verdictWord(r.Verdict), Tally: tally(r), Versions: versions(saved.Run),
-		Description: saved.Scenario.Description, Gaps: shown(r.Gaps), Notes: shown(r.Notes),
-		Findings: cards(r.Findings), Accepted: cards(r.Accepted), Steps: stepsOf(saved), BesideLogs: besideLogs,
+		Report: r, Run: saved.Run, Word: verdictWord(r.Verdict), Totals: totals(r), Versions: versions(saved.Run),
+		Description: saved.Scenario.Description, Gaps: shown(r.Gaps), Notes: notesOf(r),
+		Findings: cards(r.Findings, context), Uncounted: uncounted(r, context), Steps: stepsOf(saved), BesideLogs: besideLogs,
 		Policy: "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + digest(pageCSS) + "; script-src " + digest(pageJS),
 		Style:  template.CSS(pageCSS), Script: template.JS(pageJS),
 	}
 	if r.Verdict != evidence.Pass {
 		p.Reproduce = plain.Visible(r.Reproduce)
 	}
-	for i := range p.Accepted {
-		p.Accepted[i].Kind, p.Accepted[i].Anchor = "accepted", "accepted-"+p.Accepted[i].Anchor
+	var leftOut int
+	if p.Unreached, leftOut = unreachedSites(r, maxListedSites, full); leftOut > 0 {
+		p.MoreSites = "report.json has " + count(leftOut, "more site") + "."
 	}
 	if more := len(r.Findings) - len(p.Findings); more > 0 {
 		p.MoreFindings = "report.json has " + count(more, "more finding") + "."
@@ -104,7 +115,7 @@ func writePage(w io.Writer, saved *rundir.Saved, r evidence.Report, besideLogs b
 
 func readFlows(saved *rundir.Saved, r evidence.Report, seen activities) (routes, *flowTable) {
 	all, table := routes{}, newFlowTable(saved.Run.Started)
-	inside, blamed := zone.Of(saved.Scenario, saved.Run), newBlame(r.Findings)
+	inside, withErrors := zone.Of(saved.Scenario, saved.Run), newErrorFlows(r.Findings)
 	for f, err := range saved.Flows() {
 		if err != nil {
 			continue // the rules have reported it as a gap
@@ -116,7 +127,7 @@ func readFlows(saved *rundir.Saved, r evidence.Report, seen activities) (routes,
 		taken := route{
 			who:      cmp.Or(whoOf(name, f.Node, f.Actor, ""), "unknown process"),
 			host:     cmp.Or(label(zone.Host(f.Target)), "no target"),
-			internal: inside.Inside(&f), wrong: blamed.rule(&f),
+			internal: inside.Inside(&f), wrong: withErrors.rule(&f),
 		}
 		if f.Route == evidence.Proxied {
 			taken.lane = "proxy"
@@ -153,12 +164,35 @@ func readSettings(saved *rundir.Saved, seen activities) {
 	}
 }
 
-func cards(findings []evidence.Finding) []card {
+func cards(findings []evidence.Finding, context excerpts) []card {
 	var out []card
 	for i, f := range findings[:min(len(findings), maxPageFindings)] {
-		out = append(out, card{describe(f, ample), kindOf(f.Severity), anchor(i)})
+		d := describe(f, full)
+		for j, s := range f.Source {
+			d.Sources[j].Context = context.around(s)
+		}
+		out = append(out, card{d, kindOf(f.Severity), anchor(i)})
 	}
 	return out
+}
+
+func uncounted(r evidence.Report, context excerpts) []cardList {
+	var lists []cardList
+	add := func(kind, title string, findings []evidence.Finding, context excerpts) {
+		list := cardList{Title: title, Total: len(findings), Cards: cards(findings, context)}
+		for i := range list.Cards {
+			list.Cards[i].Kind, list.Cards[i].Anchor = kind, kind+"-"+list.Cards[i].Anchor
+		}
+		if list.Total > 0 {
+			lists = append(lists, list)
+		}
+	}
+	base := baseOf(r)
+	add("accepted", "Accepted by the baseline", r.Accepted, context)
+	add("old", "Old: also found at "+baseName(base), base.Old, context)
+	// The sources of these are lines of the base, and the saved excerpts are lines of the change.
+	add("fixed", "Fixed: found only at "+baseName(base), base.Fixed, nil)
+	return lists
 }
 
 // anchor leads to a finding's card or, if it has none, to where the page says so.

@@ -37,6 +37,7 @@ func writeAll(dir string, saved *rundir.Saved, r evidence.Report) error {
 	return errors.Join(
 		rundir.WriteReport(dir, rundir.ReportFile, func(w io.Writer) error { return writeJSON(w, r) }),
 		rundir.WriteReport(dir, rundir.JUnitFile, func(w io.Writer) error { return writeJUnit(w, saved, r) }),
+		rundir.WriteReport(dir, rundir.SARIFFile, func(w io.Writer) error { return writeSARIF(w, r) }),
 		rundir.WriteReport(dir, rundir.HTMLFile, func(w io.Writer) error { return writePage(w, saved, r, dir == saved.Dir) }),
 		rundir.WriteReport(dir, rundir.HARFile, func(w io.Writer) error { return har.Write(w, readable(saved.Flows())) }),
 	)

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
@@ -48,6 +49,9 @@ func TestJUnitFollowsTheVerdict(t *testing.T) {
 
 func TestFilesHoldHostileText(t *testing.T) {
 	saved := hostileRun(t)
+	if log, err := sarif.Open(filepath.Join(saved.Dir, rundir.SARIFFile)); err != nil || len(log.Runs[0].Results) != 1 {
+		t.Errorf("report.sarif: %v, %+v", err, log)
+	}
 	var suites junitSuites
 	if err := xml.Unmarshal([]byte(read(t, saved.Dir, rundir.JUnitFile)), &suites); err != nil || suites.Name != plain.Visible(hostile) {
 		t.Errorf("junit.xml: %v, name %q", err, suites.Name)

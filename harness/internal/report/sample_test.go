@@ -1,6 +1,8 @@
 package report
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -26,6 +28,7 @@ type sample struct {
 	run       evidence.Run
 	flows     []evidence.Flow
 	snapshots []evidence.Snapshot
+	excerpts  []evidence.Excerpt
 }
 
 var (
@@ -119,6 +122,13 @@ func (s *sample) judged(t testing.TB) (*rundir.Saved, evidence.Report) {
 	if err := errors.Join(err, w.Save(s.run), w.Close()); err != nil {
 		t.Fatal(err)
 	}
+	var lines bytes.Buffer
+	for _, e := range s.excerpts {
+		err = errors.Join(err, json.NewEncoder(&lines).Encode(e))
+	}
+	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, excerptsFile.Name), lines.Bytes(), 0o644)); err != nil {
+		t.Fatal(err)
+	}
 	saved, err := rundir.Open(dir)
 	if err != nil {
 		t.Fatal(err)
@@ -142,14 +152,18 @@ func read(t testing.TB, path ...string) string {
 // hostileReport has hostile in every text.
 func hostileReport() evidence.Report {
 	actor := evidence.Actor{Exe: hostile, Script: hostile, Unit: hostile, Pod: hostile, Task: hostile, Role: hostile}
+	at := evidence.Source{Kind: hostile, Location: evidence.Location{File: hostile, Line: 1}, Name: hostile}
 	f := evidence.Finding{
-		Rule: hostile, Severity: scenario.Error, Message: hostile, Step: hostile, Node: hostile, Component: hostile, Actor: actor,
+		Source: []evidence.Source{at, at},
+		Rule:   hostile, Severity: scenario.Error, Message: hostile, Step: hostile, Node: hostile, Component: hostile, Actor: actor,
 		Place: evidence.Place{File: hostile, Line: 1, Text: hostile + "\xff"}, Mark: [2]int{3, 9}, Detail: hostile, Hint: hostile, Reason: hostile,
 		Flow: &evidence.Flow{Route: evidence.Proxied, Method: hostile, URL: hostile, Target: hostile, Actor: actor},
 	}
 	return evidence.Report{
 		Version: 1, Scenario: hostile, Verdict: evidence.Fail, Findings: []evidence.Finding{f}, Accepted: []evidence.Finding{f},
 		Gaps: []string{hostile}, Notes: []string{hostile}, Reproduce: hostile,
+		Coverage: &evidence.Coverage{Sites: 1, Unreached: []evidence.Site{{Source: at, Why: hostile, Advice: hostile}}, Unread: []string{hostile}},
+		Base:     &evidence.Comparison{Rev: hostile, Commit: hostile, Old: []evidence.Finding{f}, Fixed: []evidence.Finding{f}},
 	}
 }
 
@@ -159,7 +173,7 @@ func hostileRun(t testing.TB) *rundir.Saved {
 	s, r := cleanRun(), hostileReport()
 	s.scenario.Description, s.run.Engine, s.run.Nodes[0].Image = hostile, hostile, hostile
 	s.run.Steps[1].Name, s.run.Steps[1].Log = hostile, "javascript:"+hostile
-	s.flows = nil
+	s.flows, s.excerpts = nil, []evidence.Excerpt{{Source: r.Findings[0].Source[0], First: 1, Lines: []string{hostile}}}
 	s.flow(hostile, hostile, r.Findings[0].Actor, evidence.Proxied, hostile)
 	s.snapshots = []evidence.Snapshot{{Step: hostile, Node: "cp1", Holders: []evidence.Holder{
 		{Kind: evidence.EnvFile, File: hostile, Settings: []evidence.Setting{{Name: hostile, Value: hostile}}},

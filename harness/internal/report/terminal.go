@@ -17,8 +17,12 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// maxShown is how many findings, or gaps, a format that is meant to be read whole shows.
-const maxShown = 20
+const (
+	// maxShown is how many findings, or gaps, the terminal and GitHub's summary show.
+	maxShown = 20
+	// maxTerminalSites is low because a large project leaves dozens of sites unreached in every run.
+	maxTerminalSites = 5
+)
 
 // TerminalOptions says how Terminal prints.
 type TerminalOptions struct {
@@ -63,7 +67,8 @@ func Terminal(w io.Writer, r evidence.Report, o TerminalOptions) {
 			tone = red
 		}
 		d := describe(f, brief)
-		fmt.Fprintf(&out, "%s: %s\n", phrase.Join(" ", p.paint(tone, plain.Line(d.Severity)), p.paint(bold, plain.Line(d.Rule)), bracketed(d.Times)), plain.Line(d.Message))
+		title := phrase.Join(" ", p.paint(tone, plain.Line(d.Severity)), p.paint(bold, plain.Line(d.Rule)), bracketed(d.Times))
+		fmt.Fprintln(&out, phrase.Join(": ", p.paint(bold, lineStart(d.place())), title, plain.Line(d.Message)))
 		for _, line := range d.body(p) {
 			fmt.Fprintf(&out, "  %s\n", line)
 		}
@@ -72,14 +77,18 @@ func Terminal(w io.Writer, r evidence.Report, o TerminalOptions) {
 	if more := omitted(r.Findings); more != "" {
 		fmt.Fprintf(&out, "%s\n\n", more)
 	}
-	for _, gap := range shown(r.Gaps) {
-		fmt.Fprintf(&out, "%s %s\n", p.paint(yellow, "missing evidence:"), plain.Line(gap))
+	list := func(s style, label string, lines []string) {
+		for _, line := range lines {
+			fmt.Fprintf(&out, "%s %s\n", p.paint(s, label), plain.Line(line))
+		}
 	}
-	for _, note := range shown(r.Notes) {
-		fmt.Fprintf(&out, "%s %s\n", p.paint(dim, "note:"), plain.Line(note))
-	}
+	list(dim, "old:", oneLineEach(baseOf(r).Old))
+	list(green, "fixed:", oneLineEach(baseOf(r).Fixed))
+	list(yellow, "missing evidence:", shown(r.Gaps))
+	list(dim, "not reached:", unreachedLines(r, maxTerminalSites))
+	list(dim, "note:", notesOf(r))
 	tone := cmp.Or(map[evidence.Verdict]style{evidence.Pass: green, evidence.Fail: red}[r.Verdict], yellow)
-	fmt.Fprintf(&out, "%s %s\n", p.paint(tone, verdictWord(r.Verdict)), plain.Line(phrase.Join(": ", r.Scenario, tally(r))))
+	fmt.Fprintf(&out, "%s %s\n", p.paint(tone, verdictWord(r.Verdict)), plain.Line(phrase.Join(": ", r.Scenario, totals(r))))
 	if o.Dir != "" {
 		fmt.Fprintf(&out, "  report:    %s\n", plain.Line(filepath.Join(o.Dir, rundir.HTMLFile)))
 	}
@@ -87,6 +96,14 @@ func Terminal(w io.Writer, r evidence.Report, o TerminalOptions) {
 		fmt.Fprintf(&out, "  reproduce: %s\n", plain.Line(r.Reproduce))
 	}
 	_, _ = io.WriteString(w, out.String())
+}
+
+// lineStart escapes text that begins a line. More text follows it, which could complete a command to GitHub's runner.
+func lineStart(text string) string {
+	if text = plain.Line(text); strings.HasPrefix(strings.TrimSpace(text), "::") {
+		return `\` + text
+	}
+	return text
 }
 
 func bracketed(text string) string {
@@ -118,7 +135,7 @@ func omitted(findings []evidence.Finding) string {
 func shown(all []string) []string {
 	var out []string
 	for _, text := range all[:min(len(all), maxShown)] {
-		out = append(out, plain.Visible(head(strings.Join(strings.Fields(text), " "), ample.sentence)))
+		out = append(out, plain.Visible(head(strings.Join(strings.Fields(text), " "), full.sentence)))
 	}
 	if len(all) > maxShown {
 		out = append(out, fmt.Sprintf("and %d more", len(all)-maxShown))

@@ -113,7 +113,7 @@ func TestLabTextStaysText(t *testing.T) {
 	for name, c := range map[string]struct{ text, never string }{
 		"terminal":    {text, `(?m)^\s*::|##\[`},
 		"annotations": {strings.TrimSuffix(annotations.String(), "\n"), `##\[|group\]%0A|\n[^:]|\n::error::`},
-		"summary":     {regexp.MustCompile(`(?s)<pre>\n[^<]*\n</pre>`).ReplaceAllString(summary.String(), ""), "<|[^\\\\]([`[|]|\\*a)"},
+		"summary":     {regexp.MustCompile(`(?s)<pre>\n[^<]*\n</pre>|</?details>|<summary>[\w ,]+</summary>`).ReplaceAllString(summary.String(), ""), "<|[^\\\\]([`[|]|\\*a)"},
 	} {
 		if !strings.Contains(c.text, "onerror") {
 			t.Errorf("%s: the text is lost", name)

@@ -26,6 +26,7 @@ var (
 
 	ReportFile = add("report.json", report, matches(`^\{\s*"version": \d+,\s*"scenario": ".*",\s*"verdict": "`))
 	JUnitFile  = add("junit.xml", report, matches(`<testcase name="the evidence is complete"`))
+	SARIFFile  = add("report.sarif", report, matches(`"automationDetails": \{\s*"id": "proxygate/`))
 	HTMLFile   = add("report.html", report, matches(` · proxygate</title>`))
 	HARFile    = add("flows.har", report, matches(`"creator":\{"name":"proxygate"`))
 

@@ -12,12 +12,12 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// blame finds the flows behind a report's errors. A route is drawn as wrong only if a finding
+// errorFlows finds the flows behind a report's errors. A route is drawn as wrong only if a finding
 // says so: then rules that are off, --only and a baseline hold for the picture as for the verdict.
-type blame map[evidence.Identity][]*evidence.Finding
+type errorFlows map[evidence.Identity][]*evidence.Finding
 
-func newBlame(findings []evidence.Finding) blame {
-	b := blame{}
+func newErrorFlows(findings []evidence.Finding) errorFlows {
+	b := errorFlows{}
 	for i := range findings {
 		if f := &findings[i]; f.Flow != nil && f.Severity == scenario.Error {
 			id := component.IdentityOfFlow(f.Flow)
@@ -28,7 +28,7 @@ func newBlame(findings []evidence.Finding) blame {
 }
 
 // rule names the first rule that a flow breaks, or is "".
-func (b blame) rule(flow *evidence.Flow) string {
+func (b errorFlows) rule(flow *evidence.Flow) string {
 	for _, f := range b[component.IdentityOfFlow(flow)] {
 		if flow.Route != f.Flow.Route || flow.Step != f.Step && !slices.Contains(f.Steps, flow.Step) || flow.Node != f.Node && !slices.Contains(f.Nodes, flow.Node) {
 			continue
