@@ -30,8 +30,6 @@ var (
 	HTMLFile   = add("report.html", report, matches(` · proxygate</title>`))
 	HARFile    = add("flows.har", report, matches(`"creator":\{"name":"proxygate"`))
 
-	FlowsFile = Flows.Name
-
 	CAFile = add("ca.pem", certificate, isProxyCA)
 )
 
