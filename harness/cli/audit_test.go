@@ -107,3 +107,16 @@ func TestAuditRefusesBadUsage(t *testing.T) {
 		}
 	}
 }
+
+func TestAuditPrintsNothingElseOfALine(t *testing.T) {
+	root := auditTree(t, map[string]string{
+		auditedDropIn:              "[Service]\nEnvironment=\"HTTP_PROXY=http://gw:3128\" \"DB=hush\" CONTAINERD_NO_PROXY=a;b\nEnvironment=HTTPS_PROXY=http://u:hush hush@gw:3128\n",
+		"root/.docker/config.json": `{"auths": {"r": {"auth": "hush"}}, "proxies": {"default": {"httpProxy": "http://gw:3128"}}}`,
+	})
+	for _, args := range [][]string{{"--root", root}, {"--root", root, "--json"}} {
+		out, status := runAudit(args...)
+		if status != 1 || strings.Contains(out, "hush") || !strings.Contains(out, "CONTAINERD_NO_PROXY in") || !strings.Contains(out, "httpProxy") {
+			t.Errorf("%v: exit %d with\n%s", args, status, out)
+		}
+	}
+}

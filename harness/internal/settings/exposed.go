@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"hash/maphash"
+	"io/fs"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -59,39 +59,22 @@ func (r *reader) findExposed() {
 			}
 		}
 	}
-	searched := 0
-	search := func(name string) {
-		if _, read := r.files[name]; !read {
+	search := func(name string, entry fs.DirEntry) {
+		if _, read := r.files[name]; !read && entry.Type().IsRegular() && r.tree.WorldReadable(name) {
 			data, _ := r.tree.Read(name, maxSearchedSize)
 			note(name, exposes(data))
 		}
 	}
-	r.searchPublic("/etc", &searched, search)
-	for _, dir := range furtherDirs {
-		if spent := maxSearchedFiles - maxFurtherFiles; r.Password != "" {
-			r.searchPublic(dir, &spent, search)
-		}
-	}
-	if searched > maxSearchedFiles {
+	if !sweep("/etc", maxSearchedFiles, unsearched, r.listIfAble, search) {
 		r.fileUnread("/etc", fmt.Errorf("only %d of its files were searched for the proxy's password", maxSearchedFiles))
+	}
+	for _, dir := range furtherDirs {
+		if r.Password != "" {
+			sweep(dir, maxFurtherFiles, nil, r.listIfAble, search)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(lines)) {
 		r.snapshot.Exposed = append(r.snapshot.Exposed, evidence.Place{File: name, Line: lines[name]})
-	}
-}
-
-// searchPublic visits the world-readable files under dir. It ignores errors, since a folder that this user cannot list is not world-readable.
-func (r *reader) searchPublic(dir string, count *int, visit func(name string)) {
-	entries, _ := r.tree.List(dir)
-	for _, entry := range entries {
-		if *count++; *count > maxSearchedFiles {
-			return
-		}
-		if name := path.Join(dir, entry.Name()); entry.IsDir() && !slices.Contains(unsearched, name) {
-			r.searchPublic(name, count, visit)
-		} else if entry.Type().IsRegular() && r.tree.WorldReadable(name) {
-			visit(name)
-		}
 	}
 }
 

@@ -35,7 +35,7 @@ func (r *reader) readManifests() {
 		}
 	}
 	for _, dir := range manifestTrees {
-		r.walk(dir, 0, func(name string) {
+		r.walk(dir, func(name string) {
 			if isDocument(name) && !slices.Contains(staticPodDirs, path.Dir(name)) && r.open(name) != nil {
 				others = append(others, r.open(name))
 			}
@@ -63,22 +63,6 @@ func (r *reader) readManifests() {
 
 func isDocument(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json", ".manifest"}, strings.ToLower(path.Ext(name)))
-}
-
-// walk visits the files under dir. It does not follow links to folders, so it cannot loop.
-func (r *reader) walk(dir string, depth int, visit func(name string)) {
-	const maxDepth = 16
-	for _, entry := range r.list(dir) {
-		name := path.Join(dir, entry.Name())
-		switch {
-		case name == "/etc/kubernetes/tmp":
-			// kubeadm's backups, which nothing reads.
-		case entry.IsDir() && depth < maxDepth:
-			r.walk(name, depth+1, visit)
-		case !r.isDir(name):
-			visit(name)
-		}
-	}
 }
 
 // holdManifest adds a holder for each container, and returns the file's documents if it has no container.

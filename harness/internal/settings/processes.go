@@ -148,7 +148,7 @@ func (r *reader) holdArguments(processes map[int]running) {
 		if process.LanguageOf(p.Exe) == process.Shell && p.Script == "" {
 			continue
 		}
-		found := r.settingsInWords(nil, []syntax.Word{{Text: strings.Join(process.Arguments(pid), " ")}})
+		found := r.settingsInWords(nil, []syntax.Word{{Text: path.Base(p.Exe) + " " + strings.Join(process.Arguments(pid), " ")}})
 		for _, holder := range r.snapshot.Holders {
 			if holder.Unit == p.Unit && (p.Unit != "" || holder.Exe == p.Exe && holder.Pod == p.Pod) {
 				found = slices.DeleteFunc(found, func(s evidence.Setting) bool {

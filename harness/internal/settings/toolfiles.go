@@ -135,9 +135,8 @@ func (r *reader) findMentions() {
 		return
 	}
 	skip := append([]string{"/root/.ansible", "/root/.cache", "/var/lib/dpkg", "/var/lib/apt", "/var/lib/systemd"}, slices.Concat(unsearched, notDeployed)...)
-	quietly := func(dir string) []fs.DirEntry { entries, _ := r.tree.List(dir); return entries }
 	for _, dir := range configDirs {
-		sweep(dir, maxFurtherFiles, skip, quietly, func(name string, entry fs.DirEntry) {
+		sweep(dir, maxFurtherFiles, skip, r.listIfAble, func(name string, entry fs.DirEntry) {
 			var stat unix.Stat_t
 			// The time of the last status change is the one that neither tar nor cp -p can set back.
 			if !entry.Type().IsRegular() || unix.Lstat(r.Root+"/"+name, &stat) != nil || time.Unix(stat.Ctim.Unix()).Before(r.Since) {

@@ -85,12 +85,11 @@ var otherUnitTypes = regexp.MustCompile(`\.(socket|mount|swap|nspawn)(\.d/|$)|^/
 
 // holdUnloadedFiles adds the Environment= lines under /etc/systemd that systemd never reads, because of their file's name or folder.
 func (p *unitPath) holdUnloadedFiles(services []service, defaults []evidence.Setting) {
-	quietly := func(dir string) []fs.DirEntry { entries, _ := p.tree.List(dir); return entries }
 	loaded := map[string]bool{}
 	for name := range p.files {
 		loaded[p.resolved(name)] = true
 	}
-	sweep("/etc/systemd", maxFurtherFiles, nil, quietly, func(name string, entry fs.DirEntry) {
+	sweep("/etc/systemd", maxFurtherFiles, nil, p.listIfAble, func(name string, entry fs.DirEntry) {
 		if !entry.Type().IsRegular() || loaded[p.resolved(name)] || isBackup(name) || isProse(name) || entry.Name()[0] == '.' {
 			return
 		}

@@ -26,7 +26,7 @@ func (r *reader) readWatched() {
 				visit(name)
 				continue
 			}
-			r.walk(name, 0, func(found string) {
+			r.walk(name, func(found string) {
 				if !deep || glob.Match("*"+below, strings.TrimPrefix(found, name)) {
 					visit(found)
 				}
