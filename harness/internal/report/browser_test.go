@@ -244,3 +244,15 @@ func BenchmarkBrowser100000Flows(b *testing.B) {
 		}
 	})
 }
+
+func TestBrowserShowsSourcesAndCoverage(t *testing.T) {
+	page := open(t, tracedRun(t))
+	page.expect(textsOf("#finding-1 .place"), "roles/download/tasks/main.yml:6|site.yml:3")
+	page.expect(textsOf("#finding-1 details[open] .marked"), "- name: Fetch the tool")
+	page.expect(`document.querySelectorAll("#coverage tbody tr").length`, "7")
+	for _, scheme := range []string{"light", "dark"} {
+		page.scheme(scheme)
+		page.expect(leastContrast+" >= 4.5", "true")
+		page.photograph("sources-" + scheme)
+	}
+}
