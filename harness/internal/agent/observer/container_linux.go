@@ -2,6 +2,7 @@ package observer
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path"
 	"regexp"
@@ -22,8 +23,8 @@ import (
 // If an engine started the monitor, the container belongs to the client that asked the engine for it.
 
 var (
-	engineSockets = []string{"docker.sock", "containerd.sock", "podman.sock", "buildkitd.sock"}
-	engineUnits   = []string{"docker.service", "containerd.service", "podman.service", "buildkit.service"}
+	engineSockets = map[string]engine{"docker.sock": docker, "containerd.sock": containerd, "podman.sock": podman}
+	engineUnits   = []string{"docker.service", "containerd.service", "podman.service"}
 )
 
 // maxClients and maxKnown bound memory on a node that polls its engine or starts container after container.
@@ -117,7 +118,7 @@ func (c *containers) originOf(first procfs.ProcStat, monitor evidence.Actor) ori
 	// Podman leaves conmon in the calling unit only if it finds systemd's variables in its own environment.
 	if slices.Contains(engineUnits, monitor.Unit) || strings.HasPrefix(program, "containerd-shim") || program == "conmon" && monitor.Unit == "" {
 		c.noteExits()
-		if client := starter(c.clients, StartTime(first), wordsOf(first.PID, monitor.PID)); client != nil {
+		if client := starter(c.clients, StartTime(first), cluesOf(first.PID, monitor)); client != nil {
 			found = client.origin
 		} else if slices.Contains(engineUnits, monitor.Unit) {
 			// The engine's own permission to use the proxy does not extend to its containers.
@@ -144,8 +145,12 @@ func (c *containers) parents(pid int, container *origin) []evidence.Parent {
 // noteConnection is told of every connection to a Unix socket, and remembers the processes that may start a container.
 func (c *containers) noteConnection(thread int, socket string) {
 	exe, _ := os.Readlink(procPath(thread, "exe"))
+	kind := engineSockets[path.Base(socket)]
 	// Podman has no daemon to connect to, but it does connect to systemd or the journal.
-	if !slices.Contains(engineSockets, path.Base(socket)) && path.Base(exe) != "podman" {
+	if path.Base(exe) == "podman" {
+		kind = podman
+	}
+	if kind == noEngine {
 		return
 	}
 	pid, err := processOf(thread)
@@ -166,7 +171,7 @@ func (c *containers) noteConnection(thread int, socket string) {
 	}
 	actor, _ := settings.Describe(pid)
 	folder, _ := os.Readlink(procPath(pid, "cwd"))
-	client := &engineClient{pid: pid, origin: originOf(pid, actor.Unit), words: commandWords(args, folder)}
+	client := &engineClient{pid: pid, engine: kind, origin: originOf(pid, actor.Unit), words: commandWords(args, folder)}
 	client.connect(time.Now())
 	c.clients = append(c.clients[max(0, len(c.clients)+1-maxClients):], client)
 }
@@ -190,16 +195,29 @@ var (
 	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 	// dockerFolder is where Docker keeps a container's name, image and labels. The bundle mounts files from there.
 	dockerFolder = regexp.MustCompile(`"(/[^"]*/containers/[0-9a-f]{64})/`)
+	// containerName is a name as Docker or nerdctl stores it.
+	containerName = regexp.MustCompile(`"(?:Name":"/|nerdctl/name":")([^"]+)"`)
 )
 
-// wordsOf collects what a command line could say about a container: its name, image, command, variables and mounts.
-func wordsOf(first, monitor int) map[string]bool {
+func cluesOf(first int, monitor evidence.Actor) clues {
 	command, _ := readList(first, "cmdline")
-	monitorArgs, _ := readList(monitor, "cmdline")
-	// A shim runs in the container's OCI bundle. conmon is given the bundle with -b.
-	bundle := procPath(monitor, "cwd")
-	if at := slices.Index(monitorArgs, "-b"); at >= 0 && at+1 < len(monitorArgs) {
-		bundle = monitorArgs[at+1]
+	monitorArgs, _ := readList(monitor.PID, "cmdline")
+	option := func(name string) string {
+		if at := slices.Index(monitorArgs, name); at >= 0 && at+1 < len(monitorArgs) {
+			return monitorArgs[at+1]
+		}
+		return ""
+	}
+	// A shim runs in the container's OCI bundle. conmon is given the bundle and the name.
+	c := clues{engine: containerd, names: map[string]bool{}, words: map[string]bool{}}
+	bundle, id := procPath(monitor.PID, "cwd"), option("-id")
+	switch {
+	case path.Base(monitor.Exe) == "conmon":
+		c.engine, bundle, id, c.names[option("-n")] = podman, option("-b"), option("-c"), true
+	case monitor.Unit == "podman.service":
+		c.engine = podman
+	case option("-namespace") == "moby" || monitor.Unit == "docker.service":
+		c.engine = docker
 	}
 	config, _ := os.ReadFile(path.Join(bundle, "config.json"))
 	if folder := dockerFolder.FindSubmatch(config); folder != nil {
@@ -208,16 +226,20 @@ func wordsOf(first, monitor int) map[string]bool {
 			config = append(config, more...)
 		}
 	}
-	all := slices.Concat(command, monitorArgs)
+
+	const shortID = 12
+	c.names[id], c.names[id[:min(shortID, len(id))]] = true, true
+	for _, name := range containerName.FindAllSubmatch(config, -1) {
+		c.names[string(name[1])] = true
+	}
+	maps.Copy(c.words, c.names)
+	for _, word := range command {
+		c.words[word] = true
+	}
 	for _, quoted := range jsonString.FindAll(config, -1) {
 		if word, err := strconv.Unquote(string(quoted)); err == nil {
-			all = append(all, word)
+			c.words[word] = true
 		}
 	}
-	words := map[string]bool{}
-	for _, word := range all {
-		// Docker stores a container's name with a slash in front.
-		words[word], words[strings.TrimPrefix(word, "/")] = true, true
-	}
-	return words
+	return c
 }
