@@ -89,6 +89,7 @@ var corpusFaults = []corpusFault{
 	{name: "checksum-missing-from-mirror", kind: "A", want: []blame{
 		{rule: "mirror-miss", cause: "https://mirror.example.test/1.0/plugin.sha256", steps: "install", nodes: "n1", exe: "curl"},
 	}},
+	{name: "play-names-unknown-group", kind: "A", want: []blame{{rule: "nothing-tested", cause: "unknown-hosts", steps: "deploy"}}},
 
 	// B. The proxy leaks where it must not be.
 	{name: "upgrade-exports-proxy", kind: "B", founding: true, want: manifestLeaks("upgrade")},

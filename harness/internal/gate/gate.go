@@ -30,10 +30,18 @@ type Policy struct {
 
 // Judge applies the rules to a saved run. trouble lists what went wrong that the saved run does not say itself.
 func (p Policy) Judge(saved *rundir.Saved, trouble ...error) evidence.Report {
-	return rules.Judge(rules.Input{
+	in := rules.Input{
 		Scenario: saved.Scenario, Run: saved.Run, Flows: saved.Flows(), Snapshots: saved.Snapshots(), Only: p.Only, Baseline: p.Baseline,
 		Trouble: trouble,
-	})
+	}
+	// A run of the first release has neither file.
+	if rundir.Tasks.In(saved) {
+		in.Tasks = rundir.Tasks.Read(saved)
+	}
+	if rundir.Analyses.In(saved) {
+		in.Analyses = rundir.Analyses.Read(saved)
+	}
+	return rules.Judge(in)
 }
 
 // Options says how to run and judge.

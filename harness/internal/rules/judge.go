@@ -17,12 +17,14 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// Input is a run to judge. Flows and Snapshots are each read once; nil is none.
+// Input is a run to judge. Each sequence is read once; nil is none.
 type Input struct {
 	Scenario  *scenario.Scenario
 	Run       evidence.Run
 	Flows     iter.Seq2[evidence.Flow, error]
 	Snapshots iter.Seq2[evidence.Snapshot, error]
+	Tasks     iter.Seq2[evidence.Task, error]
+	Analyses  iter.Seq2[evidence.Analysis, error]
 	// Only, if set, lists the only rules that count. See CheckOnly.
 	Only []string
 	// Baseline accepts known findings. It may be nil.
@@ -35,6 +37,7 @@ type Input struct {
 type judge struct {
 	Input
 	*timeline
+	playbooks
 	zone    *zone.Zone
 	proxies labProxies
 	states  map[stepNode]*holders.State
@@ -66,6 +69,7 @@ func Judge(in Input) evidence.Report { return judgeBy(table, in) }
 func judgeBy(families []family, in Input) evidence.Report {
 	j := newJudge(in)
 	afterEachStep := j.readSnapshots()
+	j.readPlaybooks()
 	j.readFlows(families)
 	j.checkCompleteness()
 	j.incomplete = len(j.gaps) > 0

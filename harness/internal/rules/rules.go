@@ -33,6 +33,7 @@ var table = []family{
 	{run: (*judge).noteHiddenHosts},
 	{rules: []string{rulebook.MirrorMiss}, run: (*judge).judgeMisses},
 	{rules: []string{rulebook.StepFailed}, run: (*judge).judgeSteps},
+	{rules: []string{rulebook.NothingTested}, flows: newIdleRun, run: (*judge).judgePlaybooks},
 }
 
 // family is the code of one rule, or of several that read the same evidence. It sets the functions that it needs.

@@ -9,6 +9,8 @@ import (
 
 // takeInventory records, after every step, a few clean files and programs, and that the scenario's own patterns were searched.
 func (s *story) takeInventory() {
+	// These runs have nothing to do with the proxy, which is another rule's concern.
+	s.Scenario.Rules = map[string]scenario.Severity{"nothing-tested": scenario.Off}
 	for _, snapshot := range s.at("") {
 		snapshot.Inventory = &evidence.Inventory{
 			Files: []string{"/etc/etcd.env", manifest}, Units: []string{"kubelet.service"},
@@ -61,7 +63,7 @@ func TestForbiddenComponentsThatMatchNothing(t *testing.T) {
 		{name: "a required one fails", change: alone(scenario.Required), want: []string{"proxy-unused /"}},
 		{name: "only a rule that needs no components", change: then(alone(scenario.Forbidden), func(s *story) { s.Only = []string{"bypass"} })},
 		{name: "turned off", change: then(alone(scenario.Forbidden), func(s *story) {
-			s.Scenario.Rules = map[string]scenario.Severity{"component-unmatched": scenario.Off}
+			s.Scenario.Rules["component-unmatched"] = scenario.Off
 		})},
 		{name: "a failed step may not have installed it", change: then(alone(scenario.Forbidden), func(s *story) { s.fail(1) }), want: []string{"step-failed upgrade/"}},
 		{name: "nor may a paused run", change: then(alone(scenario.Forbidden), func(s *story) { s.Run.Steps, s.Run.Paused = s.Run.Steps[:1], true })},

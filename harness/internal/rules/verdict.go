@@ -22,6 +22,7 @@ func (j *judge) counts(rule string) bool {
 // report decides which findings count, and gives the verdict. No other code sets a verdict.
 func (j *judge) report() evidence.Report {
 	report := evidence.Report{Version: evidence.Version, Scenario: j.Scenario.Name, Findings: []evidence.Finding{}, Reproduce: j.Run.Command}
+	report.Coverage, report.CoverageUnknown = j.coverage()
 	var entries []baseline.Entry
 	if j.Baseline != nil {
 		entries = j.Baseline.Accept
@@ -29,6 +30,7 @@ func (j *judge) report() evidence.Report {
 	applied := make([]bool, len(entries))
 	index, others := j.Baseline.Index(), 0
 	for _, f := range j.found.sorted(j.Scenario.Rules) {
+		f.Source = j.sourcesOf(f)
 		for _, i := range index.Accepting(j.Scenario.Name, *f) {
 			applied[i], f.Reason = true, cmp.Or(f.Reason, entries[i].Reason)
 		}

@@ -27,6 +27,7 @@ const (
 	SettingsUnreadable  = "settings-unreadable"
 	MirrorMiss          = "mirror-miss"
 	StepFailed          = "step-failed"
+	NothingTested       = "nothing-tested"
 )
 
 // Rule describes one rule.
@@ -64,6 +65,7 @@ func All() []Rule {
 		{SettingsUnreadable, "warning", "a file that may hold settings cannot be read, or a value is known only at run time"},
 		{MirrorMiss, "error", "the fake internet has nothing for a URL; a warning where there is no mirror"},
 		{StepFailed, "error", "a step fails or times out"},
+		{NothingTested, "warning", "a playbook's tasks are all skipped, a play or a step names hosts or a tag that do not exist, or nothing in the run bears on the proxy"},
 	}
 }
 

@@ -13,7 +13,11 @@ _PROXY_VARIABLE = re.compile(
     r"(^|[_.-])(https?|ftp|all|no)[_.-]?proxy(host|hosts|port)?($|_)|^lab_(\w+_)?proxy|nonproxyhosts$|^acquire::\w+::proxy"
     r"|^proxy_(url|env|environment|host|port|user|username|pass|password|server|settings)$", re.I)
 # The name of a setting as a file spells it, such as NO_PROXY, httpProxy, Acquire::http::Proxy or plain "proxy".
-_SETTING = re.compile(r"(?<![\w/@.:$-])(?<!\$\{)-{0,2}((?:[\w.:-]*?)prox(?:y|ies)(?:_?(?:hosts?|hostname|port))?)(?![\w.-])", re.I)
+_SETTING = re.compile(r"""
+    (?<![\w/@.:$-]) (?<!\$\{) -{0,2}                       # not part of a path or a host, nor a shell's reading of the variable
+    ([\w.:-]*? prox(?:y|ies) (?:_?(?:hosts?|hostname|port))?)
+    (?=["'\\]* (?:\s*[=:>] | \s+["'\\] | \s+\w+:// | \s*$))  # a value follows, here or in an expression
+""", re.I | re.X)
 # These filters change a value's form, and are seldom why it is wrong.
 _HARMLESS_FILTERS = {"default", "d", "mandatory", "quote", "string", "trim", "unique", "list", "to_json", "to_nice_json", "items", "dict2items"}
 
