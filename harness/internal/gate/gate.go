@@ -123,6 +123,14 @@ func isInput(err error) bool {
 
 // conclude judges what is on disk and writes the reports. trouble is why the lab gave up, if it did.
 func (g *Gate) conclude(ctx context.Context, trouble error) Result {
+	// A lab holds the lock on its folder, but one that did not start has released it.
+	if g.Lab == nil {
+		unlock, err := rundir.Lock(g.options.Out)
+		if err != nil {
+			return Result{Report: rules.WithoutEvidence(g.scenario, g.command, cmp.Or(trouble, err))}
+		}
+		defer unlock()
+	}
 	saved, err := rundir.Open(g.options.Out)
 	// A folder that could not be written may still hold an earlier run.
 	if err != nil || g.Lab == nil && saved.Run.Started.Before(g.started) {
