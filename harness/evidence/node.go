@@ -20,6 +20,8 @@ const (
 	PendingReadiness PendingKind = "readiness"
 	// PendingTimer is a timer of the deployment whose unit has never run.
 	PendingTimer PendingKind = "timer"
+	// PendingCron is a crontab or a cron script that the deployment wrote, on a node where cron runs.
+	PendingCron PendingKind = "cron"
 	// PendingRestart is a service that keeps failing and being restarted.
 	PendingRestart PendingKind = "restart"
 	// PendingScript is a script that is in the middle of a sleep command.

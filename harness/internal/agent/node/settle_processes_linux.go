@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -41,6 +42,9 @@ func (w *processWatch) check() (o outlook, starting bool) {
 		if err != nil || proc.PID == os.Getpid() {
 			continue
 		}
+		if (stat.Comm == "cron" || stat.Comm == "crond") && stat.PPID == 1 {
+			o.pending = append(o.pending, cronFilesSince(w.booted)...)
+		}
 		started := observer.StartTime(stat)
 		if started.Before(w.booted) {
 			continue
@@ -49,6 +53,19 @@ func (w *processWatch) check() (o outlook, starting bool) {
 		w.checkSleep(stat, started, &o)
 	}
 	return o, starting
+}
+
+// cronFilesSince lists the crontabs and cron scripts that the deployment wrote. A package's files keep the time at which it was built.
+func cronFilesSince(booted time.Time) (pending []evidence.Pending) {
+	for _, pattern := range []string{"/etc/crontab", "/etc/cron.*/*", "/var/spool/cron/*", "/var/spool/cron/crontabs/*"} {
+		files, _ := filepath.Glob(pattern)
+		for _, file := range files {
+			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() > 0 && info.ModTime().After(booted) {
+				pending = append(pending, evidence.Pending{Kind: evidence.PendingCron, Actor: evidence.Actor{Script: file}})
+			}
+		}
+	}
+	return pending
 }
 
 func isRunning(stat procfs.ProcStat) bool {

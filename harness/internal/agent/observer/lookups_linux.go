@@ -54,6 +54,37 @@ func onlyLooksUp(pid int) bool {
 	return slices.Contains(lookupOnly, path.Base(args[0]))
 }
 
+// nscdSocket is where glibc first tries every lookup, whether or not nscd runs.
+const nscdSocket = "/run/nscd/socket"
+
+// fetchers are the programs that are run only to reach a host. http and https are apt's.
+var fetchers = []string{"curl", "wget", "git-remote-http", "git-remote-https", "http", "https"}
+
+// noteLookupWithoutDNS is for a node whose nsswitch.conf leaves DNS out, so that a failed lookup sends no query at all.
+func (o *Observer) noteLookupWithoutDNS(thread int) {
+	if exe, _ := os.Readlink(procPath(thread, "exe")); !slices.Contains(fetchers, path.Base(exe)) {
+		return
+	}
+	if text, _ := os.ReadFile(procPath(thread, "root/etc/nsswitch.conf")); usesDNS(string(text)) {
+		return
+	}
+	attempt := wire.Attempt{Time: time.Now()}
+	if pid, err := processOf(thread); err == nil && o.identify(pid, &attempt, true) == nil {
+		o.lookups.expect(attempt, resolverConfig{})
+	}
+}
+
+// usesDNS reads nsswitch.conf. With no hosts line, glibc uses DNS.
+func usesDNS(nsswitch string) bool {
+	for line := range strings.Lines(nsswitch) {
+		line, _, _ = strings.Cut(line, "#")
+		if sources, found := strings.CutPrefix(strings.TrimSpace(line), "hosts:"); found {
+			return slices.ContainsFunc(strings.Fields(sources), func(source string) bool { return source == "dns" || source == "resolve" })
+		}
+	}
+	return true
+}
+
 // resolverConfig is a process's resolv.conf.
 type resolverConfig struct {
 	*dns.ClientConfig
@@ -109,7 +140,7 @@ type lookup struct {
 
 func newLookups() *lookups { return &lookups{byPID: map[int]*querier{}, byPort: map[uint16]query{}} }
 
-// expect notes that a process is about to send a query from attempt.Port.
+// expect notes that a process is about to send a query from attempt.Port, or has no DNS server to send it to.
 func (l *lookups) expect(attempt wire.Attempt, config resolverConfig) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -118,11 +149,13 @@ func (l *lookups) expect(attempt wire.Attempt, config resolverConfig) {
 		q = &querier{names: map[string]*lookup{}}
 		l.byPID[attempt.Actor.PID] = q
 		// Programs also connect to a public server's port 53 only to learn their own address.
-		if config.lists(attempt.To.Addr()) {
+		if !attempt.To.IsValid() || config.lists(attempt.To.Addr()) {
 			q.unsent = &attempt
 		}
 	}
-	q.config, l.byPort[attempt.Port] = config, query{q, attempt}
+	if attempt.To.IsValid() {
+		q.config, l.byPort[attempt.Port] = config, query{q, attempt}
+	}
 }
 
 // dialled notes that a process has gone on to connect somewhere, so a query that was not captured did not stop it.

@@ -118,3 +118,14 @@ func TestARunningProcessHasUntilTheEndOfTheStep(t *testing.T) {
 		}
 	}
 }
+
+func TestUsesDNS(t *testing.T) {
+	for text, want := range map[string]bool{
+		"": true, "hosts: files dns\n": true, "hosts:\tfiles resolve [!UNAVAIL=return]\r\n": true,
+		"hosts: files # dns\nnetworks: dns\n": false,
+	} {
+		if usesDNS(text) != want {
+			t.Errorf("%q: want %v", text, want)
+		}
+	}
+}

@@ -152,6 +152,9 @@ func (o *Observer) inspect(held *notification) ([]wire.Attempt, error) {
 	targets, socketPath, err := destinations(held)
 	if socketPath != "" && held.number == unix.SYS_CONNECT {
 		o.containers.noteConnection(int(held.thread), socketPath)
+		if strings.HasSuffix(socketPath, nscdSocket) {
+			o.noteLookupWithoutDNS(int(held.thread))
+		}
 	}
 	if err != nil || len(targets) == 0 {
 		return nil, err

@@ -166,7 +166,10 @@ func (t *Tracker) Observed(name string, seen wire.Observations) {
 		t.attempt(n, attempt)
 	}
 	for _, failed := range seen.FailedLookups {
-		flow := evidence.Flow{Time: failed.Time, Route: evidence.Direct, Target: failed.Name, Address: failed.To.String(), Step: t.phase.Step, Node: name}
+		flow := evidence.Flow{Time: failed.Time, Route: evidence.Direct, Target: failed.Name, Step: t.phase.Step, Node: name}
+		if failed.To.IsValid() {
+			flow.Address = failed.To.String()
+		}
 		// A query of a step's last second is still under way when that step ends.
 		if failed.Time.Before(t.began) {
 			flow.Step = t.previous
