@@ -43,7 +43,7 @@ func (j *judge) judgeRejected(h *holders.Holder) {
 		j.found.addOnce(id, h.State, func() evidence.Finding {
 			f := pointAt(h, set)
 			f.Message = fmt.Sprintf("%s is ignored: %s", h.Subject(set), set.Rejected)
-			f.Hint = "Write it in the syntax of the program that reads this file."
+			f.Hint = "Change the line or the file so that its program reads it, or remove the line if it is not needed."
 			if h.Kind == evidence.UnitFiles {
 				f.Hint = `Write it as Environment="NAME=value" under [Service], with each % doubled. systemd-analyze verify shows what is ignored.`
 			}
