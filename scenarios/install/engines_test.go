@@ -70,6 +70,18 @@ var _ = Describe("A lab", func() {
 		expectSound(bash(ctx, dir, `"$TESTDATA/podman.sh" "$1" bash -ec 'docker load --input image.tar; ./session.sh'`, folder()))
 	})
 
+	It("gets an image that rootful Podman builds behind a proxy on loopback, with nobody's proxy left in it", Label("podman"), func(ctx context.Context) {
+		Expect(bash(ctx, dir, `
+			docker save --output image.tar "$(./proxygate images ansible-debian12)"
+			echo '# nothing' >requirements.txt
+			"$TESTDATA/podman.sh" "$1" bash -ec '
+				ip link set lo up
+				docker load --input image.tar
+				image=$(./proxygate exec --out proxied -- ./proxygate images --requirements requirements.txt ansible-debian12 | grep ^localhost/)
+				docker inspect --format "@{{.Config.Env}} {{.Config.Cmd}}" "$image"' | grep @`, folder()),
+		).To(And(ContainSubstring("PATH=/opt/venv/bin:"), ContainSubstring("[/bin/bash]"), Not(MatchRegexp(`(?i)_proxy=[^ \]]`))))
+	})
+
 	It("runs on cgroup v2 with systemd, AppArmor and Debian's Docker", Label("machine"), func(ctx context.Context) {
 		cache, err := os.UserCacheDir()
 		Expect(err).NotTo(HaveOccurred())

@@ -123,6 +123,7 @@ func (b builder) commit(ctx context.Context, id string, l layer) error {
 			changes = append(changes, "ENV "+name+"=")
 		}
 	}
-	_, err = b.engine.Client.ContainerCommit(ctx, id, client.ContainerCommitOptions{Reference: l.ref, Changes: changes})
+	// Podman refuses a request with no body, hence the empty Config.
+	_, err = b.engine.Client.ContainerCommit(ctx, id, client.ContainerCommitOptions{Reference: l.ref, Changes: changes, Config: &container.Config{}})
 	return err
 }
