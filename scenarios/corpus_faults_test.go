@@ -90,6 +90,13 @@ var corpusFaults = []corpusFault{
 		{rule: "mirror-miss", cause: "https://mirror.example.test/1.0/plugin.sha256", steps: "install", nodes: "n1", exe: "curl"},
 	}},
 	{name: "play-names-unknown-group", kind: "A", want: []blame{{rule: "nothing-tested", cause: "unknown-hosts", steps: "deploy"}}},
+	{name: "resolver-replaced-too-early", kind: "A", want: []blame{
+		{rule: "proxy-unused"},
+		{rule: "lookup-failed", cause: "proxy", warning: true, steps: "install", nodes: "n1", unit: agentUnit, target: "proxy.lab.test"},
+	}},
+	{name: "weekly-refresh-never-runs", kind: "A", want: []blame{
+		{rule: "work-pending", cause: "timer", steps: "install", nodes: "n1", unit: "refresh.service"},
+	}},
 
 	// B. The proxy leaks where it must not be.
 	{name: "upgrade-exports-proxy", kind: "B", founding: true, want: manifestLeaks("upgrade")},

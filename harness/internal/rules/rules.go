@@ -14,7 +14,7 @@ import (
 var table = []family{
 	{rules: []string{
 		rulebook.Bypass, rulebook.InternalViaProxy, rulebook.UnexpectedProxyUser, rulebook.StaleProxy, rulebook.ProxyURLInvalid,
-		rulebook.ProxyAuthFailed, rulebook.ProxyCARejected, rulebook.ProxyDenied, rulebook.ProxyBadRequest,
+		rulebook.ProxyAuthFailed, rulebook.ProxyCARejected, rulebook.ProxyDenied, rulebook.ProxyBadRequest, rulebook.LookupFailed,
 	}, flows: newTraffic},
 	{rules: []string{rulebook.ProxyUnused}, run: (*judge).judgeUnused},
 
@@ -32,6 +32,7 @@ var table = []family{
 	{rules: []string{rulebook.SettingDrift, rulebook.ServiceRestarted}, step: (*judge).judgeExpectations},
 	{run: (*judge).noteHiddenHosts},
 	{rules: []string{rulebook.MirrorMiss}, run: (*judge).judgeMisses},
+	{rules: []string{rulebook.WorkPending}, run: (*judge).judgePending},
 	{rules: []string{rulebook.StepFailed}, run: (*judge).judgeSteps},
 	{rules: []string{rulebook.NothingTested}, flows: newIdleRun, run: (*judge).judgePlaybooks},
 }

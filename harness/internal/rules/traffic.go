@@ -66,6 +66,7 @@ func (t *traffic) finish() {
 	t.judgeSilent()
 	t.judgeAuth()
 	t.judgeTunnels()
+	t.judgeFailedLookups()
 	t.unreached = append(t.unreached, slices.Sorted(maps.Keys(t.unsure))...)
 }
 

@@ -13,6 +13,7 @@ const (
 	ProxyCARejected     = "proxy-ca-rejected"
 	ProxyDenied         = "proxy-denied"
 	ProxyBadRequest     = "proxy-bad-request"
+	LookupFailed        = "lookup-failed"
 	ProxyLeak           = "proxy-leak"
 	ComponentUnmatched  = "component-unmatched"
 	NoProxyMalformed    = "no-proxy-malformed"
@@ -26,6 +27,7 @@ const (
 	CredentialExposed   = "credential-exposed" //nolint:gosec // A rule's name, not a credential.
 	SettingsUnreadable  = "settings-unreadable"
 	MirrorMiss          = "mirror-miss"
+	WorkPending         = "work-pending"
 	StepFailed          = "step-failed"
 	NothingTested       = "nothing-tested"
 )
@@ -51,6 +53,7 @@ func All() []Rule {
 		{ProxyCARejected, "error", "a client rejects the proxy's certificate"},
 		{ProxyDenied, "warning", "the proxy's host or port lists refuse a request"},
 		{ProxyBadRequest, "warning", "the proxy receives something that is no proxy request"},
+		{LookupFailed, "warning", "a program gets no address from DNS for the proxy, or for a host that it may have meant to dial"},
 		{ProxyLeak, "error", "a forbidden component holds a proxy setting"},
 		{ComponentUnmatched, "warning", "a forbidden component matches no file, service or process"},
 		{NoProxyMalformed, "error", "a no_proxy is not one comma-joined list of hosts"},
@@ -64,6 +67,7 @@ func All() []Rule {
 		{CredentialExposed, "warning", "the proxy's password is in a world-readable file"},
 		{SettingsUnreadable, "warning", "a file that may hold settings cannot be read, or a value is known only at run time"},
 		{MirrorMiss, "error", "the fake internet has nothing for a URL; a warning where there is no mirror"},
+		{WorkPending, "warning", "a unit, timer or script has not done its work when the run ends, so its traffic was not tested"},
 		{StepFailed, "error", "a step fails or times out"},
 		{NothingTested, "warning", "a playbook's tasks are all skipped, a play or a step names hosts or a tag that do not exist, or nothing in the run bears on the proxy"},
 	}
