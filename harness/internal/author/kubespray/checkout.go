@@ -20,6 +20,8 @@ type checkout struct {
 	// defaults merges the defaults of all roles.
 	defaults variables
 	groups   groupNames
+	// optionalGroups are groups that the plays name, and that the gate's inventory leaves empty on purpose.
+	optionalGroups []string
 	// minimum and limit bound the ansible-core that it accepts; limit is exclusive, and zero if there is none.
 	minimum, limit coreVersion
 }
@@ -205,8 +207,17 @@ func (c *checkout) readGroups(plays []play) error {
 	if strings.Contains(c.groups.cluster, "-") {
 		c.groups.workers, c.groups.reflectors = "kube-node", "calico-rr"
 	}
+	for _, name := range optionalGroups {
+		if slices.Contains(used, name) && !slices.Contains(c.groups.all(), name) {
+			c.optionalGroups = append(c.optionalGroups, name)
+		}
+	}
 	return nil
 }
+
+// optionalGroups are the jump host, and the old spellings that some releases still accept. They are listed by name,
+// rather than taken from the plays, so that a misspelt group is still reported.
+var optionalGroups = []string{"bastion", "kube-master", "kube-node", "k8s-cluster", "calico-rr", "no-floating"}
 
 // roleFiles lists the YAML files below each role's folder of the given name.
 func (c *checkout) roleFiles(folder string) ([]string, error) {

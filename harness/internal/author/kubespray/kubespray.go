@@ -107,7 +107,7 @@ func Scenario(ctx context.Context, o Options) (*scenario.Scenario, error) {
 		Proxy:       o.Proxy,
 		// Serving a bypass lets one run find them all.
 		Internet: scenario.Internet{Direct: scenario.Serve},
-		Ansible:  scenario.Ansible{Vars: scenario.Vars{}, Groups: tree.groups.all(), GroupVars: o.GroupVars},
+		Ansible:  scenario.Ansible{Vars: scenario.Vars{}, Groups: append(tree.groups.all(), tree.optionalGroups...), GroupVars: o.GroupVars},
 	}}
 	g.note("Kubespray: %s.", tree.label)
 	release, err := g.chooseController()

@@ -3,6 +3,7 @@ package kubespray
 import (
 	"slices"
 
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -60,6 +61,9 @@ func (g *gate) addPolicy() error {
 			g.sc.Components = append(g.sc.Components, scenario.Component{Name: name, Match: match, Proxy: use})
 		}
 	}
+	// One policy serves every depth and every choice of steps and tags, so some of its components are absent from any one run.
+	// The notes say what was left out.
+	g.sc.Rules = map[string]scenario.Severity{rulebook.ComponentUnmatched: scenario.Off}
 	type match = scenario.Match
 	const certManager = "/etc/kubernetes/addons/cert_manager/*"
 	g.sc.Watch = append(g.sc.Watch, certManager)
