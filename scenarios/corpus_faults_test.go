@@ -174,6 +174,7 @@ var corpusFaults = []corpusFault{
 		installFails,
 	}},
 	{name: "docker-json-trailing-comma", kind: "E", want: []blame{
+		{rule: "setting-ineffective", cause: "rejected", steps: "install", nodes: "n1", unit: "docker.service", file: "/etc/docker/daemon.json"},
 		{rule: "settings-unreadable", steps: "install", nodes: "n1", file: "/etc/docker/daemon.json"},
 	}},
 

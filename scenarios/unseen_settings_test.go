@@ -19,7 +19,7 @@ const unseenSettingsScenario = `
 version: 1
 nodes: [{name: n1}]
 proxy: {auth: {user: ci, password: "Vb81xQm4 Tz55kPw7"}}
-steps: [{name: boot, run: "true"}]
+steps: [{name: prepare, run: "mkdir /srv/jobs; touch /srv/jobs/empty"}]
 components:
   - {name: store, match: {unit: store}, proxy: forbidden}
   - {name: jobs, match: {file: /srv/jobs/*}, proxy: forbidden}
