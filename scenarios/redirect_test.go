@@ -49,6 +49,23 @@ steps:
 		Expect(proxy.Exchanges()).To(HaveLen(2))
 	})
 
+	It("can lead from one intranet host to another that the scenario does not list", func() {
+		w := newWorkspace(`
+nodes: [{name: n1}]
+internal: [corp.test]
+internet: {mirror: mirror, files: [{url: "http://files.corp.test/any"}]}
+steps:
+  - {name: fetch, run: '[ "$(curl -fsSL http://files.corp.test/tool)" = hello ]'}
+`)
+		intranet := http.NewServeMux()
+		intranet.Handle("files.corp.test/tool", http.RedirectHandler("http://storage.corp.test:9000/blob?grant=1", http.StatusFound))
+		intranet.HandleFunc("storage.corp.test/blob", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "hello") })
+		w.recordFrom(intranet)
+		Expect(w.run("--record")).To(gexec.Exit(0))
+		Expect(w.run()).To(gexec.Exit(0))
+		Expect(w.flows()).To(ContainElement(HaveField("Target", "storage.corp.test:9000")))
+	})
+
 	It("may be hidden in a mirror of the first release, and the user is told", func() {
 		w := newWorkspace(download("dl.example.test", "https://dl.example.test/tool"))
 		Expect(os.CopyFS(filepath.Join(w.dir, "mirror"), os.DirFS("../harness/internal/internet/mirror/testdata/v1"))).To(Succeed())

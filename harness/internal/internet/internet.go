@@ -29,6 +29,8 @@ type Config struct {
 	// Fallback is asked for what Internet lacks. If it has nothing either, it returns an error
 	// that wraps mirror.ErrMiss, or a response with the header mirror.MissHeader. It may be nil.
 	Fallback http.RoundTripper
+	// Redirected is called with the host:port that a response of Fallback redirects to, before the client gets it. It may be nil.
+	Redirected func(endpoint string)
 	// ImageFile gives the packages of the nodes' images. If it is nil, there are no repositories at DistributionHost.
 	ImageFile ImageFileFunc
 	// Miss is called for a request that nothing could answer, before the client gets its 404. It may be nil.
@@ -148,6 +150,9 @@ func (in *Internet) relay(w http.ResponseWriter, r *http.Request, client netip.A
 	defer resp.Body.Close()
 	if resp.Header.Values(mirror.MissHeader) != nil {
 		return false
+	}
+	if to, err := parseAddress(resp.Header.Get("Location")); err == nil && in.config.Redirected != nil {
+		in.config.Redirected(to.endpoint)
 	}
 	w.Header()["Content-Type"] = nil // Keep net/http from guessing a type that the origin did not give.
 	maps.Copy(w.Header(), resp.Header)

@@ -18,36 +18,50 @@ import (
 // hosts always run. With no listener, the kernel refuses the connection.
 type listeners struct {
 	world *world
-	ports map[string]bool
 
-	mu      sync.Mutex
-	outside []net.Listener
+	mu sync.Mutex
+	// endpoints has each host:port that was added, and ports has their ports.
+	endpoints, ports map[string]bool
+	outside          []net.Listener
 }
 
 func newListeners(w *world, endpoints []string) (*listeners, error) {
-	l := &listeners{world: w, ports: map[string]bool{"80": true, "443": true}}
+	l := &listeners{world: w, endpoints: map[string]bool{}, ports: map[string]bool{"80": true, "443": true}}
 	for _, endpoint := range endpoints {
-		host, port, err := net.SplitHostPort(endpoint)
-		if err != nil {
+		if err := l.add(endpoint); err != nil {
 			return nil, err
-		}
-		l.ports[port] = true
-		if _, own := w.nodeAddress(zone.Host(host)); own || !w.zone.Internal(host) {
-			continue
-		}
-		var addresses []netip.Addr
-		if literal, err := netip.ParseAddr(host); err == nil {
-			addresses = append(addresses, literal)
-		} else {
-			addresses = w.dns.Resolve(host)
-		}
-		for _, address := range addresses {
-			if _, err := l.listen(net.JoinHostPort(address.String(), port)); err != nil {
-				return nil, err
-			}
 		}
 	}
 	return l, nil
+}
+
+// add starts the listeners of an internal host:port. For an outside one, it notes the port for serveOutside.
+func (l *listeners) add(endpoint string) error {
+	host, port, err := net.SplitHostPort(endpoint)
+	if err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.endpoints[endpoint] {
+		return nil
+	}
+	l.endpoints[endpoint], l.ports[port] = true, true
+	if _, own := l.world.nodeAddress(zone.Host(host)); own || !l.world.zone.Internal(host) {
+		return nil
+	}
+	var addresses []netip.Addr
+	if literal, err := netip.ParseAddr(host); err == nil {
+		addresses = append(addresses, literal)
+	} else {
+		addresses = l.world.dns.Resolve(host)
+	}
+	for _, address := range addresses {
+		if _, err := l.listen(net.JoinHostPort(address.String(), port)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // serveOutside starts or stops the listeners that serve all outside hosts.

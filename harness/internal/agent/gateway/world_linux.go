@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"github.com/miekg/dns"
 	"golang.org/x/crypto/ssh"
@@ -30,8 +31,8 @@ type world struct {
 	added       *addedAddresses
 	// names holds the lab's own hosts.
 	names map[string][]netip.Addr
-	// served holds the hosts that the fake internet or the mirror has content for.
-	served map[string]bool
+	// served holds the hosts that the fake internet or the mirror has content for, and those that the mirror has redirected to.
+	served sync.Map
 
 	internetCA, proxyCA *ca.Authority
 	dns                 *fakedns.Server
@@ -42,7 +43,7 @@ type world struct {
 }
 
 func newWorld(description wire.World, recorder *recorder, added *addedAddresses, mirror http.RoundTripper, imageFile internet.ImageFileFunc) (_ *world, err error) {
-	w := &world{description: description, added: added, zone: zone.New(description.Internal), names: map[string][]netip.Addr{}, served: map[string]bool{}}
+	w := &world{description: description, added: added, zone: zone.New(description.Internal), names: map[string][]netip.Addr{}}
 	network := description.Network
 	for _, member := range description.Members {
 		addresses := wire.Addresses(member.Prefixes)
@@ -63,6 +64,11 @@ func newWorld(description wire.World, recorder *recorder, added *addedAddresses,
 	}
 	w.internet, err = internet.New(internet.Config{
 		Internet: description.Internet, CA: w.internetCA, Fallback: mirror, ImageFile: imageFile, Miss: recorder.miss,
+		Redirected: func(endpoint string) {
+			if err := w.serveRedirectTarget(endpoint); err != nil {
+				recorder.gap("the fake internet could not serve %s, to which the mirror redirects: %v", endpoint, err)
+			}
+		},
 		Failed: func(_ netip.AddrPort, url string, err error) {
 			recorder.gap("the fake internet could not serve %s: %v", url, err)
 		},
@@ -72,7 +78,7 @@ func newWorld(description wire.World, recorder *recorder, added *addedAddresses,
 	}
 	endpoints := append(w.internet.Endpoints(), description.MirrorHosts...)
 	for _, endpoint := range endpoints {
-		w.served[zone.Host(endpoint)] = true
+		w.served.Store(zone.Host(endpoint), true)
 	}
 	w.dns = fakedns.New(fakedns.Config{IPv4: network != scenario.IPv6, IPv6: wire.HasIPv6(network), Known: w.known, Lookup: recorder.lookup})
 	if w.listeners, err = newListeners(w, endpoints); err != nil {
@@ -85,6 +91,21 @@ func newWorld(description wire.World, recorder *recorder, added *addedAddresses,
 	return w, errors.Join(errs...)
 }
 
+func (w *world) isServed(host string) bool {
+	_, ok := w.served.Load(host)
+	return ok
+}
+
+// serveRedirectTarget lets a client follow a redirect to an intranet host that the mirror has not recorded yet.
+func (w *world) serveRedirectTarget(endpoint string) error {
+	host := zone.Host(endpoint)
+	if _, isNode := w.nodeAddress(host); isNode {
+		return nil
+	}
+	w.served.Store(host, true)
+	return w.listeners.add(endpoint)
+}
+
 // known answers for the lab's own hosts, and says that an internal name with
 // nothing behind it does not exist. Were it to resolve, a search domain would
 // turn an outside name into an internal one and hide a bypass.
@@ -93,7 +114,7 @@ func (w *world) known(name string) ([]netip.Addr, bool) {
 	if addresses, ok := w.names[name]; ok {
 		return addresses, true
 	}
-	return nil, w.zone.Internal(name) && !w.served[name]
+	return nil, w.zone.Internal(name) && !w.isServed(name)
 }
 
 func (w *world) serveDNS() error {
@@ -160,7 +181,7 @@ func (w *world) dial(ctx context.Context, network, target string) (net.Conn, err
 	if isNode && w.description.Internet.Direct == scenario.Serve {
 		return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(node.String(), port))
 	}
-	if (isNode || w.zone.Internal(host)) && !w.served[host] {
+	if (isNode || w.zone.Internal(host)) && !w.isServed(host) {
 		return nil, fmt.Errorf("%s is internal, and the proxy cannot reach it", host)
 	}
 	return w.internet.Dial(ctx, target, fakeproxy.ClientAddr(ctx))
