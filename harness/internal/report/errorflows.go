@@ -13,7 +13,7 @@ import (
 )
 
 // errorFlows finds the flows behind a report's errors. A route is drawn as wrong only if a finding
-// says so: then rules that are off, --only and a baseline hold for the picture as for the verdict.
+// says so. That way, rules that are off, --only and a baseline apply to the picture as they do to the verdict.
 type errorFlows map[evidence.Identity][]*evidence.Finding
 
 func newErrorFlows(findings []evidence.Finding) errorFlows {
@@ -47,7 +47,7 @@ func (b errorFlows) rule(flow *evidence.Flow) string {
 	return ""
 }
 
-// whoOf names a row of the grid and a box of the picture: the component or, for want of one, the program or file.
+// whoOf names a row of the grid and a box of the picture: the component or, if there is none, the program or file.
 func whoOf(name, node string, a evidence.Actor, file string) string {
 	switch {
 	case name != "":

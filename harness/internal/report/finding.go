@@ -75,7 +75,7 @@ func taskOf(a evidence.Actor) string {
 		task = phrase.Join(" : ", a.Role, task)
 	}
 	if task != "" && (a.Unit != "" || a.Pod != "") {
-		task += " (ran meanwhile)"
+		task += " (running at the time)"
 	}
 	return task
 }

@@ -11,7 +11,7 @@ import (
 
 const (
 	maxTableFlows = 100_000
-	// maxLateWrong more are kept if they are wrong, since those are what a reader looks for.
+	// maxLateWrong further flows are kept if they have an error, since those are what a reader looks for.
 	maxLateWrong = 10_000
 	maxCellBytes = 300
 )
@@ -65,5 +65,5 @@ func (t *flowTable) add(f evidence.Flow, r route) {
 	}
 }
 
-// label is how a name from the lab stands on the page.
+// label shortens and escapes a name from the lab for the page.
 func label(text string) string { return plain.Visible(head(text, maxCellBytes)) }

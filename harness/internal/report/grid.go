@@ -17,7 +17,7 @@ const (
 	maxCellValues = 12
 )
 
-// activity is what one component, or one program that is in none, did and held in one step.
+// activity is the flows and the settings of one component in one step. A program that is in no component has its own.
 type activity struct {
 	proxied, direct int
 	// wrong counts flows by the rule that they break. They are not counted above.
@@ -188,7 +188,7 @@ func (at *activity) chips() []chip {
 	return chips
 }
 
-// compare words a change of settings, and lists them as a diff with the changes first.
+// compare describes a change of settings, and lists them as a diff with the changes first.
 func compare(before, now map[string]bool) (word string, changed bool, values []string) {
 	var kept []string
 	for _, value := range slices.Sorted(maps.Keys(before)) {

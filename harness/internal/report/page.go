@@ -151,7 +151,7 @@ func readSettings(saved *rundir.Saved, seen activities) {
 	}
 	for _, s := range holders.Read(saved.Scenario.Components, saved.Run, snapshots) {
 		for _, h := range s.All {
-			// A process that came and went is no part of what the step left behind.
+			// A process that has ended is not part of the state after the step.
 			if h.Kind == evidence.Seen {
 				continue
 			}

@@ -89,7 +89,7 @@ func (all routes) lanes() []lane {
 	return lanes
 }
 
-// party is a program or a host.
+// party is one end of a route: a program or a host.
 type party struct {
 	name             string
 	flows, wrong     int
@@ -206,7 +206,7 @@ func (p *party) line(title string, from, to int) line {
 		Wrong: len(p.rules) > 0,
 	}
 	if l.Wrong {
-		// Clear of a right line between the same two boxes.
+		// Keep clear of a line without errors between the same two boxes.
 		from, to = from-8, to-8
 	}
 	l.Path = fmt.Sprintf("M%d %dC%d %[2]d %[3]d %[4]d %d %[4]d", left, from, middle, to, right)

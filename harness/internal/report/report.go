@@ -1,6 +1,6 @@
 // Package report renders a judged run: for a terminal, for a CI system, and as
-// the files of the output folder. It judges nothing, and whatever text came
-// from the lab stays text in every format.
+// the files of the output folder. It judges nothing, and it escapes all text from
+// the lab or the project, so that none is read as markup or as a command.
 package report
 
 import (

@@ -127,7 +127,7 @@ func load(saved *rundir.Saved) (*side, error) {
 	return s, nil
 }
 
-// addSettings files settings under their file or, if they have none, their
+// addSettings groups settings under their file or, if they have none, their
 // program. A service that has just what its files say is not listed again.
 func (s *side) addSettings(snapshot evidence.Snapshot) {
 	type variable struct{ unit, name, value string }

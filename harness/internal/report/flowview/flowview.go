@@ -1,4 +1,4 @@
-// Package flowview picks flows and words each as one line.
+// Package flowview filters flows and formats each as one line.
 package flowview
 
 import (
@@ -36,7 +36,7 @@ func (f Filter) Matches(flow evidence.Flow) bool {
 	return f.Exe == "" || component.OfFlow([]scenario.Component{{Match: scenario.Match{Exe: f.Exe}}}, &flow) != nil
 }
 
-// Line is a flow for a terminal.
+// Line formats a flow for a terminal.
 func Line(flow evidence.Flow) string {
 	line := fmt.Sprintf("%s %-6s %s %s: %s -> %s", flow.Time.Local().Format("15:04:05.000"), flow.Route,
 		cmp.Or(flow.Step, "-"), cmp.Or(flow.Node, "-"), component.Name(flow.Actor), cmp.Or(flow.URL, flow.Target, "no target"))
