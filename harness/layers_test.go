@@ -47,13 +47,13 @@ var layers = map[string]string{
 	"report":         formats + "policy rundir",
 
 	// The drivers. Only gate joins the lab to the rules.
-	"gate":       formats + "author lab project report rules rundir",
+	"gate":       formats + "author lab policy project report rules rundir",
 	"standalone": formats + "fakeproxy rundir",
 	"testrun":    "harness",
 
 	// What users call.
 	"harness":             formats + "gate lab report rules rundir",
-	"harness/cli":         formats + "author fixtures/engine gate lab policy report rules rundir settings standalone",
+	"harness/cli":         formats + "author fixtures/engine gate lab policy project/git report rules rundir settings standalone",
 	"harness/harnesstest": formats + "harness testrun",
 	"harness/suite":       formats + "harness testrun github.com/onsi/ginkgo",
 	"harness/matchers":    formats + "harness policy report rules github.com/onsi/gomega",

@@ -41,7 +41,8 @@ var _ = Describe("The corpus's table", Label("corpus"), func() {
 			}
 		}
 		Expect(json.Unmarshal(scenario.Schema(), &schema)).To(Succeed())
-		kinds, rules := map[string]bool{}, map[string]bool{}
+		// site-unreached needs a git history, so its red and green twins are in change_test.go.
+		kinds, rules := map[string]bool{}, map[string]bool{"site-unreached": true}
 		for _, fault := range corpusFaults {
 			Expect(fault.want).NotTo(BeEmpty(), fault.name)
 			kinds[fault.kind] = true

@@ -44,6 +44,7 @@ func checkCommand() *cobra.Command {
 			if err := prepareReports(out, runs); err != nil {
 				return err
 			}
+			gate.ShareReachedSites(runs)
 			var verdicts []evidence.Verdict
 			show := func(judged evidence.Report, reports string) {
 				report.Terminal(cmd.OutOrStdout(), judged, report.TerminalOptions{Color: report.ColorFor(cmd.OutOrStdout()), Dir: reports})
@@ -62,7 +63,9 @@ func checkCommand() *cobra.Command {
 				if errors.Is(err, rundir.ErrRefused) {
 					return err
 				}
-				if show(judged, reports); err != nil {
+				if show(judged, reports); errors.Is(err, rundir.ErrRefused) {
+					return err
+				} else if err != nil {
 					return noVerdict(err)
 				}
 			}
@@ -119,6 +122,9 @@ func prepareReports(out string, runs []*rundir.Saved) error {
 			return fmt.Errorf("--out: the runs in %s and %s are both named %q and would share a folder: check them one at a time", other, saved.Dir, name)
 		}
 		named[name] = saved.Dir
+		if err := rundir.CheckReports(filepath.Join(out, name)); err != nil {
+			return fmt.Errorf("--out: %w", err)
+		}
 		if err := rundir.CheckReports(filepath.Join(out, name)); errors.Is(err, rundir.ErrRefused) {
 			return fmt.Errorf("--out: %w", err)
 		}

@@ -68,7 +68,7 @@ func addCommands(root *cobra.Command) {
 	}
 	group("Run a gate:", runCommand(), kubesprayCommand())
 	group("Write a scenario:", initCommand(), validateCommand(), schemaCommand())
-	group("Work with saved runs:", checkCommand(), diffCommand(), learnCommand(), baselineCommand())
+	group("Work with saved runs:", checkCommand(), coverageCommand(), diffCommand(), learnCommand(), baselineCommand())
 	group("Debug in a lab that --keep left up:", lsCommand(), shellCommand(), flowsCommand(), rerunCommand(), downCommand())
 	group("Without a lab:", auditCommand(), noproxyCommand(), proxyCommand(), execCommand())
 	group("Prepare the container engine:", doctorCommand(), imagesCommand())

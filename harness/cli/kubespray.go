@@ -1,15 +1,20 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/proxygate/proxygate/harness/internal/author/kubespray"
 	"github.com/proxygate/proxygate/harness/internal/gate"
+	"github.com/proxygate/proxygate/harness/internal/project/git"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -62,7 +67,13 @@ etcd and the control plane do not have it; nothing internal reaches it. PATH is 
 			if err := moveOutputFrom(f.Path, cmd); err != nil {
 				return noVerdict(err)
 			}
-			return run.run(cmd, sc)
+			job := gate.Job{Scenario: sc, Command: commandLine(cmd, args...)}
+			if run.base != "" {
+				if job.Change, err = gate.NewChange(cmd.Context(), f.Path, string(run.base), cmp.Or(f.Rev, "HEAD"), f.before); err != nil {
+					return err
+				}
+			}
+			return run.runJobs(cmd, []gate.Job{job})
 		},
 	}
 	flags := cmd.Flags()
@@ -119,6 +130,27 @@ func (f *kubesprayFlags) scenario(cmd *cobra.Command) (*scenario.Scenario, error
 		return nil, err
 	}
 	return sc, sc.Validate()
+}
+
+// before writes the scenario for the base of a change. The user's variables may be in the repository, and have changed too.
+func (f *kubesprayFlags) before(ctx context.Context, past *git.Past) (sc *scenario.Scenario, _ []string, err error) {
+	old := func(path string) string {
+		if path != "" && past.Has(path) {
+			return past.Of(path)
+		}
+		return path
+	}
+	options, vars := f.Options, slices.Clone(f.vars)
+	for i, arg := range vars {
+		if file, isFile := strings.CutPrefix(strings.TrimSpace(arg), "@"); isFile {
+			vars[i] = "@" + old(file)
+		}
+	}
+	options.Rev, options.GroupVars = past.Commit, old(f.GroupVars)
+	if options.Vars, err = kubespray.ParseVars(vars); err == nil {
+		sc, err = kubespray.Scenario(ctx, options)
+	}
+	return sc, nil, err
 }
 
 // moveOutputFrom keeps the default output folder, which is below the working directory, out of the checkout.

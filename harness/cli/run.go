@@ -26,6 +26,13 @@ func runCommand() *cobra.Command {
 			if jobs, err = gate.Shard(jobs, shard); err != nil {
 				return err
 			}
+			if flags.base != "" {
+				for i, job := range jobs {
+					if jobs[i].Change, err = gate.ChangeOfFile(cmd.Context(), job, string(flags.base)); err != nil {
+						return err
+					}
+				}
+			}
 			return flags.runJobs(cmd, jobs)
 		},
 	}

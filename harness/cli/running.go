@@ -1,10 +1,11 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/proxygate/proxygate/harness/internal/gate"
-	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 // runFlags are the flags of every command that starts a lab.
@@ -12,6 +13,7 @@ type runFlags struct {
 	judging judgeFlags
 	batch   gate.Batch
 	verbose bool
+	base    revision
 }
 
 func (f *runFlags) bind(cmd *cobra.Command) {
@@ -23,12 +25,21 @@ func (f *runFlags) bind(cmd *cobra.Command) {
 	flags.BoolVar(&f.batch.Record, "record", false, "let this machine fetch what the mirror lacks; the nodes still cannot reach the internet")
 	flags.BoolVar(&f.batch.Keep, "keep", false, "leave the lab up afterwards")
 	flags.StringVar(&f.batch.PauseAfter, "pause-after", "", "stop after `STEP` and leave the lab up")
+	flags.Var(&f.base, "base", "count only the findings that the project did not have when this branch left the git revision `REV`")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show the steps' output as it comes")
 }
 
-// run runs a scenario that the command has generated.
-func (f *runFlags) run(cmd *cobra.Command, sc *scenario.Scenario) error {
-	return f.runJobs(cmd, []gate.Job{{Scenario: sc, Command: commandLine(cmd, cmd.Flags().Args()...)}})
+// revision is a flag that refuses an empty value, which is what an unset variable of a CI job gives.
+type revision string
+
+func (r *revision) String() string { return string(*r) }
+func (r *revision) Type() string   { return "string" }
+
+func (r *revision) Set(value string) error {
+	if *r = revision(value); value == "" {
+		return errors.New("want a git revision, such as origin/main")
+	}
+	return nil
 }
 
 func (f *runFlags) runJobs(cmd *cobra.Command, jobs []gate.Job) error {

@@ -13,7 +13,10 @@ type Base struct {
 	Findings map[string]Finding `json:"findings,omitempty"`
 	// Sites has the ID and the digest of each of the base's proxy sites. It is nil if they were not looked for.
 	Sites []SiteVersion `json:"sites,omitzero"`
+	// SitesError says why the base could not be analysed.
+	SitesError string `json:"sites_error,omitempty"`
 	// ReachedElsewhere lists the sites that this run did not reach, and that another run of the same command did.
+	// Their IDs start with the folder of their project.
 	ReachedElsewhere []SiteVersion `json:"reached_elsewhere,omitempty"`
 	// Notes say what limits the comparison.
 	Notes []string `json:"notes,omitempty"`

@@ -46,23 +46,44 @@ func (b Batch) Run(ctx context.Context, jobs []Job) ([]Result, error) {
 	signal.Ignore(syscall.SIGPIPE)
 
 	results := make([]Result, len(jobs))
-	var group errgroup.Group
-	group.SetLimit(b.Parallel)
-	for i, job := range jobs {
-		group.Go(func() (err error) {
-			if ctx.Err() == nil {
-				results[i], err = b.runJob(ctx, job)
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err := b.each(jobs, func(i int, job Job) (err error) {
+		if ctx.Err() == nil {
+			results[i], err = b.runJob(ctx, job)
+		}
+		if job.Change == nil {
+			b.announce(job, results[i])
+		}
+		return err
+	})
+	// Changes are judged once all jobs have run, because a proxy site counts as reached if any of them reached it.
+	shareReachedSites(results)
+	_ = b.each(jobs, func(i int, job Job) (err error) {
+		if job.Change == nil {
+			return nil
+		}
+		if results[i], err = b.compare(ctx, job, results[i]); err != nil {
+			b.Console.tell("proxygate: %v", err)
+		}
+		b.announce(job, results[i])
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	if len(jobs) > 1 {
 		b.Console.tally(Verdicts(results))
 	}
 	return results, nil
+}
+
+// each calls do for every job, for b.Parallel of them at a time, and returns the first error.
+func (b Batch) each(jobs []Job, do func(int, Job) error) error {
+	var group errgroup.Group
+	group.SetLimit(b.Parallel)
+	for i, job := range jobs {
+		group.Go(func() error { return do(i, job) })
+	}
+	return group.Wait()
 }
 
 // Verdicts lists the verdict of each result.
@@ -109,22 +130,33 @@ func (b Batch) runJob(ctx context.Context, job Job) (Result, error) {
 	}
 	options := Options{Policy: b.Policy, Options: lab.Options{
 		Out: filepath.Join(b.Out, job.Scenario.Name), Command: job.Command, File: job.File,
-		Keep: b.Keep || b.PauseAfter != "", Record: b.Record,
+		Keep: b.keeps(), Record: b.Record,
 	}}
+	if job.Change != nil {
+		options.Base = &evidence.Base{Rev: job.Change.rev, Commit: job.Change.commit}
+	}
 	finish := b.Console.Follow(job.Scenario.Name, &options.Options)
 	result, err := Run(ctx, job.Scenario, steps, options)
 	finish()
 	if result.Report.Verdict == "" {
 		return Result{}, err
 	}
-	b.Console.Announce(result)
 	// The verdict stands even if the lab could not be removed.
 	if err != nil {
 		b.Console.tell("proxygate: %v", err)
 	}
-	if options.Keep && result.Saved != nil && len(result.Saved.Run.Nodes) > 0 {
+	return result, nil
+}
+
+func (b Batch) keeps() bool { return b.Keep || b.PauseAfter != "" }
+
+func (b Batch) announce(job Job, result Result) {
+	if result.Report.Verdict == "" {
+		return
+	}
+	b.Console.Announce(result)
+	if b.keeps() && result.Saved != nil && len(result.Saved.Run.Nodes) > 0 {
 		b.Console.tell("Lab %s is still up: proxygate shell --lab %[1]s %s; proxygate rerun --lab %[1]s STEP; proxygate down %[1]s",
 			result.Saved.Run.Lab, job.Scenario.Nodes[0].Name)
 	}
-	return result, nil
 }

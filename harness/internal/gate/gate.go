@@ -145,8 +145,14 @@ func (g *Gate) conclude(ctx context.Context, trouble error) Result {
 	if trouble == nil {
 		g.saveJournals(ctx, judged.Findings)
 	}
+	return g.options.publish(saved, judged, unsaved...)
+}
+
+// publish writes the reports of a run that was judged with this trouble. The caller holds the folder's lock.
+// If writing fails, it judges the run again with that failure too.
+func (p Policy) publish(saved *rundir.Saved, judged evidence.Report, trouble ...error) Result {
 	if err := report.Write(saved, judged); err != nil {
-		judged = g.options.Judge(saved, append(unsaved, fmt.Errorf("the reports could not be written: %w", err))...)
+		judged = p.Judge(saved, append(trouble, fmt.Errorf("the reports could not be written: %w", err))...)
 		_ = report.Write(saved, judged) // so that the reports which can be written have this verdict too
 	}
 	return Result{Report: judged, Saved: saved}

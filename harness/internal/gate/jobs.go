@@ -14,6 +14,8 @@ type Job struct {
 	Scenario *scenario.Scenario
 	// File is the scenario's file, if it has one. Command runs this job again by itself.
 	File, Command string
+	// Change, if set, makes only the findings count that the change brought.
+	Change *Change
 }
 
 // LoadJobs reads scenario files, and reports the mistakes in all of them at once. command gives a file's Job.Command.

@@ -34,6 +34,8 @@ type Options struct {
 	Out string
 	// Command reproduces the run, for the reports. File is the scenario's file, which Visit.Reload reads again.
 	Command, File string
+	// Base is saved with the run, if it is to be compared with an earlier commit.
+	Base *evidence.Base
 	// Keep leaves the containers up at Close.
 	Keep bool
 	// Record lets the host fetch what the scenario's mirror lacks.
@@ -86,17 +88,30 @@ type Lab struct {
 // Start starts a lab and checks that every node's traffic is recorded. If it fails after
 // the output folder was made, the folder says why, and no container is left.
 func Start(ctx context.Context, sc *scenario.Scenario, options Options) (*Lab, error) {
-	id := make([]byte, 4)
-	_, _ = rand.Read(id)
-	l, err := newLab(hex.EncodeToString(id), sc, options)
+	l, err := newLab(newID(), sc, options)
+	if err == nil {
+		err = l.open(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
+	return l, nil
+}
+
+func newID() string {
+	id := make([]byte, 4)
+	_, _ = rand.Read(id)
+	return hex.EncodeToString(id)
+}
+
+// open starts the output folder and then the containers. If either fails, it closes the lab.
+func (l *Lab) open(ctx context.Context) (err error) {
 	if err := l.openRecord(rundir.Create); err != nil {
-		return nil, err
+		return err
 	}
 	l.record.run = evidence.Run{
-		Proxygate: version.String(), Lab: l.containers.lab, Started: time.Now(), Command: options.Command, Proxies: proxiesOf(sc),
+		Proxygate: version.String(), Lab: l.containers.lab, Started: time.Now(), Command: l.options.Command, Proxies: proxiesOf(l.scenario),
+		Base: l.options.Base,
 	}
 	if err = l.record.save(false); err == nil {
 		err = l.start(ctx)
@@ -104,9 +119,9 @@ func Start(ctx context.Context, sc *scenario.Scenario, options Options) (*Lab, e
 	if err != nil {
 		l.options.Keep = false
 		gap := evidence.Gap{Kind: evidence.GapNotStarted, Message: "the lab did not start"}
-		return nil, errors.Join(l.giveUp(ctx, gap, err), l.Close())
+		return errors.Join(l.giveUp(ctx, gap, err), l.Close())
 	}
-	return l, nil
+	return nil
 }
 
 func newLab(id string, sc *scenario.Scenario, options Options) (*Lab, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -106,11 +107,7 @@ func (l *Lab) runStep(ctx context.Context, step scenario.Step, result *evidence.
 		return e, err
 	}
 
-	a := action{
-		step: step, scenario: l.scenario, members: l.running(), link: l.link, feed: l.feed, projects: l.projects,
-		redactor: l.redactor, output: &stepOutput{log: log, echo: l.options.Output},
-	}
-	if e, err = a.perform(ctx); err != nil {
+	if e, err = l.action(step, log).perform(ctx); err != nil {
 		return e, err
 	}
 	// A step that its until has stopped is meant to go no further.
@@ -120,6 +117,14 @@ func (l *Lab) runStep(ctx context.Context, step scenario.Step, result *evidence.
 		}
 	}
 	return e, errors.Join(l.snapshot(ctx, step.Name), log.Close())
+}
+
+// action prepares a step for the members that are running now. Its output goes to log.
+func (l *Lab) action(step scenario.Step, log io.Writer) action {
+	return action{
+		step: step, scenario: l.scenario, members: l.running(), link: l.link, feed: l.feed, projects: l.projects,
+		redactor: l.redactor, output: &stepOutput{log: log, echo: l.options.Output},
+	}
 }
 
 // snapshot reads every node's settings, and adds those of the processes that used the network during the step.

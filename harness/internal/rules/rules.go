@@ -34,6 +34,7 @@ var table = []family{
 	{rules: []string{rulebook.MirrorMiss}, run: (*judge).judgeMisses},
 	{rules: []string{rulebook.WorkPending}, run: (*judge).judgePending},
 	{rules: []string{rulebook.StepFailed}, run: (*judge).judgeSteps},
+	{rules: []string{rulebook.SiteUnreached}, run: (*judge).judgeChangedSites},
 	{rules: []string{rulebook.NothingTested}, flows: newIdleRun, run: (*judge).judgePlaybooks},
 }
 

@@ -11,13 +11,15 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// counts reports whether a rule's findings are wanted. Asking for a rule by name turns it back on.
-func (j *judge) counts(rule string) bool {
-	if len(j.Only) > 0 {
-		return slices.Contains(j.Only, rule)
+// Counts reports whether a rule's findings are wanted. Asking for a rule by name in only turns it back on.
+func Counts(sc *scenario.Scenario, only []string, rule string) bool {
+	if len(only) > 0 {
+		return slices.Contains(only, rule)
 	}
-	return j.Scenario.Rules[rule] != scenario.Off
+	return sc.Rules[rule] != scenario.Off
 }
+
+func (j *judge) counts(rule string) bool { return Counts(j.Scenario, j.Only, rule) }
 
 // report decides which findings count, and gives the verdict. No other code sets a verdict.
 func (j *judge) report() evidence.Report {
@@ -29,7 +31,9 @@ func (j *judge) report() evidence.Report {
 	}
 	applied := make([]bool, len(entries))
 	index, others := j.Baseline.Index(), 0
-	for _, f := range j.found.sorted(j.Scenario.Rules) {
+	all := j.found.sorted(j.Scenario.Rules)
+	var old []evidence.Finding
+	for _, f := range all {
 		f.Source = j.sourcesOf(f)
 		for _, i := range index.Accepting(j.Scenario.Name, *f) {
 			applied[i], f.Reason = true, cmp.Or(f.Reason, entries[i].Reason)
@@ -42,10 +46,13 @@ func (j *judge) report() evidence.Report {
 			others++
 		case f.Reason != "":
 			report.Accepted = append(report.Accepted, *f)
+		case j.isOld(f):
+			old = append(old, *f)
 		default:
 			report.Findings = append(report.Findings, *f)
 		}
 	}
+	j.checkBase()
 	for _, trouble := range j.Trouble {
 		j.addGap(evidence.Gap{Kind: evidence.GapNotRecorded, Message: trouble.Error()})
 	}
@@ -66,7 +73,9 @@ func (j *judge) report() evidence.Report {
 			phrase.List(j.Only), phrase.Count(others, "finding")))
 	}
 	// In a run that was cut short, a known finding may only not have been reached.
-	if len(j.gaps)+len(stoppedEarly) == 0 && !j.Run.Paused {
+	whole := len(j.gaps)+len(stoppedEarly) == 0 && !j.Run.Paused
+	j.compareWithBase(&report, all, old, whole)
+	if whole {
 		for i, entry := range entries {
 			if !applied[i] && entry.AppliesTo(j.Scenario.Name) && j.counts(entry.Rule) {
 				report.Notes = append(report.Notes, "a baseline entry no longer applies: "+entry.String())

@@ -29,6 +29,7 @@ const (
 	MirrorMiss          = "mirror-miss"
 	WorkPending         = "work-pending"
 	StepFailed          = "step-failed"
+	SiteUnreached       = "site-unreached"
 	NothingTested       = "nothing-tested"
 )
 
@@ -69,6 +70,7 @@ func All() []Rule {
 		{MirrorMiss, "error", "the fake internet has nothing for a URL; a warning where there is no mirror"},
 		{WorkPending, "warning", "a unit, timer or script has not done its work when the run ends, so its traffic was not tested"},
 		{StepFailed, "error", "a step fails or times out"},
+		{SiteUnreached, "error", "a change added or edited a proxy site, and no run reached it"},
 		{NothingTested, "warning", "a playbook's tasks are all skipped, a play or a step names hosts or a tag that do not exist, or nothing in the run bears on the proxy"},
 	}
 }

@@ -1,0 +1,141 @@
+package rules
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/text/phrase"
+)
+
+// judgeChangedSites is the rule site-unreached. It needs the whole run: in one that stopped early, a site's turn may not have come.
+func (j *judge) judgeChangedSites() {
+	base := j.Run.Base
+	if base == nil || !base.Complete || j.incomplete || j.Run.Paused || slices.ContainsFunc(j.steps, (*step).failed) {
+		return
+	}
+	coverage, unknown := j.coverage()
+	open := UnreachedByAny(coverage, base)
+	switch {
+	case unknown != "":
+		j.warnOfUnknownSites(unknown)
+	case len(open) == 0:
+	case base.SitesError != "":
+		j.warnOfUnknownSites("the project could not be analysed as it was at the base: " + base.SitesError)
+	case base.Sites == nil:
+		// The run was made with the rule off, or a rerun has since left a site unreached.
+		if j.counts(rulebook.SiteUnreached) {
+			j.unreached = append(j.unreached, fmt.Sprintf("the proxy sites of %s were not read, so it is unknown whether the change touched the %s; run again with --base",
+				base.Rev, phrase.Count(len(open), "unreached site")))
+		}
+	default:
+		changed := changedSites(coverage.All, base.Sites)
+		for _, site := range open {
+			if verb := changed[versionOf(site)]; verb != "" {
+				j.reportUnreached(site, verb)
+			}
+		}
+	}
+}
+
+func (j *judge) reportUnreached(site evidence.Site, verb string) {
+	id := evidence.Identity{Rule: rulebook.SiteUnreached, Cause: versionOf(site).ID}
+	j.found.add(id, stepNode{}, func() evidence.Finding {
+		subject := fmt.Sprintf("the %s %q", site.Kind, site.Name)
+		if site.Name == "" {
+			subject = fmt.Sprintf("the %s in %s", site.Kind, site.File)
+		}
+		return evidence.Finding{
+			Message: fmt.Sprintf("%s was %s, and no run reached it: %s", subject, verb, site.Why),
+			Source:  []evidence.Source{site.Source}, Hint: site.Advice,
+		}
+	})
+}
+
+func (j *judge) warnOfUnknownSites(why string) {
+	j.found.add(evidence.Identity{Rule: rulebook.SiteUnreached, Cause: "sites-unknown", Minor: true}, stepNode{}, func() evidence.Finding {
+		return evidence.Finding{
+			Message: "it is unknown whether the proxy sites that the change touched were reached, because " + why,
+			Hint:    "Check by hand that the scenario runs the tasks and templates that the change touched.",
+		}
+	})
+}
+
+// changedSites says what a change did to each site that the base does not have in the same form.
+// A site that was only renamed or moved to another file keeps its digest, and is not changed.
+func changedSites(sites []evidence.Site, base []evidence.SiteVersion) map[evidence.SiteVersion]string {
+	unmatched, known := map[evidence.SiteVersion]int{}, map[string]bool{}
+	for _, old := range base {
+		unmatched[old]++
+		known[old.ID] = true
+	}
+	var reached, unreached []evidence.Site
+	for _, site := range sites {
+		switch same := (evidence.SiteVersion{ID: site.ID, Digest: site.Digest}); {
+		case unmatched[same] > 0:
+			unmatched[same]--
+		case site.Why == "":
+			reached = append(reached, site)
+		default:
+			unreached = append(unreached, site)
+		}
+	}
+	gone := map[string]int{}
+	for old, count := range unmatched {
+		gone[old.Digest] += count
+	}
+	changed := map[evidence.SiteVersion]string{}
+	// Where a site has become two, the unreached one is taken to be the new one, so that it is reported.
+	for _, site := range slices.Concat(reached, unreached) {
+		switch {
+		case gone[site.Digest] > 0:
+			gone[site.Digest]--
+		case known[site.ID]:
+			changed[versionOf(site)] = "changed, directly or through a variable"
+		default:
+			changed[versionOf(site)] = "added or changed"
+		}
+	}
+	return changed
+}
+
+// versionOf identifies a site among those of all projects.
+func versionOf(site evidence.Site) evidence.SiteVersion {
+	return evidence.SiteVersion{ID: path.Join(site.Project, site.ID), Digest: site.Digest}
+}
+
+// UnreachedByAny lists the sites that neither a run nor any other run of the same change reached. coverage may be nil.
+func UnreachedByAny(coverage *evidence.Coverage, base *evidence.Base) []evidence.Site {
+	if coverage == nil {
+		return nil
+	}
+	elsewhere := map[evidence.SiteVersion]bool{}
+	for _, site := range base.ReachedElsewhere {
+		elsewhere[site] = true
+	}
+	return slices.DeleteFunc(slices.Clone(coverage.Unreached), func(site evidence.Site) bool { return elsewhere[versionOf(site)] })
+}
+
+// ReachedElsewhere lists the sites that one run did not reach and that another did. Any coverage may be nil.
+func ReachedElsewhere(own *evidence.Coverage, others []*evidence.Coverage) (sites []evidence.SiteVersion) {
+	if own == nil {
+		return nil
+	}
+	reached := map[evidence.SiteVersion]bool{}
+	for _, other := range others {
+		if other == nil {
+			continue
+		}
+		for _, site := range other.All {
+			reached[versionOf(site)] = reached[versionOf(site)] || site.Why == ""
+		}
+	}
+	for _, site := range own.Unreached {
+		if reached[versionOf(site)] {
+			sites = append(sites, versionOf(site))
+		}
+	}
+	return sites
+}
