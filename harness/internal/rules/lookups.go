@@ -44,7 +44,7 @@ func (t *traffic) judgeFailedLookups() {
 		case t.mayOnlyHaveLookedUp(s):
 			t.addLookupFailed(s, causeOutsideName, fmt.Sprintf("%s could not resolve %s, so it is not known whether that host would be dialled directly", s.who(), s.Target))
 		default:
-			t.add(rulebook.Bypass, "", s, func() evidence.Finding {
+			t.addLookup(rulebook.Bypass, "", s, func() evidence.Finding {
 				f := t.explainBypass(s)
 				f.Message = fmt.Sprintf("%s looked up %s to dial it directly, and only a failure of DNS stopped it", s.who(), s.Target)
 				f.Detail = strings.TrimSpace(f.Detail + " " + noAnswer(s))
@@ -73,12 +73,19 @@ func (t *traffic) judgeUnsentQuery(s observedFlow) {
 }
 
 func (t *traffic) addLookupFailed(s observedFlow, cause, message string) {
-	t.add(rulebook.LookupFailed, cause, s, func() evidence.Finding {
+	t.addLookup(rulebook.LookupFailed, cause, s, func() evidence.Finding {
 		return evidence.Finding{
 			Message: message, Detail: noAnswer(s),
 			Hint: "Keep a DNS server that works in /etc/resolv.conf, and let queries through the firewall. The lab's server is the node's default gateway.",
 		}
 	})
+}
+
+// addLookup leaves the DNS server out of the finding's flow, where reports would show it as the address that was dialled.
+func (t *traffic) addLookup(rule, cause string, s observedFlow, describe func() evidence.Finding) {
+	s.Flow = new(*s.Flow)
+	s.Address = ""
+	t.add(rule, cause, s, describe)
 }
 
 func noAnswer(s observedFlow) string {

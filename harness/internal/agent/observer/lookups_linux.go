@@ -198,7 +198,7 @@ func (l *lookups) add(packet netcfg.Packet) {
 		entry = &lookup{FailedLookup: wire.FailedLookup{Attempt: q.attempt, Name: asked}}
 		q.names[name] = entry
 	}
-	if name == asked || !strings.Contains(name, ".") || hasPublicSuffix(name) {
+	if !strings.Contains(name, ".") || hasPublicSuffix(name) {
 		entry.Name = name
 	}
 	entry.To = q.attempt.To

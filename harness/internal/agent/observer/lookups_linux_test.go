@@ -73,9 +73,13 @@ func TestFailedLookups(t *testing.T) {
 			r.ask("dl.example.com", dns.TypeA)
 			r.ask("dl.example.com", dns.TypeA, "A 192.0.2.1")
 		}, nil},
-		"other kinds of record":  {"", func(r *resolving) { r.ask("_http._tcp.example.com", dns.TypeSRV) }, nil},
-		"under a search domain":  {cluster, func(r *resolving) { r.ask("dl.example.com.default.svc.cluster.local", dns.TypeA) }, []string{"dl.example.com"}},
-		"a name that needs one":  {cluster, func(r *resolving) { r.ask("api.system.cluster.local", dns.TypeA) }, []string{"api.system.cluster.local"}},
+		"other kinds of record": {"", func(r *resolving) { r.ask("_http._tcp.example.com", dns.TypeSRV) }, nil},
+		"under a search domain": {cluster, func(r *resolving) { r.ask("dl.example.com.default.svc.cluster.local", dns.TypeA) }, []string{"dl.example.com"}},
+		"a name that needs one": {cluster, func(r *resolving) { r.ask("api.system.cluster.local", dns.TypeA) }, []string{"api.system.cluster.local"}},
+		"also when it is tried bare last": {cluster, func(r *resolving) {
+			r.ask("api.system.cluster.local", dns.TypeA)
+			r.ask("api.system", dns.TypeA)
+		}, []string{"api.system.cluster.local"}},
 		"a name asked for whole": {"search corp.test\n", func(r *resolving) { r.ask("db.dev.corp.test", dns.TypeA) }, []string{"db.dev.corp.test"}},
 		"found after the search domains": {cluster, func(r *resolving) {
 			r.ask("dl.example.com.cluster.local", dns.TypeA, "")
