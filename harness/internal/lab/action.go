@@ -79,7 +79,7 @@ func (a action) perform(ctx context.Context) (ending, error) {
 	return whole, nil
 }
 
-// combine gives the worst outcome, and all failures.
+// combine merges the endings on several nodes into the worst outcome and all failures.
 func combine(endings []ending) ending {
 	order := []evidence.Outcome{evidence.Succeeded, evidence.Stopped, evidence.Failed, evidence.TimedOut}
 	whole := ending{outcome: evidence.Succeeded}
@@ -174,7 +174,7 @@ func (a action) execute(ctx context.Context, node string, command wire.Command, 
 	case status != 0:
 		return failed(node, fmt.Sprintf("exit status %d", status), last.String()), nil
 	case awaited != "":
-		return failed(node, fmt.Sprintf("it ended without making %s", awaited), last.String()), nil
+		return failed(node, fmt.Sprintf("the command ended without creating %s", awaited), last.String()), nil
 	}
 	return ending{outcome: evidence.Succeeded}, nil
 }

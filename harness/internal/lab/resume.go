@@ -54,7 +54,7 @@ func fixedPart(sc *scenario.Scenario) string {
 	return string(text)
 }
 
-// skipEvents returns the offset after what the user did by hand, which is no evidence.
+// skipEvents returns the offset after what the user did by hand, which is not part of any step.
 func (v *Visit) skipEvents(ctx context.Context) (int64, error) {
 	if _, err := ask(ctx, v.link, wire.Flush, wire.Gateway, wire.None{}); err != nil {
 		return 0, err
@@ -63,14 +63,14 @@ func (v *Visit) skipEvents(ctx context.Context) (int64, error) {
 	return page.Next, err
 }
 
-// Resume makes the visit a lab that runs steps into the same output folder. Closing that lab keeps it.
+// Resume returns a Lab that runs more steps and adds them to the same output folder. Closing it leaves the containers up.
 func (v *Visit) Resume(ctx context.Context, options Options) (*Lab, error) {
 	if v.State != Kept {
 		return nil, InputError{fmt.Errorf("lab %s is in use by the command that started it", v.ID)}
 	}
 	saved, err := rundir.Open(v.Out)
 	if err != nil {
-		return nil, InputError{fmt.Errorf("the evidence of lab %s is needed to go on: %w", v.ID, err)}
+		return nil, InputError{fmt.Errorf("the evidence of lab %s is needed to run more steps: %w", v.ID, err)}
 	}
 	if saved.Run.Lab != v.ID {
 		return nil, InputError{fmt.Errorf("a later run has replaced the evidence of lab %s in %s", v.ID, v.Out)}

@@ -20,7 +20,7 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// bootTimeout is far above a boot's second or two, for a hundred nodes on a small machine.
+// bootTimeout allows for a hundred nodes on a small machine. One node alone boots in a second or two.
 const bootTimeout = 5 * time.Minute
 
 func (l *Lab) start(ctx context.Context) (err error) {
@@ -102,8 +102,8 @@ func absolute(path string) string {
 	return path
 }
 
-// boot starts members side by side, proves that each is observed, and reads
-// the settings that it starts with. meanwhile, if set, makes the gateway ready.
+// boot starts members in parallel, checks that each one's traffic is recorded, and reads
+// the settings that it starts with. meanwhile, if set, prepares the gateway while they start.
 func (l *Lab) boot(ctx context.Context, members []*member, step string, meanwhile func(context.Context) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	ready := make(chan struct{})
@@ -150,7 +150,7 @@ func (l *Lab) bootOne(ctx context.Context, m *member, gatewayReady <-chan struct
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	booting, cancel := context.WithTimeoutCause(ctx, bootTimeout, fmt.Errorf("it has not booted after %v", bootTimeout))
+	booting, cancel := context.WithTimeoutCause(ctx, bootTimeout, fmt.Errorf("the container has not booted after %v", bootTimeout))
 	defer cancel()
 	if _, err := wire.Prove.Call(booting, l.link, wire.Gateway, m.Name); err != nil {
 		// If the container is ending, its output explains more than this error does.
