@@ -145,6 +145,9 @@ func (g *Gate) conclude(ctx context.Context, trouble error) Result {
 	if trouble == nil {
 		g.saveJournals(ctx, judged.Findings)
 	}
+	if g.Lab != nil {
+		_ = g.Lab.SaveExcerpts(slices.Concat(judged.Findings, judged.Accepted)) // without them, a report shows only file and line
+	}
 	return g.options.publish(saved, judged, unsaved...)
 }
 

@@ -126,7 +126,7 @@ func (s *sample) judged(t testing.TB) (*rundir.Saved, evidence.Report) {
 	for _, e := range s.excerpts {
 		err = errors.Join(err, json.NewEncoder(&lines).Encode(e))
 	}
-	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, excerptsFile.Name), lines.Bytes(), 0o644)); err != nil {
+	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, rundir.Excerpts.Name), lines.Bytes(), 0o644)); err != nil {
 		t.Fatal(err)
 	}
 	saved, err := rundir.Open(dir)

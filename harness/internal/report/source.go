@@ -43,11 +43,9 @@ type excerpts map[string]evidence.Excerpt
 
 func excerptKey(s evidence.Source) string { return s.RepositoryPath() + ":" + strconv.Itoa(s.Line) }
 
-var excerptsFile = rundir.Lines[evidence.Excerpt]{Name: "excerpts.jsonl"}
-
 func readExcerpts(saved *rundir.Saved) excerpts {
 	all := excerpts{}
-	for e := range readable(excerptsFile.Read(saved)) {
+	for e := range readable(rundir.Excerpts.Read(saved)) {
 		all[excerptKey(e.Source)] = e
 	}
 	return all

@@ -59,6 +59,15 @@ func (j *judge) candidates() []candidate {
 			add(actor)
 		}
 	}
+	for _, tasks := range j.tasks {
+		for _, task := range tasks {
+			for _, node := range j.Run.Nodes {
+				if actsOn(task, node.Name) {
+					all[candidate{node.Name, evidence.Actor{Task: task.Name, Role: task.Role}, ""}] = true
+				}
+			}
+		}
+	}
 	if !recorded {
 		return nil
 	}

@@ -44,6 +44,7 @@ func TestForbiddenComponentsThatMatchNothing(t *testing.T) {
 		{name: "a clean file", change: forbid(match{File: "/etc/kubernetes/manifests/*"})},
 		{name: "a container of a manifest", change: forbid(match{Pod: "kube-system/*"})},
 		{name: "a program that only opened a connection", change: then(forbid(match{Exe: "curl"}), func(s *story) { s.flow(direct, curl, "n2:80") })},
+		{name: "a task that ran and fetched nothing", change: then(forbid(match{Task: "Install"}), func(s *story) { s.playbook(0, noAnalysis, working) })},
 		{name: "a service and its clean file", change: forbid(match{Unit: "kubelet", File: "/etc/etcd.env"})},
 		{name: "one of two entries", change: forbid(match{Unit: "etcd"}, match{File: "/etc/etcd.env"})},
 		{name: "two components that forbid the same thing", change: then(forbid(match{Unit: "kube*"}), func(s *story) {

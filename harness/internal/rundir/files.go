@@ -30,6 +30,9 @@ var (
 	HTMLFile   = add("report.html", report, matches(` · proxygate</title>`))
 	HARFile    = add("flows.har", report, matches(`"creator":\{"name":"proxygate"`))
 
+	// Excerpts is written after judging, like a report, since only the lines around the findings' sources are kept.
+	Excerpts = Lines[evidence.Excerpt]{Name: add("excerpts.jsonl", report, hasFieldsOf[evidence.Excerpt])}
+
 	CAFile = add("ca.pem", certificate, isProxyCA)
 )
 

@@ -1,6 +1,5 @@
 site_proxy: "{{ lab_proxy_url }}"
 database_password: hunter2-in-group-vars
-licence: a-secret-under-a-harmless-name
 login_exceptions: [localhost, node1] # at winning-variable
 download_env:
   http_proxy: "{{ site_proxy }}"
