@@ -47,6 +47,8 @@ func (c *checker) document(data []byte, shape string) *yaml.Node {
 	switch {
 	case root == nil:
 		c.faultAt(position{1, 1}, "", "the file is empty: %s", shape)
+	case root.Kind == yaml.ScalarNode && strings.HasPrefix(root.Value, "$ANSIBLE_VAULT;"):
+		c.faultAt(position{}, "", "the file is encrypted with ansible-vault, and proxygate has no vault password: give a file in plain text, with made-up secrets")
 	case root.Kind != yaml.MappingNode:
 		c.faultAt(positionOf(root), "", "this is %s, but %s", kindOf(root), shape)
 	case c.withinLimits(root, 0, &expansion{}):

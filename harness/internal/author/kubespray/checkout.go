@@ -1,15 +1,19 @@
 package kubespray
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/proxygate/proxygate/harness/internal/project/playbook"
 )
 
 // checkout is what Kubespray's files say about it.
@@ -33,15 +37,6 @@ func (n groupNames) all() []string {
 	return []string{n.controlPlane, n.workers, n.etcd, n.cluster, n.reflectors}
 }
 
-// play is the part of a play, or of a playbook's import, that the gate reads.
-type play struct {
-	Import          string    `yaml:"import_playbook"`
-	QualifiedImport string    `yaml:"ansible.builtin.import_playbook"`
-	Hosts           any       `yaml:"hosts"`
-	Roles           []any     `yaml:"roles"`
-	Vars            variables `yaml:"vars"`
-}
-
 func openCheckout(ctx context.Context, from, rev, cache string) (*checkout, error) {
 	dir, label, err := locate(ctx, from, rev, cache)
 	if err != nil {
@@ -53,7 +48,7 @@ func openCheckout(ctx context.Context, from, rev, cache string) (*checkout, erro
 			return nil, fmt.Errorf("%s (%s) is not Kubespray: it has no %s", from, label, name)
 		}
 	}
-	plays, err := c.plays(Deploy.playbook(), nil)
+	plays, err := c.plays(Deploy.playbook())
 	if err != nil {
 		return nil, err
 	}
@@ -85,46 +80,28 @@ func (c *checkout) decode(name string, into any) error {
 	return nil
 }
 
-// plays lists a playbook's plays, with those that it imports in their place.
-func (c *checkout) plays(playbook string, importers []string) ([]play, error) {
-	if slices.Contains(importers, playbook) {
-		return nil, fmt.Errorf("the checkout's %s imports itself", playbook)
+// plays lists the plays of one of the checkout's playbooks. All its imports must be readable.
+func (c *checkout) plays(name string) ([]playbook.Play, error) {
+	plays, err := playbook.Plays(filepath.Join(c.dir, name))
+	for _, play := range plays {
+		err = cmp.Or(err, play.Err)
 	}
-	var own, all []play
-	if err := c.decode(playbook, &own); err != nil {
-		return nil, err
+	if err != nil {
+		return nil, fmt.Errorf("the checkout's %s: %w", name, err)
 	}
-	for _, p := range own {
-		target := p.Import + p.QualifiedImport
-		if target == "" {
-			all = append(all, p)
-			continue
-		}
-		imported, err := c.plays(path.Join(path.Dir(playbook), target), append(importers, playbook))
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, imported...)
-	}
-	return all, nil
+	return plays, nil
 }
 
 // roleTags maps each role that a playbook lists to the tags that it is given there.
-func (c *checkout) roleTags(playbook string) (map[string][]string, error) {
-	plays, err := c.plays(playbook, nil)
-	if err != nil {
-		return nil, err
-	}
+func (c *checkout) roleTags(name string) (map[string][]string, error) {
+	plays, err := c.plays(name)
 	tags := map[string][]string{}
-	for _, p := range plays {
-		for _, entry := range p.Roles {
-			if use, ok := entry.(map[string]any); ok {
-				role, _ := use["role"].(string)
-				tags[role] = append(tags[role], texts(use["tags"])...)
-			}
+	for _, play := range plays {
+		for role, given := range play.RoleTags {
+			tags[role] = append(tags[role], given...)
 		}
 	}
-	return tags, nil
+	return tags, err
 }
 
 // otherRuntimeTags lists the tags of the container-engine role's tasks for runtimes other than containerd.
@@ -180,12 +157,10 @@ var groupWord = regexp.MustCompile(`[\w-]+`)
 
 // readGroups finds the spellings that cluster.yml uses. Where it also accepts
 // an older spelling, the newer one is what its roles read.
-func (c *checkout) readGroups(plays []play) error {
+func (c *checkout) readGroups(plays []playbook.Play) error {
 	var used []string
 	for _, p := range plays {
-		for _, pattern := range texts(p.Hosts) {
-			used = append(used, groupWord.FindAllString(pattern, -1)...)
-		}
+		used = append(used, groupWord.FindAllString(p.Hosts, -1)...)
 	}
 	pick := func(spellings ...string) string {
 		if i := slices.IndexFunc(spellings, func(s string) bool { return slices.Contains(used, s) }); i >= 0 {
@@ -222,18 +197,12 @@ var optionalGroups = []string{"bastion", "kube-master", "kube-node", "k8s-cluste
 // roleFiles lists the YAML files below each role's folder of the given name.
 func (c *checkout) roleFiles(folder string) ([]string, error) {
 	var names []string
-	err := fs.WalkDir(c.files, "roles", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		if entry.IsDir() && entry.Name() == "molecule" {
-			return fs.SkipDir
-		}
-		if ext := path.Ext(name); !entry.IsDir() && (ext == ".yml" || ext == ".yaml") && strings.Contains(name, "/"+folder+"/") {
+	all, err := filesBelow(c.files, "roles", nil)
+	for _, name := range all {
+		if ext := path.Ext(name); (ext == ".yml" || ext == ".yaml") && strings.Contains(name, "/"+folder+"/") && !strings.Contains(name, "/molecule/") {
 			names = append(names, name)
 		}
-		return nil
-	})
+	}
 	return names, err
 }
 

@@ -9,9 +9,9 @@ import (
 // coreVersion is the minor version of an ansible-core 2.
 type coreVersion int
 
-func parseCoreVersion(value any) (coreVersion, bool) {
+func parseCoreVersion(value string) (coreVersion, bool) {
 	var minor coreVersion
-	_, err := fmt.Sscanf(fmt.Sprint(value), "2.%d", &minor)
+	_, err := fmt.Sscanf(value, "2.%d", &minor)
 	return minor, err == nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -24,6 +25,12 @@ func ParseVars(args []string) (scenario.Vars, error) {
 			if err != nil {
 				return nil, err
 			}
+			for _, name := range slices.Sorted(maps.Keys(vars)) {
+				if isEncrypted(vars[name]) {
+					return nil, fmt.Errorf("-e: the variable %s is encrypted with ansible-vault, and the lab has no vault password: "+
+						"leave it out, or give it a made-up value in plain text", name)
+				}
+			}
 			maps.Copy(all, vars)
 			continue
 		}
@@ -39,6 +46,17 @@ func ParseVars(args []string) (scenario.Vars, error) {
 		}
 	}
 	return all, nil
+}
+
+// isEncrypted reports whether a variable holds a !vault value, which a scenario stores as Ansible's JSON spells it.
+func isEncrypted(value any) bool {
+	switch value := value.(type) {
+	case []any:
+		return slices.ContainsFunc(value, isEncrypted)
+	case map[string]any:
+		return value["__ansible_vault"] != nil || slices.ContainsFunc(slices.Collect(maps.Values(value)), isEncrypted)
+	}
+	return false
 }
 
 // ParseProxy reads the proxy options of a scenario, given as YAML or as @FILE.

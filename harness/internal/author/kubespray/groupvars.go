@@ -1,10 +1,13 @@
 package kubespray
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,23 +30,57 @@ func readGroupVars(dir string) (groupVars, error) {
 		return nil, fmt.Errorf("group_vars: %s is not a folder", dir)
 	}
 	files := os.DirFS(dir)
-	return groups, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+	names, err := filesBelow(files, ".", nil)
+	if err != nil {
+		return nil, fmt.Errorf("group_vars: %w", err)
+	}
+	for _, name := range names {
 		ext := filepath.Ext(name)
-		if err != nil || entry.IsDir() || !slices.Contains([]string{"", ".yml", ".yaml", ".json"}, ext) {
-			return err
+		// Ansible leaves out hidden files too.
+		if !slices.Contains([]string{"", ".yml", ".yaml", ".json"}, ext) || strings.Contains("/"+name, "/.") {
+			continue
 		}
 		data, err := fs.ReadFile(files, name)
 		if err != nil {
-			return err
+			return nil, fmt.Errorf("group_vars: %w", err)
+		}
+		if bytes.HasPrefix(data, []byte("$ANSIBLE_VAULT;")) {
+			return nil, fmt.Errorf("%s is encrypted with ansible-vault, and the lab has no vault password: give a copy of the folder without this file",
+				filepath.Join(dir, name))
 		}
 		var vars variables
 		if err := decodeYAML(data, &vars); err != nil {
-			return fmt.Errorf("%s: %w", filepath.Join(dir, name), err)
+			return nil, fmt.Errorf("%s: %w", filepath.Join(dir, name), err)
 		}
 		group, _, _ := strings.Cut(strings.TrimSuffix(name, ext), "/")
 		groups[group] = groups[group].under(vars)
-		return nil
-	})
+	}
+	return groups, nil
+}
+
+// filesBelow lists the files below a folder in the order of their names. Like Ansible, and unlike fs.WalkDir, it follows
+// symbolic links. above lists the folders that it is already inside, so that a link to one of those ends the walk.
+func filesBelow(files fs.FS, name string, above []fs.FileInfo) (names []string, err error) {
+	info, err := fs.Stat(files, name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && len(above) > 0:
+		return nil, nil // a link to nothing
+	case err != nil:
+		return nil, err
+	case info.Mode().IsRegular():
+		return []string{name}, nil
+	case !info.IsDir() || slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }):
+		return nil, nil
+	}
+	entries, err := fs.ReadDir(files, name)
+	for _, entry := range entries {
+		more, err := filesBelow(files, path.Join(name, entry.Name()), append(above, info))
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, more...)
+	}
+	return names, err
 }
 
 // narrower lists the groups that may hold only some hosts.

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/proxygate/proxygate/harness/internal/project/playbook"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -94,7 +96,7 @@ func draftFor(source, dir string) (draft, error) {
 		return d, err
 	}
 	if !isYAML(source) {
-		content, err := read(source)
+		content, err := firstBytes(source)
 		d.Script, d.Remote = path, "/root/"+base
 		d.Command = "bash " + d.Remote
 		if bytes.HasPrefix(content, []byte("#!")) || bytes.HasPrefix(content, []byte("\x7fELF")) {
@@ -102,7 +104,7 @@ func draftFor(source, dir string) (draft, error) {
 		}
 		return d, err
 	}
-	patterns, err := hostsPatterns(source, map[string]bool{})
+	patterns, err := hostsPatterns(source)
 	if err != nil {
 		return d, err
 	}
@@ -112,6 +114,19 @@ func draftFor(source, dir string) (draft, error) {
 	}
 	d.Nodes, d.EmptyGroups, d.Unread = inventory(patterns)
 	return d, nil
+}
+
+// firstBytes reads enough of a file to tell a program or a script with an interpreter line from plain commands.
+func firstBytes(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, 4))
 }
 
 func relative(dir, path string) (string, error) {
@@ -141,7 +156,7 @@ func find(dir string) string {
 			if ext := filepath.Ext(path); ext == ".sh" || ext == ".bash" {
 				scripts = append(scripts, path)
 			} else if isYAML(path) {
-				if _, err := readPlays(path); err == nil {
+				if _, err := playbook.Plays(path); err == nil {
 					playbooks = append(playbooks, path)
 				}
 			}
