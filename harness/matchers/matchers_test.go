@@ -123,7 +123,7 @@ func TestSettings(t *testing.T) {
 		{bare.Node("n1"), HaveNoProxyCovering("n2"), "true"},
 		{passing.Exe("curl"), HaveNoProxyCovering("n1"), "select the step"},
 		{passing.Exe("curl").Step("deploy"), HaveNoProxyCovering("n1"), "true"},
-		{run.Unit("none").IfAny(), HaveWellFormedNoProxy(), "holds no no_proxy"},
+		{run.Unit("none").IfAny(), HaveWellFormedNoProxy(), "nothing selected is running or sets no_proxy"},
 		{run.Unit("runtime"), HaveNoProxyCovering(), "no targets"},
 		{run.Unit("runtime"), HaveNoProxyCovering("n1,n2"), "is not one host"},
 

@@ -3,9 +3,7 @@ package matchers
 import (
 	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/component"
@@ -68,8 +66,8 @@ func actorOf(service evidence.Service) evidence.Actor {
 	return evidence.Actor{Unit: service.Unit, Exe: service.Exe}
 }
 
-// checkTraces refuses a key that matches nothing in the whole run. All that is
-// said of a misspelt unit would be true: it never did anything.
+// checkTraces refuses a key that matches nothing in the whole run. Otherwise every
+// claim that a misspelt unit did not do something would be true.
 func (v *view) checkTraces() error {
 	if v.ifAny {
 		return nil
@@ -106,14 +104,4 @@ func (v *view) namesOf(t trace, key string) []string {
 		}
 	}
 	return []string{map[string]string{"unit": t.actor.Unit, "pod": t.actor.Pod, "task": t.actor.Task, "role": t.actor.Role}[key]}
-}
-
-// unitOfFile is the service that a unit file or a drop-in belongs to, or "".
-func unitOfFile(file string) string {
-	for _, name := range []string{path.Base(file), strings.TrimSuffix(path.Base(path.Dir(file)), ".d")} {
-		if strings.HasSuffix(name, ".service") {
-			return name
-		}
-	}
-	return ""
 }

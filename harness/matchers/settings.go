@@ -68,7 +68,7 @@ func (v *view) judgeNoProxy(targets []string) (answer, error) {
 	}
 	faults = append(faults, last.bareServices(selected)...)
 	if len(readers)+len(faults) == 0 {
-		return answer{}, fmt.Errorf("after step %q it is no running service and holds no no_proxy: select the step in which it did", last.step)
+		return answer{}, fmt.Errorf("after step %q, nothing selected is running or sets no_proxy: select the step after which it does", last.step)
 	}
 	if len(faults) > 0 {
 		return answer{false, section("But:", faults) + section(settingsHeading(last.step), settingLines(faulty))}, nil
@@ -77,7 +77,7 @@ func (v *view) judgeNoProxy(targets []string) (answer, error) {
 }
 
 // readersOf leaves out the holders that say nothing about how a program routes: a file with no place
-// for a no_proxy, and the views of a service that its files and its main process stand for.
+// for a no_proxy, and the holders of a service that only repeat its files or its main process.
 func readersOf(selected []*holders.Holder) []*holders.Holder {
 	decided := map[[2]string]bool{}
 	for _, h := range selected {
@@ -108,7 +108,7 @@ func faultOf(h *holders.Holder, targets []string) string {
 	return ""
 }
 
-// bareServices names the selected services that have no holder, so that one node's no_proxy does not speak for another's.
+// bareServices names the selected services that have no proxy settings. Without it, a no_proxy on one node would hide that another has none.
 func (v *view) bareServices(selected []*holders.Holder) []string {
 	var bare []string
 	for _, snapshot := range v.snapshots {
@@ -130,7 +130,7 @@ func LeaveSettingsAlone() types.GomegaMatcher {
 			return answer{}, errors.New("select a step, and at most a node besides: In(run).Step(name)")
 		}
 		in := v.input()
-		// With step-failed among them, the rules do not hold another step's failure against this one.
+		// With step-failed among them, the failure of another step does not make this one's answer unknown.
 		in.Only = []string{rulebook.SettingDrift, rulebook.StepFailed}
 		in.Run.Nodes = slices.DeleteFunc(slices.Clone(in.Run.Nodes), func(node evidence.Node) bool { return !v.at(v.step, node.Name) })
 		in.Run.Steps = slices.Clone(in.Run.Steps)

@@ -84,9 +84,9 @@ func (v *view) bypasses(keep func(*evidence.Flow) bool) (found []evidence.Findin
 	return found, err
 }
 
-var errNameless = errors.New("there is such a flow, and its process is not known")
+var errNameless = errors.New("a flow fits, but its process is not known, so it may or may not be a selected one")
 
-// mayHaveFlow reports whether a flow is left out only for want of knowing who opened it.
+// mayHaveFlow reports whether a flow is left out only because it is not known who opened it.
 func (v *view) mayHaveFlow(flow *evidence.Flow) bool {
 	return flow.Exe == "" && !v.hasFlow(flow) && v.at(flow.Step, cmp.Or(flow.Node, v.node))
 }
@@ -95,7 +95,7 @@ func (v *view) mayHaveFlow(flow *evidence.Flow) bool {
 func (v *view) checkHasTraffic() error {
 	byProgram := func(c scenario.Component) bool { return c.Name == v.component && c.Match.File == "" }
 	if v.match.File != "" || v.component != "" && !slices.ContainsFunc(v.result.Scenario.Components, byProgram) {
-		return errors.New("it is matched by file, and traffic has no file: match its unit, exe or pod, or use HaveProxySettings")
+		return errors.New("the selection is by file, and traffic has no file: select a unit, exe or pod, or use HaveProxySettings")
 	}
 	return nil
 }
@@ -129,7 +129,7 @@ func (v *view) findFlows(route evidence.Route, target string) (answer, error) {
 	case found.total > 0:
 		return answer{true, found.section("It did:", "") + v.describeSettings()}, nil
 	case nameless.total > 0:
-		return answer{details: nameless.section("It may be behind:", "")}, errNameless
+		return answer{details: nameless.section("It may have opened these flows:", "")}, errNameless
 	}
 	if err := v.checkAbsence(); err != nil {
 		return answer{}, err

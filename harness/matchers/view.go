@@ -115,7 +115,7 @@ func (v *view) selectedHolders() []*holders.Holder {
 	})
 }
 
-// checkAbsence says why it proves nothing that something was not found.
+// checkAbsence returns an error if finding nothing would prove nothing: a name may be misspelt, or a step did not finish.
 func (v *view) checkAbsence() error {
 	if err := v.checkTraces(); err != nil {
 		return err
@@ -136,7 +136,7 @@ func (v *view) checkAbsence() error {
 	return nil
 }
 
-// checkRead says why some of the selected settings are unknown.
+// checkRead returns an error if some of the selected settings could not be read.
 func (v *view) checkRead() error {
 	for _, node := range v.result.Run.Nodes {
 		if node.Controller && node.Name == v.node {
@@ -155,5 +155,5 @@ func (v *view) checkRead() error {
 
 // mayRead reports whether a file is selected itself, or lies where a selected service's files do.
 func (v *view) mayRead(node, file string) bool {
-	return v.hasActor(node, evidence.Actor{}, []string{file}) || v.hasActor(node, evidence.Actor{Unit: unitOfFile(file)}, []string{file})
+	return v.hasActor(node, evidence.Actor{}, []string{file}) || v.hasActor(node, evidence.Actor{Unit: holders.UnitOfFile(file)}, []string{file})
 }

@@ -108,7 +108,7 @@ func (v *view) describeSettings() string {
 
 func settingsHeading(step string) string { return fmt.Sprintf("Its proxy settings in step %q:", step) }
 
-// settingLines words each setting by the line that it comes from, so that a service's files and its process read as one.
+// settingLines describes each setting by the line that it comes from, so that a service's files and its process read as one.
 func settingLines(selected []*holders.Holder) []string {
 	var lines []string
 	for _, h := range selected {

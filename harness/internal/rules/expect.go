@@ -25,7 +25,7 @@ func (j *judge) judgeExpectations(step *step, states []*holders.State) {
 			continue
 		}
 		// A step that did not finish cannot be blamed for what it had yet to remove.
-		if step.Expect.Settings == scenario.Absent && (step.Outcome == evidence.Succeeded || step.Outcome == evidence.Stopped) {
+		if step.Expect.Settings == scenario.Absent && step.Outcome.Successful() {
 			j.judgeAbsent(j.states[stepNode{node: after.Node}], after)
 		} else if step.Expect.Settings == scenario.Absent && j.counts(rulebook.SettingDrift) {
 			j.unreached = include(j.unreached, fmt.Sprintf("step %q did not finish, so its expect.settings was not judged", step.Name))
@@ -55,7 +55,7 @@ func (j *judge) stateBefore(step *step, node string) (before *holders.State, gap
 		// Setting up a node that joins changes and restarts things on it. The promise is about the nodes that were there.
 		return nil, ""
 	case step.beforeLost:
-		return nil, fmt.Sprintf("step %q ran again after step %q, whose expectations need the settings from before: run that again too", step.before, step.Name)
+		return nil, fmt.Sprintf("step %q ran again after step %q, so the settings that %[2]q is compared with are lost: run that again too", step.before, step.Name)
 	case before == nil:
 		return nil, fmt.Sprintf("the settings of %s were not read before step %q, so its expectations cannot be judged", node, step.Name)
 	}
@@ -82,8 +82,8 @@ type diffEntry struct {
 // owner is the file, or else the program, that holds a setting.
 func (e diffEntry) owner() string { return cmp.Or(e.set.File, e.holder.Who()) }
 
-// lasting lists a state's settings by owner, each once. It leaves out a process that merely
-// has what a file says, since processes come and go, unless it is the main process of one of mains.
+// lasting lists a state's settings by owner, each once. Processes come and go, so it leaves out a process that only
+// has what a file says, unless that is the main process of a service for which mains returns true.
 func lasting(s *holders.State, mains func(unit string) bool) map[string][]diffEntry {
 	type line struct {
 		owner, text string
@@ -224,7 +224,7 @@ func (j *judge) judgeRestarts(before, after *holders.State) {
 			f := evidence.Finding{
 				Message: fmt.Sprintf("step %q restarted %s, but expects no restarts", after.Step, service.Unit), Actor: actor,
 				Detail: "Its proxy variables did not change.",
-				Hint:   "Restart it only from a handler, and keep its files the same from run to run. A range in no_proxy covers new nodes without a change.",
+				Hint:   "Restart the service only from a handler, and keep its files the same from run to run. If no_proxy lists a range, adding a node does not change it.",
 			}
 			if c := component.Of(j.Scenario.Components, after.Node, actor, filesOfUnit(after, service.Unit)); c != nil {
 				f.Component = c.Name

@@ -95,7 +95,7 @@ func (t *traffic) explainBypass(s observedFlow) evidence.Finding {
 		set := h.Named(decision.Variable)
 		start, end := entryAt(set.Value, decision.Entry)
 		f := pointAtPart(h, set, start, end)
-		f.Detail = fmt.Sprintf("The %s entry %q sent it direct.", set.Name, decision.Entry)
+		f.Detail = fmt.Sprintf("The %s entry %q made it dial directly.", set.Name, decision.Entry)
 		f.Hint = narrowHint
 		return f
 	case decision.Route == noproxy.Direct || decision.Route == noproxy.Failed:
@@ -108,12 +108,12 @@ func (t *traffic) explainBypass(s observedFlow) evidence.Finding {
 			return f
 		}
 		return evidence.Finding{
-			Detail: fmt.Sprintf("It had %s, which does not exempt this host, so this connection ignored the variables.", decision.Variable),
+			Detail: fmt.Sprintf("It had %s, which does not exempt this host, so the program ignored its variables for this connection.", decision.Variable),
 			Hint:   "Look for an option or a file that turns the proxy off for this program, or a protocol that is not HTTP.",
 		}
 	}
 	return evidence.Finding{
-		Detail: fmt.Sprintf("It had %s. How this program reads them is not known, and the known clients disagree here.", phrase.List(h.Names())),
+		Detail: fmt.Sprintf("It had %s. How this program reads them is not known, and the known clients disagree about this host.", phrase.List(h.Names())),
 		Hint:   "proxygate noproxy explain shows what each client makes of the same variables.",
 	}
 }
@@ -134,6 +134,9 @@ func (t *traffic) explainProxied(s observedFlow) evidence.Finding {
 		f := t.proxySource(s)
 		f.Detail += " It had no no_proxy that it reads."
 		f.Hint = fmt.Sprintf("Give it a no_proxy with %s, in both lower and upper case.", host)
+		if config, _ := t.handedToContainer(s, h.FirstProxy()); config != nil {
+			f.Hint = fmt.Sprintf("Add a no_proxy with %s to %s, or do not pass the proxy on to containers.", host, config.File)
+		}
 		return f
 	}
 	f, origin := t.pointAtVariable(s, h, set)

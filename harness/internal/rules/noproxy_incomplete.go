@@ -13,11 +13,12 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
+	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 // judgeIncomplete is the rule no-proxy-incomplete.
 func (j *judge) judgeIncomplete(s *holders.State) {
-	var deciding []*holders.Holder
+	var deciding, complete []*holders.Holder
 	for _, h := range s.All {
 		if h.DecidesRoutes() {
 			deciding = append(append(deciding, h), h.PassedOn()...)
@@ -31,6 +32,9 @@ func (j *judge) judgeIncomplete(s *holders.State) {
 			}
 			missing := j.missing(h)
 			if len(missing) == 0 {
+				if services {
+					complete = append(complete, h)
+				}
 				continue
 			}
 			shown := cmp.Or(NoProxyOf(h), h.Last(holders.IsNoProxy), h.FirstProxy())
@@ -40,6 +44,9 @@ func (j *judge) judgeIncomplete(s *holders.State) {
 			}
 			j.found.addOnce(id, s, func() evidence.Finding { return describeIncomplete(h, shown, missing) }).addCauses(missing...)
 		}
+	}
+	for _, h := range complete {
+		j.judgeDoubts(h)
 	}
 }
 
@@ -62,7 +69,7 @@ func describeIncomplete(h *holders.Holder, shown *evidence.Setting, missing []st
 	switch {
 	case set != nil:
 		f.Message = fmt.Sprintf("%s has the proxy, and its %s misses %s", h.Who(), set.Name, phrase.List(missing))
-		f.Detail = fmt.Sprintf("They would go to the proxy, %s.", Reading(h))
+		f.Detail = fmt.Sprintf("Requests for these hosts would go to the proxy, %s.", Reading(h))
 	case holders.IsNoProxy(shown):
 		f.Message = fmt.Sprintf("%s has the proxy but does not read %s, so it misses %s", h.Who(), shown.Name, phrase.List(missing))
 		f.Hint = "Set no_proxy in both lower and upper case, to the same value."
@@ -73,10 +80,10 @@ func describeIncomplete(h *holders.Holder, shown *evidence.Setting, missing []st
 		return f
 	}
 	if set != nil && client != noproxy.Java && slices.ContainsFunc(missing, exemptions{value: set.Value}.covers) {
-		f.Detail = phrase.Join("\n", f.Detail, "Other clients accept some of the entries that this one ignores: proxygate noproxy explain shows which.")
+		f.Detail = phrase.Join("\n", f.Detail, fmt.Sprintf("Other clients accept some of the entries that %s ignores: proxygate noproxy explain shows which.", client))
 	}
 	if ranges := slices.DeleteFunc(slices.Clone(missing), func(target string) bool { return noproxy.CanExpress(client, target) }); len(ranges) > 0 {
-		f.Hint = fmt.Sprintf("No no_proxy entry makes %s match a range such as %s. List the single addresses that it needs, in no_proxy and under internal, or do not give it the proxy.",
+		f.Hint = fmt.Sprintf("%s cannot match the range %s, however it is written in no_proxy. List the single addresses that it needs, both in no_proxy and under internal, or do not give it the proxy.",
 			client, phrase.List(ranges))
 	}
 	return f
@@ -94,6 +101,23 @@ func addHint(h *holders.Holder, list *evidence.Setting, hosts []string) string {
 	return "Add " + strings.Join(hosts, ",") + " to " + list.Name + "."
 }
 
+// serves reports whether the scenario has a file, an image or a package on exactly this host.
+// Such an internal name is a host and not only a domain, so an entry that covers just the names below it is not enough.
+func (j *judge) serves(host string) bool {
+	isThere := func(location string) bool {
+		_, rest, hasScheme := strings.Cut(location, "://")
+		if !hasScheme {
+			rest = location
+		}
+		authority, _, _ := strings.Cut(rest, "/")
+		return zone.Host(authority) == host
+	}
+	internet := j.Scenario.Internet
+	return slices.ContainsFunc(internet.Files, func(f scenario.File) bool { return isThere(f.URL) }) ||
+		slices.ContainsFunc(internet.Images, func(i scenario.Image) bool { return isThere(i.Name) }) ||
+		slices.ContainsFunc(internet.Packages, func(p scenario.Package) bool { return isThere(p.Repository) })
+}
+
 // missingKey is all that the result of judge.missing depends on.
 type missingKey struct {
 	exemptions
@@ -104,9 +128,11 @@ type missingKey struct {
 
 // missing lists the hosts and ranges that a holder would wrongly send to the proxy. A node
 // counts by its name and by each address, since no client resolves one to match the other.
-func (j *judge) missing(h *holders.Holder) []string {
+func (j *judge) missing(h *holders.Holder) []string { return j.missingFor(h, exemptionsOf(h)) }
+
+func (j *judge) missingFor(h *holders.Holder, list exemptions) []string {
 	nodes := j.step(h.State.Step).known
-	key := missingKey{exemptionsOf(h), len(nodes), h.IsService()}
+	key := missingKey{list, len(nodes), h.IsService()}
 	missing, ok := j.missingCache[key]
 	if ok {
 		return missing
@@ -131,7 +157,7 @@ func (j *judge) missing(h *holders.Holder) []string {
 		host := strings.TrimLeft(zone.Host(entry), "*.")
 		if prefix, err := netip.ParsePrefix(entry); err == nil {
 			need(prefix.Masked().String())
-		} else if _, err := netip.ParseAddr(host); err == nil {
+		} else if _, err := netip.ParseAddr(host); err == nil || j.serves(host) {
 			need(host)
 		} else {
 			need(host, "."+host)

@@ -55,19 +55,19 @@ func (j *judge) destinationFault(h *holders.Holder, set *evidence.Setting) *urlF
 		return nil
 	}
 
-	fault.cause, fault.why = causeUnknownHost, fmt.Sprintf("%s is no proxy of the lab, whose proxy is %s", p.host, j.proxyInForce(h.State))
+	fault.cause, fault.why = causeUnknownHost, fmt.Sprintf("%s is not a proxy of the lab, whose proxy is %s", p.host, j.proxyInForce(h.State))
 	fault.hint = "Take the URL from LAB_PROXY_URL in a script, or from lab_proxy_url in Ansible, and check that nothing replaces it on the way."
 	switch nodes := j.nodesAt(host, h.State.Node); {
 	case slices.ContainsFunc(nodes, func(node string) bool { return j.listens(h.State, node, ports, allPorts) }):
 		return nil
 	case len(nodes) > 0:
-		fault.why = fmt.Sprintf("it names %s, which is no proxy of the lab, and nothing listens there on port %s", phrase.List(nodes), ports[0])
+		fault.why = fmt.Sprintf("it names %s, which is not a proxy of the lab, and nothing listens there on port %s", phrase.List(nodes), ports[0])
 		// Neither the controller's ports nor those of an old run are known, and a Kubernetes NodePort has no listener.
 		port, _ := strconv.Atoi(ports[0])
 		there := j.states[stepNode{h.State.Step, nodes[0]}]
 		fault.minor = there == nil || there.Inventory == nil || port >= 30000 && port <= 32767
 	case j.mayBeClusterService(h, host):
-		fault.minor, fault.why = true, p.host+" is no proxy of the lab, and it is not known whether a service of the cluster has that address"
+		fault.minor, fault.why = true, p.host+" is not a proxy of the lab, and it is not known whether a service of the cluster has that address"
 	case j.detours.arrived[proxyAddress{h.State.Node, p.authority}]:
 		fault.minor, fault.why = true, fault.why+"; a process that had this URL did reach the proxy, by a redirection on the node or by another setting"
 	case j.wasThereAtBoot(h, set):

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 func TestAURLThatNamesNoProxyOfTheLab(t *testing.T) {
@@ -98,5 +99,23 @@ func TestProxyURLsThatPeopleCopyAround(t *testing.T) {
 			h.Client = "apt"
 			s.hold("", h)
 		}, want: []string{"proxy-url-invalid? deploy/n1 apt.conf"}},
+	})
+}
+
+func TestAServiceThatFetchesNothing(t *testing.T) {
+	withURL := func(url string) daemon { return runtimeWith("HTTPS_PROXY="+url, sound[2]) }
+	authenticating := func(url string) func(*story) {
+		return func(s *story) { s.Scenario.Proxy.Auth = &scenario.Auth{User: "ci"}; s.run("", withURL(url)) }
+	}
+	changing := func(to scenario.ProxyChoice, url string) func(*story) {
+		return func(s *story) { s.Run.Steps[1].Proxy = to; s.run("upgrade", withURL(url)) }
+	}
+	leftOver := []string{"stale-proxy? upgrade/n1 proxy.conf"}
+	tell(t, []tale{
+		{name: "has the credentials", change: authenticating("http://ci:REDACTED@proxy.lab.test:3128")},
+		{name: "lacks them", change: authenticating(proxyURL), want: []string{"proxy-url-invalid? deploy/n1 proxy.conf"}, says: "a user and a password"},
+		{name: "has the new proxy", change: changing(scenario.SecondProxy, "http://proxy2.lab.test:3128")},
+		{name: "keeps the old one", change: changing(scenario.SecondProxy, proxyURL), want: leftOver, says: "still names the first proxy"},
+		{name: "keeps one that was removed", change: changing(scenario.NoProxy, "http://10.77.0.2:3128"), want: leftOver},
 	})
 }

@@ -73,7 +73,7 @@ func (j *judge) faultOf(h *holders.Holder, set *evidence.Setting) *urlFault {
 	case holders.IsProxyURL(set):
 		fault := syntaxFault(set.Value)
 		if p := splitURL(set.Value); fault == nil {
-			fault = cmp.Or(clientFault(h, set), j.addressFault(p.host, p))
+			fault = cmp.Or(clientFault(h, set), j.addressFault(p.host, p), j.credentialsFault(h, set, p))
 		}
 		return excuseIfUnused(h, set, fault)
 	case set.Meaning == evidence.ProxyHost:
@@ -109,7 +109,7 @@ func isChosenBy(c noproxy.Client, h *holders.Holder, set *evidence.Setting) bool
 	return set.Name == http || set.Name == https
 }
 
-// urlParts is a proxy's URL cut up, however broken it is.
+// urlParts is a proxy's URL split into its parts, however broken it is.
 type urlParts struct {
 	scheme, authority, host, port string
 	// at is the offset of authority, which is the host and the port.
@@ -139,7 +139,7 @@ func syntaxFault(value string) *urlFault {
 	p := splitURL(value)
 	const quotes = `"'`
 	if strings.Trim(value, quotes) != value {
-		return &urlFault{"quoted", "the quotes are part of the value", "Remove one layer of quotes: this reader does not strip them.", 0, len(value), false}
+		return &urlFault{"quoted", "the quotes are part of the value", "Remove one layer of quotes: the program that reads this file keeps them.", 0, len(value), false}
 	}
 	if fault := placeholderFault(value, p.at); fault != nil {
 		return fault
@@ -151,7 +151,7 @@ func syntaxFault(value string) *urlFault {
 		return &urlFault{"two-schemes", "it has a second scheme", "Give one URL. If the variable already has a scheme, do not add another.", p.at, p.at + second + len("://"), false}
 	}
 	if !slices.Contains([]string{"", "http", "https", "socks", "socks4", "socks4a", "socks5", "socks5h"}, strings.TrimSpace(p.scheme)) {
-		return &urlFault{causeBadScheme, fmt.Sprintf("no proxy speaks %q", p.scheme), "Start the URL with http://.", 0, strings.Index(value, "://"), false}
+		return &urlFault{causeBadScheme, fmt.Sprintf("%q is not a scheme for a proxy", p.scheme), "Start the URL with http://.", 0, strings.Index(value, "://"), false}
 	}
 	if p.host == "" {
 		return &urlFault{"no-host", "it names no host", "Check that the variable behind the host is set. With no proxy, write no setting.", 0, len(value), false}
@@ -177,7 +177,7 @@ func placeholderFault(value string, from int) *urlFault {
 }
 
 func gluedFault(start, end int) *urlFault {
-	return &urlFault{"glued", "other text is glued to it", "End the line after the URL. A template's block tag often swallows the newline.", start, end, false}
+	return &urlFault{"glued", "other text follows the URL", "End the line after the URL. A template's block tag often swallows the newline.", start, end, false}
 }
 
 func portFault(port string, at int) *urlFault {
@@ -192,7 +192,7 @@ func portFault(port string, at int) *urlFault {
 		}
 	}
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
-		return &urlFault{"bad-port", "its port is no number from 1 to 65535", "Correct the port.", at, at + len(port), false}
+		return &urlFault{"bad-port", "its port is not a number from 1 to 65535", "Correct the port.", at, at + len(port), false}
 	}
 	return nil
 }
@@ -204,10 +204,10 @@ func hostFault(value string) *urlFault {
 		return nil
 	}
 	if at := strings.Index(value, "://"); at >= 0 {
-		return &urlFault{"scheme-in-host", "a host name has no scheme", hint, 0, at + len("://"), false}
+		return &urlFault{"scheme-in-host", "this option takes a host name, and the value starts with a scheme", hint, 0, at + len("://"), false}
 	}
 	if at := strings.IndexAny(value, ":/@ \t\"'"); at >= 0 {
-		return cmp.Or(placeholderFault(value, 0), &urlFault{"not-a-host", "it holds more than a host name", hint, at, len(value), false})
+		return cmp.Or(placeholderFault(value, 0), &urlFault{"not-a-host", "this option takes a host name, and the value has more than that", hint, at, len(value), false})
 	}
 	return placeholderFault(value, 0)
 }
@@ -225,9 +225,9 @@ func clientFault(h *holders.Holder, set *evidence.Setting) *urlFault {
 	if set.Unescaped == "" || p.at == 0 {
 		return nil
 	}
-	// The password is redacted, so a stand-in with the same characters is tried.
+	// The password is redacted, so a made-up one with the same reserved characters is tried.
 	standIn := cmp.Or(p.scheme, "http") + "://user:a" + set.Unescaped + "b@" + p.authority
-	chokes := func(c noproxy.Client) bool {
+	misreads := func(c noproxy.Client) bool {
 		u, err := noproxy.ParseProxyURL(c, standIn)
 		if err != nil {
 			return true
@@ -239,10 +239,10 @@ func clientFault(h *holders.Holder, set *evidence.Setting) *urlFault {
 		cause: "unescaped-password", why: fmt.Sprintf("the password has a raw %q, which this program cannot parse", set.Unescaped),
 		hint: "Percent-encode the password.", start: min(strings.LastIndexByte(set.Value[:p.at], ':')+1, p.at-1), end: p.at - 1,
 	}
-	if clientOf(h).Known() && chokes(clientOf(h)) {
+	if clientOf(h).Known() && misreads(clientOf(h)) {
 		return fault
 	}
-	if !clientOf(h).Known() && slices.ContainsFunc(noproxy.Clients(), chokes) {
+	if !clientOf(h).Known() && slices.ContainsFunc(noproxy.Clients(), misreads) {
 		fault.minor, fault.why = true, fmt.Sprintf("the password has a raw %q, which some clients cannot parse", set.Unescaped)
 		return fault
 	}
@@ -266,13 +266,25 @@ func (j *judge) addressFault(host string, p urlParts) *urlFault {
 	case !slices.Contains(p.ports(), proxy.Port()):
 		return &urlFault{causeWrongPort, "the proxy listens on port " + proxy.Port(), "Keep the port in the URL: " + proxy.String() + ".", start, end, false}
 	case scheme == "https" && proxy.Scheme == "http":
-		return &urlFault{causeTLSToPlain, "https:// speaks TLS to the proxy's plain port", schemeHint("http://"), 0, len(p.scheme), false}
+		return &urlFault{causeTLSToPlain, "https:// makes a client speak TLS to the proxy, whose port is plain HTTP", schemeHint("http://"), 0, len(p.scheme), false}
 	case scheme == "http" && proxy.Scheme == "https":
-		return &urlFault{causePlainToTLS, "the proxy's port wants TLS", schemeHint("https://"), 0, cmp.Or(len(p.scheme), end), false}
+		return &urlFault{causePlainToTLS, "the proxy's port expects TLS, and the URL asks for plain HTTP", schemeHint("https://"), 0, cmp.Or(len(p.scheme), end), false}
 	case scheme != proxy.Scheme:
 		return &urlFault{causeBadScheme, "the proxy does not speak " + scheme, schemeHint(proxy.Scheme + "://"), 0, len(p.scheme), false}
 	}
 	return nil
+}
+
+// credentialsFault warns of a service that was given the lab's proxy without the credentials that it asks for.
+// If the service fetches something, proxy-auth-failed tells for certain.
+func (j *judge) credentialsFault(h *holders.Holder, set *evidence.Setting, p urlParts) *urlFault {
+	if j.Scenario.Proxy.Auth == nil || !h.IsService() || h.Kind == evidence.Config || j.proxies.find(p.host) == nil || strings.Contains(set.Value, "@") {
+		return nil
+	}
+	return &urlFault{
+		"no-credentials", "the proxy asks for a user and a password, and the URL has none",
+		"Give the service the proxy's URL with the user and the password, percent-encoded.", 0, len(set.Value), true,
+	}
 }
 
 func schemeHint(scheme string) string {

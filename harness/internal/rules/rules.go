@@ -16,6 +16,7 @@ var table = []family{
 		rulebook.Bypass, rulebook.InternalViaProxy, rulebook.UnexpectedProxyUser, rulebook.StaleProxy, rulebook.ProxyURLInvalid,
 		rulebook.ProxyAuthFailed, rulebook.ProxyCARejected, rulebook.ProxyDenied, rulebook.ProxyBadRequest, rulebook.LookupFailed,
 	}, flows: newTraffic},
+	{rules: []string{rulebook.StaleProxy}, flows: newLeftovers},
 	{rules: []string{rulebook.ProxyUnused}, run: (*judge).judgeUnused},
 
 	{rules: []string{rulebook.ProxyLeak}, state: (*judge).judgeLeaks, run: (*judge).checkForbiddenFilesWereRead},

@@ -57,6 +57,15 @@ func TestNoProxy(t *testing.T) {
 		{name: "a range, for an unknown program", change: func(s *story) { s.run("", as("", "https_proxy="+proxyURL, "no_proxy=n1,n2,10.77.0.0/24,corp.test")) }},
 		{name: "an unknown program that no client would route right", change: func(s *story) { s.run("", as("", "https_proxy="+proxyURL, "no_proxy=n1", "NO_PROXY=n2")) },
 			want: incomplete, says: "misses 10.77.0.11, 10.77.0.12 and corp.test"},
+		{name: "a range that only some clients match is noted", change: func(s *story) {
+			s.run("", as("", "https_proxy="+proxyURL, "no_proxy=n1,n2,10.77.0.0/24,corp.test"))
+		}, says: "but not for wget and urllib"},
+		{name: "a lower-case list that falls behind", change: func(s *story) { s.run("", runtimeWith(sound[1], sound[2], "no_proxy=n1,n2,10.77.0.0/24")) },
+			want: []string{"no-proxy-incomplete? deploy/n1 proxy.conf"}, says: "its no_proxy misses corp.test"},
+		{name: "a leading dot, where the name itself is a host", change: func(s *story) {
+			s.Scenario.Internet.Images = []scenario.Image{{Name: "corp.test/app:1"}}
+			s.run("", exempting("n1,n2,10.77.0.0/24,.corp.test"))
+		}, want: incomplete, says: "misses corp.test"},
 		{name: "upper case, for wget", change: func(s *story) { s.run("", as("wget", "https_proxy="+proxyURL, "NO_PROXY="+complete)) }, want: incomplete, says: "does not read NO_PROXY"},
 		{name: "half of an internal range", change: func(s *story) {
 			s.Scenario.Internal = append(s.Scenario.Internal, "10.233.0.0/17")
@@ -146,6 +155,14 @@ func TestLeaks(t *testing.T) {
 			s.component("rest", scenario.Match{Node: "*"}, scenario.Forbidden)
 			s.run("", runtimeWith(sound...))
 		}},
+		{name: "a unit file that only names the file with the settings", change: func(s *story) {
+			const unitFile = "/usr/lib/systemd/system/containerd.service"
+			s.component("runtime", scenario.Match{File: unitFile}, scenario.Forbidden)
+			s.run("", runtimeWith(sound...))
+			for _, snapshot := range s.at("") {
+				snapshot.Inventory = &evidence.Inventory{Files: []string{unitFile}}
+			}
+		}, want: []string{"proxy-leak deploy/n1 proxy.conf"}},
 		{name: "a short-lived process", change: func(s *story) {
 			s.component("downloads", scenario.Match{Role: "download"}, scenario.Forbidden)
 			s.with(s.flow(direct, getURL, "n2:80"), "urllib", sound...)
@@ -273,6 +290,11 @@ func TestEffect(t *testing.T) {
 			d.file, d.process, d.actor.Unit = "/etc/systemd/system.conf.d/proxy.conf", nil, "systemd-journald.service"
 			s.run("", d)
 		}},
+		{name: "and a service whose name only starts like a system one", change: func(s *story) {
+			d := runtimeWith(sound...)
+			d.file, d.process, d.actor.Unit = "/etc/systemd/system.conf.d/proxy.conf", nil, "sshuttle.service"
+			s.run("upgrade", d)
+		}, want: ineffective},
 		{name: "but it must reach the runtime", change: func(s *story) {
 			d := runtimeWith(sound...)
 			d.file, d.process = "/etc/systemd/system.conf.d/proxy.conf", nil

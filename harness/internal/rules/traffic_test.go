@@ -24,7 +24,7 @@ func TestRoutes(t *testing.T) {
 			want: []string{"bypass deploy/n1 python3.11 " + outside}, says: `AnsiballZ_get_url.py in task "Download item" dialled dl.example.test:443 directly` + "\nIt had no proxy variables"},
 		{name: "a no_proxy entry that is too wide", change: func(s *story) {
 			s.with(s.flow(direct, curl, outside), "curl", "https_proxy="+proxyURL, "no_proxy="+complete+",example.test")
-		}, want: []string{"bypass deploy/n1 curl " + outside}, says: `entry "example.test" sent it direct`, marks: "example.test"},
+		}, want: []string{"bypass deploy/n1 curl " + outside}, says: `entry "example.test" made it dial directly`, marks: "example.test"},
 		{name: "a variable that the client does not read", change: func(s *story) {
 			s.with(s.flow(direct, curl, "dl.example.test:80"), "curl", "HTTP_PROXY="+proxyURL)
 		}, want: []string{"bypass deploy/n1 curl dl.example.test:80"}, says: "It had HTTP_PROXY, but"},

@@ -36,6 +36,11 @@ func TestForbiddenComponentsThatMatchNothing(t *testing.T) {
 		}
 	}
 	then := func(first, second func(*story)) func(*story) { return func(s *story) { first(s); second(s) } }
+	withTask := func(outcome evidence.TaskOutcome) func(*story) {
+		return then(forbid(match{Role: "etcd"}), func(s *story) {
+			s.Run.Tasks, s.Tasks = 1, each([]evidence.Task{{Step: "deploy", ID: 1, Name: "Check health", Role: "etcd", Host: "n1", Outcome: outcome}})
+		})
+	}
 	alone := func(use scenario.Use) func(*story) {
 		return func(s *story) { s.component("guard", match{Unit: "kublet"}, use); s.takeInventory() }
 	}
@@ -46,6 +51,7 @@ func TestForbiddenComponentsThatMatchNothing(t *testing.T) {
 		{name: "a program that only opened a connection", change: then(forbid(match{Exe: "curl"}), func(s *story) { s.flow(direct, curl, "n2:80") })},
 		{name: "a task that ran and fetched nothing", change: then(forbid(match{Task: "Install"}), func(s *story) { s.playbook(0, noAnalysis, working) })},
 		{name: "a service and its clean file", change: forbid(match{Unit: "kubelet", File: "/etc/etcd.env"})},
+		{name: "a task that ran", change: withTask(evidence.TaskOK)},
 		{name: "one of two entries", change: forbid(match{Unit: "etcd"}, match{File: "/etc/etcd.env"})},
 		{name: "two components that forbid the same thing", change: then(forbid(match{Unit: "kube*"}), func(s *story) {
 			s.component("again", match{Unit: "kubelet"}, scenario.Forbidden)
@@ -53,6 +59,7 @@ func TestForbiddenComponentsThatMatchNothing(t *testing.T) {
 
 		{name: "a misspelt unit", change: forbid(match{Unit: "kublet.service"}), want: unmatched, says: `Did you mean "kubelet.service"?`},
 		{name: "a misspelt folder", change: forbid(match{File: "/etc/kubernetes/manifest/*"}), want: unmatched, says: `"/etc/kubernetes/manifests/*"?`},
+		{name: "a task that was skipped", change: withTask(evidence.TaskSkipped), want: unmatched},
 		{name: "braces", change: forbid(match{File: "/etc/*.{env,conf}"}), want: unmatched, says: "plain text"},
 		{name: "a relative path", change: forbid(match{File: "etcd.env"}), want: unmatched, says: "absolute path"},
 		{name: "a node that does not exist", change: forbid(match{Node: "cp1", Unit: "kubelet"}), want: unmatched, says: `node "cp1"`},

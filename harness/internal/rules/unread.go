@@ -63,7 +63,7 @@ func unreadHint(unread evidence.Unread) string {
 func (j *judge) judgeRunTimeValues(h *holders.Holder) {
 	for _, set := range h.Unknown() {
 		id := identifySetting(rulebook.SettingsUnreadable, h, set)
-		id.Cause = "run-time"
+		id.Cause, id.Variant = "run-time", h.Name
 		j.found.addOnce(id, h.State, func() evidence.Finding {
 			f := pointAt(h, set)
 			f.Message = fmt.Sprintf("%s gets its value only when %s starts, so the value was not judged", h.Subject(set), h.Who())

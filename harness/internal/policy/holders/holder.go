@@ -202,6 +202,9 @@ func (h *Holder) Files() []string {
 			files = include(files, set.File)
 		}
 	}
+	for _, file := range h.State.UnitNamed(h.Unit).paths {
+		files = include(files, file)
+	}
 	return files
 }
 

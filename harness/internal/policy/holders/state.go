@@ -61,6 +61,11 @@ func newState(components []scenario.Component, snapshot evidence.Snapshot, past 
 		return cmp.Or(cmp.Compare(slices.Index(kindOrder, a.Kind), slices.Index(kindOrder, b.Kind)),
 			slices.Compare([]string{a.File, x.Unit, x.Pod, x.Exe, x.Script, x.Task}, []string{b.File, y.Unit, y.Pod, y.Exe, y.Script, y.Task}))
 	})
+	for _, file := range cmp.Or(s.Inventory, &evidence.Inventory{}).Files {
+		if u := s.units[UnitOfFile(file)]; u != nil {
+			u.paths = append(u.paths, file)
+		}
+	}
 	s.trace(past)
 	for _, h := range s.All {
 		h.Component = component.Of(components, s.Node, h.Actor, h.Files())

@@ -2,6 +2,7 @@ package holders
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -19,6 +20,9 @@ type Unit struct {
 	Outdated []string
 	// Stale lists the other settings that changed while the service was running.
 	Stale []Stale
+
+	// paths are its unit file and drop-ins, with or without proxy settings.
+	paths []string
 }
 
 // UnitNamed returns a service by its full name. The result is empty if the state knows nothing of it.
@@ -32,6 +36,16 @@ func (s *State) UnitNamed(name string) Unit {
 // IsSession reports whether a unit comes and goes with logins.
 func IsSession(unit string) bool {
 	return strings.HasPrefix(unit, "user@") || strings.HasPrefix(unit, "user-runtime-dir@")
+}
+
+// UnitOfFile returns the service that a unit file or a drop-in belongs to, by the names that systemd requires of them. Otherwise it returns "".
+func UnitOfFile(file string) string {
+	for _, name := range []string{path.Base(file), strings.TrimSuffix(path.Base(path.Dir(file)), ".d")} {
+		if strings.HasSuffix(name, ".service") {
+			return name
+		}
+	}
+	return ""
 }
 
 func (s *State) addToUnit(h *Holder) {
@@ -91,7 +105,10 @@ func (u *Unit) outdated() []string {
 }
 
 // systemUnits start before any deployment and fetch nothing. Nobody restarts them for a DefaultEnvironment=.
-var systemUnits = []string{"systemd-*", "dbus*", "ssh*", "*getty*", "user@*", "cron*", "polkit*", "rsyslog*"}
+var systemUnits = []string{
+	"systemd-*", "dbus*", "ssh.service", "sshd.service", "ssh@*", "sshd@*",
+	"*getty*", "user@*", "cron.service", "crond.service", "polkit*", "rsyslog*",
+}
 
 // ConfiguresSystemd reports whether a file is systemd's own system.conf or one of its drop-ins, where DefaultEnvironment= is set.
 func ConfiguresSystemd(file string) bool { return strings.Contains(file, "/systemd/system.conf") }

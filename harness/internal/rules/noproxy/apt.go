@@ -39,7 +39,7 @@ func aptProxy(value, requestScheme string) (*url.URL, error) {
 	case scheme == "" || p.host == "" && scheme != "socks5h":
 		return nil, errIgnored
 	case scheme != "http" && scheme != "https" && scheme != "socks5h":
-		return nil, blame(value, errScheme)
+		return nil, rootCause(value, errScheme)
 	case scheme == "http" && p.port == "":
 		p.port = defaultPort(requestScheme)
 	}

@@ -71,7 +71,7 @@ func (m *model) coversRange(value string, want netip.Prefix) bool {
 			addr, _ := netip.ParseAddr(text)
 			span = netip.PrefixFrom(addr, addr.BitLen())
 		}
-		// The client has the last word on whether the entry means what it seems to.
+		// An entry that looks like a range counts only if the client's own matching agrees.
 		if span = span.Masked(); span.Overlaps(want) && m.matches(entry, addrTarget(span.Addr())) && m.matches(entry, addrTarget(lastAddr(span))) {
 			spans = append(spans, span)
 		}

@@ -60,7 +60,7 @@ func curlMatches(entry string, t target) bool {
 func curlProxy(value, _ string) (*url.URL, error) {
 	p, err := curlParts(value)
 	if err != nil {
-		return nil, blame(value, err)
+		return nil, rootCause(value, err)
 	}
 	return curlDefaults(p).dialled(value)
 }

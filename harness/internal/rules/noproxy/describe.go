@@ -10,7 +10,7 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/text/redact"
 )
 
-// Describe lints a value and words the result for a terminal, under the name of the value's source.
+// Describe lints a value and formats the result for a terminal, under the name of the value's source.
 func Describe(source, value string) (text string, malformed bool) {
 	// Masking comes first, so that the places are those of the text that is shown.
 	value = hidePasswords(value, func(int) string { return redact.Mask })

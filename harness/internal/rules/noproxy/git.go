@@ -65,7 +65,7 @@ func gitParts(value string) (p proxyParts, path string, err error) {
 		return p, path, errIgnored
 	}
 	if p, err = curlParts(unescape(host)); err != nil {
-		return p, path, blame(value, err)
+		return p, path, rootCause(value, err)
 	}
 	if p.user == nil {
 		p.user = credentials(userinfo)

@@ -71,7 +71,7 @@ func goProxy(value, _ string) (*url.URL, error) {
 	case "http", "https", "socks5", "socks5h":
 	default: // Any other scheme is spoken to as HTTP, but has no default port.
 		if p.port == "" {
-			return nil, blame(value, errScheme)
+			return nil, rootCause(value, errScheme)
 		}
 		p.scheme = "http"
 	}

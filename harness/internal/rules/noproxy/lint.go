@@ -153,7 +153,7 @@ func lint(value string, depth int) *linter {
 	}
 	for _, f := range fields {
 		if f.text == "" {
-			l.report(emptyEntry, f.span, "an empty entry, which often is a variable that was not set")
+			l.report(emptyEntry, f.span, "an empty entry, which is often left by a variable that was not set")
 			continue
 		}
 		entries, ok := l.harmless(f)
@@ -191,8 +191,8 @@ func (l *linter) report(c cause, at span, message string) {
 	l.found = append(l.found, finding{Problem{Malformed: c.level == malformed, Cause: c.name, Message: message, Start: at.start, End: at.end}, c})
 }
 
-// adopt reads text that was recovered from a place, and returns its repaired entries.
-// What is still malformed in it is reported at that place, except for the cause that is known.
+// adopt takes over the result of linting text that was recovered from a place, and returns its repaired entries.
+// What is still malformed in that text is reported at the place, except for the cause that was already reported.
 func (l *linter) adopt(inner *linter, at span, known cause) []field {
 	for _, f := range inner.found {
 		if f.Malformed && f.cause != known {
@@ -218,8 +218,8 @@ func show(text string) string {
 // schemeEnd is ://, also in a URL that was taken apart into characters.
 var schemeEnd = regexp.MustCompile(`:[,'" ]*/[,'" ]*/`)
 
-// hidePasswords masks whatever may be a password in a no_proxy value, where a proxy's URL gets when two variables
-// are mixed up. It errs towards hiding: a password may hold any character, and a value with an @ is malformed anyway.
+// hidePasswords masks whatever may be a password in a no_proxy value. A proxy's URL ends up there when two variables are
+// mixed up. When in doubt it hides more: a password may hold any character, and a value with an @ is malformed anyway.
 func hidePasswords(value string, mask func(length int) string) string {
 	var out strings.Builder
 	for {

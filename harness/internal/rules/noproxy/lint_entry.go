@@ -25,7 +25,7 @@ func (l *linter) entry(f field) []string {
 	}
 	if f.text == "*" {
 		if strings.Trim(l.value, separators+quotes) == "*" {
-			l.report(noteStar, f.span, "wget and apt ignore *; to them only an unset proxy means no proxy")
+			l.report(noteStar, f.span, "wget and apt ignore *; to turn the proxy off for them, unset the proxy variables")
 			return []string{"*"}
 		}
 		l.report(wildcard, f.span, "* in a list turns the proxy off for Go and means nothing to other clients; it must be the whole value")
@@ -93,7 +93,7 @@ func (l *linter) cidr(f field, host, length string) []string {
 	if short, ok := octetRange(host); err != nil && ok {
 		addr = short.Addr()
 	} else if err != nil || addr.Zone() != "" {
-		bad("what stands before the slash is no address")
+		bad("the part before the slash is not an address")
 		if looksNumeric(host) {
 			return nil
 		}
@@ -201,13 +201,13 @@ func (l *linter) name(f field) []string {
 		return notInName(r) && !unicode.In(r, unicode.L, unicode.M, unicode.Nd)
 	}) && len(name) <= 4*maxName {
 		if ascii, err := idna.Lookup.ToASCII(name); err == nil {
-			l.report(unicodeName, f.span, show(name)+" is not ASCII; a host's name on the wire is "+show(ascii))
+			l.report(unicodeName, f.span, show(name)+" is not ASCII; clients compare it with the encoded name, "+show(ascii))
 			name = ascii
 		}
 	}
 	if i := strings.IndexFunc(name, notInName); i >= 0 {
 		_, size := utf8.DecodeRuneInString(name[i:])
-		l.report(badCharacter, f.span, fmt.Sprintf("%s has the character %q, which no host has", show(name), name[i:i+size]))
+		l.report(badCharacter, f.span, fmt.Sprintf("%s has the character %q, which no host name may have", show(name), name[i:i+size]))
 		if name = strings.TrimFunc(name, notInName); strings.ContainsFunc(name, notInName) || name == "" {
 			return nil
 		}
@@ -225,7 +225,7 @@ func (l *linter) name(f field) []string {
 			name = strings.ReplaceAll(name, "..", ".")
 		}
 	case strings.HasSuffix(name, "."):
-		l.report(noteTrailingDot, f.span, "except for curl, git and librepo, "+show(name)+" matches only URLs that have the last dot too")
+		l.report(noteTrailingDot, f.span, "except for curl, git and librepo, "+show(name)+" matches only URLs whose host also ends in a dot")
 	case name[0] == '.' && strings.Contains(name[1:], "."):
 		l.report(noteLeadingDot, f.span, "for Go, wget and apt, "+show(name)+" covers the names under "+name[1:]+" but not that name itself")
 	}

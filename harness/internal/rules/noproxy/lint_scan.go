@@ -40,7 +40,7 @@ func (l *linter) scan() []field {
 	for i := 0; ; {
 		start := i
 		i = len(l.value) - len(strings.TrimLeft(l.value[i:], separators))
-		fields = append(fields, l.gap(span{start, i})...)
+		fields = append(fields, l.checkSeparator(span{start, i})...)
 		if i == len(l.value) {
 			return fields
 		}
@@ -65,8 +65,8 @@ func (l *linter) scan() []field {
 	}
 }
 
-// gap judges what stands between two entries, or between an entry and an end of the value.
-func (l *linter) gap(at span) (empty []field) {
+// checkSeparator judges what stands between two entries, or between an entry and an end of the value.
+func (l *linter) checkSeparator(at span) (empty []field) {
 	text := l.value[at.start:at.end]
 	atStart, atEnd := at.start == 0, at.end == len(l.value)
 	commas := strings.Count(text, ",")
@@ -76,14 +76,14 @@ func (l *linter) gap(at span) (empty []field) {
 	}
 	switch {
 	case strings.Contains(text, ";"):
-		l.report(badSeparator, place(";"), "a semicolon is no separator: only a comma is")
+		l.report(badSeparator, place(";"), "a semicolon does not separate entries; only a comma does")
 	case strings.Contains(text, "|"):
-		l.report(badSeparator, place("|"), "a pipe (|) is no separator: only a comma is")
+		l.report(badSeparator, place("|"), "a pipe (|) does not separate entries; only a comma does")
 	case strings.ContainsAny(text, "\n\r\v\f"):
-		l.report(badSeparator, place("\n\r\v\f"), "a newline is no separator, and curl and apt take it for part of an entry")
+		l.report(badSeparator, place("\n\r\v\f"), "a newline does not separate entries, and curl and apt take it for part of an entry")
 	case !strings.ContainsAny(text, " \t"):
 	case commas == 0 && !atStart && !atEnd:
-		l.report(badSeparator, at, "a space is no separator: most clients lose both entries, and curl 8.14 all that follow")
+		l.report(badSeparator, at, "a space does not separate entries: most clients lose both entries, and curl 8.14 all that follow")
 	default:
 		l.report(spaced, place(" \t"), "a space next to an entry: apt takes it for part of the entry, which then never matches")
 	}

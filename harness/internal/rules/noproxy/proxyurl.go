@@ -11,7 +11,7 @@ import (
 
 // No error quotes the value: in a URL that does not parse, any part may be the password.
 var (
-	errIgnored  = errors.New("the value is no URL, so the client ignores it and goes direct")
+	errIgnored  = errors.New("the value is not a URL, so the client ignores it and goes direct")
 	errQuoted   = errors.New("the quotes are part of the value")
 	errSpace    = errors.New("the URL has white space in it")
 	errUserinfo = errors.New("a reserved character in the user or password is not percent-encoded")
@@ -45,7 +45,7 @@ type proxyParts struct {
 }
 
 // dialled checks that the parts lead to the proxy that the value's author meant. A lenient parser takes
-// "http" or the user's name for the host and fails only at the lookup, which comes to the same.
+// "http" or the user's name for the host and fails only at the DNS lookup, which is a failure all the same.
 func (p proxyParts) dialled(value string) (*url.URL, error) {
 	if p.port == "" {
 		p.port = defaultPort(p.scheme)
@@ -60,15 +60,15 @@ func (p proxyParts) dialled(value string) (*url.URL, error) {
 	isDefault := slices.Contains([]string{"21", "80", "443", "1080"}, p.port)
 	switch {
 	case !isHost(p.host) || !strings.EqualFold(host, p.host):
-		return nil, blame(value, errHost)
+		return nil, rootCause(value, errHost)
 	case !isPort(p.port) || atoi(p.port) != atoi(port) && !isDefault:
-		return nil, blame(value, errPort)
+		return nil, rootCause(value, errPort)
 	}
 	return &url.URL{Scheme: p.scheme, User: p.user, Host: net.JoinHostPort(p.host, strconv.Itoa(atoi(p.port)))}, nil
 }
 
-// blame prefers the mistake that was made to the symptom that a parser trips over.
-func blame(value string, symptom error) error {
+// rootCause returns the mistake in a value if it is a common one, and otherwise the parser's own error.
+func rootCause(value string, symptom error) error {
 	rest := value
 	if _, after, ok := strings.Cut(value, "://"); ok {
 		rest = after

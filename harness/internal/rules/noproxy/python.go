@@ -72,7 +72,7 @@ func urllibProxy(value, requestScheme string) (*url.URL, error) {
 			p.port = "443"
 		}
 	} else if scheme != "http" && scheme != "https" && (scheme != "ftp" || strings.Contains(p.host, ":")) {
-		return nil, blame(value, errScheme)
+		return nil, rootCause(value, errScheme)
 	}
 	return p.dialled(value)
 }
@@ -160,7 +160,7 @@ func requestsProxy(value, _ string) (*url.URL, error) {
 		return nil, errors.New("requests speaks SOCKS only if PySocks is installed")
 	}
 	if p.scheme != "http" && p.scheme != "https" {
-		return nil, blame(value, errScheme)
+		return nil, rootCause(value, errScheme)
 	}
 	userinfo, hostPort, _ := cutLast(upTo(strings.TrimPrefix(rest, "//"), `/?#\`), "@")
 	if user, _, ok := strings.Cut(userinfo, ":"); ok && user != "" {

@@ -28,7 +28,7 @@ type Decision struct {
 	Why string `json:"why"`
 }
 
-// Route says how c routes a URL under an environment. It assumes that no configuration file has a say.
+// Route says how c routes a URL under an environment. It assumes that no configuration file changes the route.
 func Route(c Client, env map[string]string, url string) Decision {
 	m := models[c]
 	if m == nil {
@@ -83,7 +83,7 @@ func failed(variable string, err error) Decision {
 	return Decision{Route: Failed, Variable: variable, Why: variable + ": " + err.Error()}
 }
 
-// unread names a variable that the user will have expected to count.
+// unread names a variable that is set and that the client does not use, since the user probably expected it to count.
 func (m *model) unread(env map[string]string, meaning, used string) string {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if !strings.EqualFold(name, lower(meaning)) || env[name] == "" || env[name] == env[used] {

@@ -39,12 +39,12 @@ func wgetProxy(value, requestScheme string) (*url.URL, error) {
 		scheme, rest = "http", value
 		// A colon that no port follows is shorthand for FTP: host:path.
 		if _, port, ok := strings.Cut(upTo(value, "/"), ":"); ok && !isDigits(port) {
-			return nil, blame(value, errScheme)
+			return nil, rootCause(value, errScheme)
 		}
 	}
 	scheme = strings.ToLower(scheme)
 	if scheme != "http" && scheme != requestScheme {
-		return nil, blame(value, errScheme)
+		return nil, rootCause(value, errScheme)
 	}
 	// https:// changes the default port, but wget never speaks TLS to a proxy.
 	p := proxyParts{scheme: "http"}
