@@ -156,8 +156,8 @@ LAB_BENCH = go test -tags=bench -count=1 -v -timeout=2h ./scenarios/bench
 bench: bench-proxy bench-lab bench-judge bench-large ## measure everything in docs/performance.md
 
 .PHONY: bench-lab
-bench-lab: engine $(MOLECULE) ## measure the lab beside plain containers and Molecule; needs docker and micromamba
-	$(LAB_BENCH) -skip=Steady -molecule='$(MOLECULE)' $(BENCH_FLAGS)
+bench-lab: build engine $(MOLECULE) ## measure the lab beside plain containers and Molecule; needs docker and micromamba
+	$(LAB_BENCH) -skip=Steady -proxygate='$(CURDIR)/bin/proxygate' -molecule='$(MOLECULE)' $(BENCH_FLAGS)
 
 $(MOLECULE):
 	micromamba create --quiet --yes --prefix '$@' --channel conda-forge molecule=25.12.0 ansible

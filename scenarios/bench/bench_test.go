@@ -42,10 +42,16 @@ func median(samples []time.Duration) time.Duration {
 	return slices.Sorted(slices.Values(samples))[len(samples)/2]
 }
 
+// compare prints the medians of both sides, and the median, lowest and highest of the rounds' ratios.
 func compare(t *testing.T, what string, ours []time.Duration, baseline string, theirs []time.Duration) {
 	t.Helper()
-	a, b := median(ours), median(theirs)
-	t.Logf("%s: %.2f s; %s: %.2f s; ratio %.2f (medians of %d)", what, a.Seconds(), baseline, b.Seconds(), a.Seconds()/b.Seconds(), len(ours))
+	var ratios []float64
+	for round := range ours {
+		ratios = append(ratios, ours[round].Seconds()/theirs[round].Seconds())
+	}
+	slices.Sort(ratios)
+	t.Logf("%s: %.2f s; %s: %.2f s; ratio %.2f (%.2f to %.2f over %d rounds)", what, median(ours).Seconds(), baseline, median(theirs).Seconds(),
+		ratios[len(ratios)/2], ratios[0], ratios[len(ratios)-1], len(ratios))
 }
 
 // each does work for all names at once.

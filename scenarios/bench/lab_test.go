@@ -80,20 +80,24 @@ func TestBusyNode(t *testing.T) {
 }
 
 func TestTenTimesTheNodes(t *testing.T) {
-	whole := func(count int) []time.Duration {
+	whole := func(count int) time.Duration {
 		sc, _ := nodes(count)
-		return []time.Duration{timed(func() {
+		return timed(func() {
 			l := start(t, sc)
 			l.run(scenario.Step{Name: "fetch", Run: `curl -fsS -x "$LAB_PROXY_URL" http://dl.example.test/tool`})
 			l.close()
-		})}
+		})
 	}
 	whole(1) // the images
-	compare(t, "a run on 30 nodes", whole(30), "on 3", whole(3))
+	var many, few []time.Duration
+	for range *rounds {
+		many, few = append(many, whole(30)), append(few, whole(3))
+	}
+	compare(t, "a run on 30 nodes", many, "on 3", few)
 }
 
 func TestTenTimesTheFlows(t *testing.T) {
-	whole := func(count int) []time.Duration {
+	whole := func(count int) time.Duration {
 		sc, _ := nodes(1)
 		l := start(t, sc)
 		defer l.close()
@@ -103,7 +107,11 @@ func TestTenTimesTheFlows(t *testing.T) {
 		if flows != count {
 			t.Errorf("%d of %d flows were recorded", flows, count)
 		}
-		return []time.Duration{took}
+		return took
 	}
-	compare(t, "a step of 50,000 flows", whole(50_000), "of 5,000", whole(5_000))
+	var many, few []time.Duration
+	for range *rounds {
+		many, few = append(many, whole(50_000)), append(few, whole(5_000))
+	}
+	compare(t, "a step of 50,000 flows", many, "of 5,000", few)
 }
