@@ -1,8 +1,10 @@
 package matchers_test
 
 import (
+	"strings"
 	"testing"
 
+	"github.com/proxygate/proxygate/harness/evidence"
 	. "github.com/proxygate/proxygate/harness/matchers"
 )
 
@@ -29,5 +31,31 @@ func TestMatchersAndRulesAgreeOnAServiceThatWasNotRestarted(t *testing.T) {
 		if err != nil || !agreed {
 			t.Errorf("%s: the rules say %s, %v", row.name, result, err)
 		}
+	}
+}
+
+func TestMatchersAndRulesAgreeOnADaemonThatIsOlderThanItsConfiguration(t *testing.T) {
+	const file = "/etc/runtime/daemon.json"
+	result := told(t, func(s *story) {
+		s.hold("upgrade/n1", evidence.Holder{
+			Kind: evidence.Config, File: file, Actor: evidence.Actor{Unit: runtimeUnit.Unit}, Client: "go", Settings: variables(file, exempt+",n3"),
+		})
+	})
+	covers, err := HaveNoProxyCovering("n2").Match(In(result).Unit("runtime"))
+	reported, _ := HaveFinding("setting-ineffective").Match(result)
+	if err != nil || covers || !reported {
+		t.Errorf("the matcher says %t, %v; the rules say %s", covers, err, result)
+	}
+}
+
+func TestAMatcherCannotTellWhatARunTimeValueCovers(t *testing.T) {
+	const file = "/etc/kubernetes/addons/app.yaml"
+	result := told(t, func(s *story) {
+		settings := variables(file, "n1,$(PEER)")
+		settings[1].RunTime = true
+		s.hold("upgrade/n1", evidence.Holder{Kind: evidence.Manifest, File: file, Settings: settings})
+	})
+	if _, err := HaveNoProxyCovering("n2").Match(In(result).File(file)); err == nil || !strings.Contains(err.Error(), "only at run time") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -61,6 +61,9 @@ func (v *view) judgeNoProxy(targets []string) (answer, error) {
 	var faults []string
 	var faulty []*holders.Holder
 	for _, h := range readers {
+		if set := rules.NoProxyOf(h); set != nil && set.RunTime {
+			return answer{}, errors.New(line(fmt.Sprintf("%s on %s gets its value only at run time", h.Subject(set), h.State.Node)))
+		}
 		if fault := faultOf(h, targets); fault != "" {
 			faults = append(faults, fmt.Sprintf("%s: %s %s", h.State.Node, h.Who(), fault))
 			faulty = append(faulty, h)
@@ -98,6 +101,9 @@ func faultOf(h *holders.Holder, targets []string) string {
 	lints := rules.Lints{}
 	if set := lints.Malformed(h); set != nil {
 		return fmt.Sprintf("has a malformed %s: %s", set.Name, lints.Of(h, set).Problems[0].Message)
+	}
+	if slices.ContainsFunc(h.State.UnitNamed(h.Unit).Stale, func(stale holders.Stale) bool { return stale.Now == h && stale.Certain }) {
+		return "was not restarted after " + h.File + " changed"
 	}
 	if rules.NoProxyOf(h) == nil {
 		return "has no no_proxy that it reads"
