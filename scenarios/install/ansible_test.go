@@ -52,7 +52,8 @@ var _ = Describe("The Ansible callback", Label("newest-ansible"), func() {
 		}
 		newest := describe(image)
 		Expect(newest).To(ContainElements(
-			"bypass Download with no proxy site.yml:10", HaveSuffix(" templates/proxy.conf.j2:2"), "unreached site.yml:16"))
+			"bypass Download with no proxy site.yml:10", "no-proxy-malformed  site.yml:4",
+			"setting-ineffective  templates/proxy.conf.j2:3", "unreached site.yml:16"))
 		Expect(newest).To(ConsistOf(describe("ansible-debian12")))
 	})
 })
