@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/internal/lab/image"
+	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 // ensureImages builds or pulls the images of the members that have none yet.
@@ -68,6 +69,26 @@ func (l *Lab) fitController(ctx context.Context, controller *image.Spec) error {
 	}
 	if warning != "" {
 		l.options.Progress(Progress{Note: warning})
+	}
+	return nil
+}
+
+// checkBuiltInController finds, without an engine, a built-in controller that cannot manage a built-in node.
+func checkBuiltInController(sc *scenario.Scenario) error {
+	var nodes []image.Node
+	var controller image.Spec
+	for _, m := range membersOf(sc) {
+		if m.controller() {
+			controller = m.spec
+		} else {
+			nodes = append(nodes, image.Node{Name: m.Name, Python: image.BuiltInPython(m.spec.Name)})
+		}
+	}
+	if !usesAnsible(sc) || controller.BringsAnsible() {
+		return nil
+	}
+	if _, err := image.CheckController(sc.Ansible.Image, nodes); err != nil {
+		return fmt.Errorf("%s: %w", sc.Name, err)
 	}
 	return nil
 }

@@ -165,7 +165,7 @@ func Check(sc *scenario.Scenario, record bool) error {
 	if err := cmp.Or(sc.Validate(), sc.ValidateSteps(sc.Steps...)); err != nil {
 		return err
 	}
-	var errs []error
+	errs := []error{checkBuiltInController(sc)}
 	for _, m := range membersOf(sc) {
 		if err := m.spec.Validate(); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %s: %w", sc.Name, m.Name, err))

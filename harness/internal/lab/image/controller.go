@@ -92,11 +92,14 @@ func (s Spec) BringsAnsible() bool {
 	return ansibleRequirement.Match(requirements)
 }
 
+// BuiltInPython returns the Python of a built-in node image, and 0 for any other image.
+func BuiltInPython(name string) Python { return recipes()[name].Python }
+
 // PythonOf returns the version of an image's /usr/bin/python3, which is the one that a lab tells Ansible to use.
 // name is the image's name in the scenario. Only a user's own image has to be started to find out.
 func PythonOf(ctx context.Context, e *engine.Engine, name string, image Image) (Python, error) {
-	if r, builtIn := recipes()[name]; builtIn {
-		return r.Python, nil
+	if python := BuiltInPython(name); python != 0 {
+		return python, nil
 	}
 	// The exit status carries the minor version. It is 0 where there is no Python, which a playbook may install itself.
 	const probe = `[ ! -x /usr/bin/python3 ] || exec /usr/bin/python3 -c 'import sys; sys.exit(100 + sys.version_info[1])'`
