@@ -16,6 +16,11 @@ func imagesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "images [NAME...]",
 		Short: "List the built-in images, or build the named ones ahead of a run",
+		Long: `List the built-in images, or build the named ones ahead of a run.
+
+A build uses the proxy in Docker's client configuration, or else the one in http_proxy and https_proxy.
+It trusts the certificate authorities of this machine and those in SSL_CERT_FILE, and uses your pip index.
+The image keeps none of these settings.`,
 		Example: `  proxygate images
   proxygate images debian12 ansible-debian12
   proxygate images --packages containerd debian12`,
@@ -49,8 +54,8 @@ func imagesCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringSliceVar(&spec.Packages, "packages", nil, "further distribution packages, as a node's \"packages\"")
-	cmd.Flags().StringVar(&spec.Requirements, "requirements", "", "a pip requirements `FILE` for a controller image")
+	cmd.Flags().StringSliceVar(&spec.Packages, "packages", nil, "also install these distribution packages, as a node's \"packages\" key does")
+	cmd.Flags().StringVar(&spec.Requirements, "requirements", "", "install this pip requirements `FILE` in a controller image")
 	return cmd
 }
 

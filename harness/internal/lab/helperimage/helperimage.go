@@ -6,8 +6,6 @@ import (
 	"crypto/sha256"
 	"debug/elf"
 	"encoding/hex"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -28,13 +26,13 @@ import (
 
 const repository = "proxygate/helper"
 
-// keepFor is how long the images of other builds stay. Every rebuilt test binary makes one.
+// keepFor is how long the helper images of other builds are kept. Every rebuilt test binary adds an image.
 const keepFor = time.Hour
 
 // Image holds the helper and nothing else.
 type Image struct {
 	Ref string
-	// Command starts the helper; a role follows.
+	// Command starts the helper. The caller appends a wire.Role and its arguments.
 	Command []string
 }
 
@@ -62,10 +60,10 @@ func Ensure(ctx context.Context, e *engine.Engine) (Image, error) {
 	progress, err := e.Client.ImageImport(ctx, client.ImageImportSource{Source: archive, SourceName: "-"}, image.Ref,
 		client.ImageImportOptions{Changes: []string{"LABEL " + label + "=true"}})
 	if err == nil {
-		err = errors.Join(firstError(progress), progress.Close())
+		err = engine.Await(progress)
 	}
 	if err != nil {
-		return Image{}, fmt.Errorf("give the engine proxygate's helper: %w", err)
+		return Image{}, fmt.Errorf("copy proxygate's own executable to the engine: %w", err)
 	}
 	prune(ctx, e)
 	return image, nil
@@ -73,20 +71,7 @@ func Ensure(ctx context.Context, e *engine.Engine) (Image, error) {
 
 const label = "proxygate.helper"
 
-func firstError(progress io.Reader) error {
-	for messages := json.NewDecoder(progress); messages.More(); {
-		var message struct{ Error string }
-		if err := messages.Decode(&message); err != nil {
-			return err
-		}
-		if message.Error != "" {
-			return errors.New(message.Error)
-		}
-	}
-	return nil
-}
-
-// prune removes the helpers of earlier builds. The engine refuses for one that a lab uses.
+// prune removes the helpers of earlier builds. The engine keeps any that a lab still uses.
 func prune(ctx context.Context, e *engine.Engine) {
 	images, _ := e.Client.ImageList(ctx, client.ImageListOptions{Filters: client.Filters{}.Add("label", label)})
 	for _, image := range images.Items {

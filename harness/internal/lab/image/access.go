@@ -84,7 +84,7 @@ func (a access) script() ([]byte, error) {
 func (b builder) dockerProxies() map[string]string {
 	config, err := engine.ClientConfig()
 	if err != nil {
-		b.say("ignoring Docker's client configuration: %v", err)
+		b.logf("ignoring Docker's client configuration: %v", err)
 	}
 	variables := config.ParseProxyConfig(b.engine.Host, nil)
 	return proxyVariables(func(name string) string { return *cmp.Or(variables[name], new("")) })

@@ -118,3 +118,15 @@ func TestAFailedBuildNamesItsSettingsButNoCredential(t *testing.T) {
 		}
 	}
 }
+
+func TestTheHostsAptGetsDockersProxyOnlyIfTheShellHasNone(t *testing.T) {
+	b := builder{new(fakeEngine).start(t), t.Output()}
+	write(t, os.Getenv("DOCKER_CONFIG")+"/config.json", `{"proxies": {"default": {"httpProxy": "http://docker.test:1"}}}`)
+	if got := b.hostProxies(); !slices.Equal(got, []string{"http_proxy=http://docker.test:1"}) {
+		t.Errorf("got %v", got)
+	}
+	t.Setenv("HTTP_PROXY", "http://shell.test:1")
+	if got := b.hostProxies(); !slices.Equal(got, []string{"http_proxy=http://shell.test:1"}) {
+		t.Errorf("got %v", got)
+	}
+}

@@ -30,7 +30,7 @@ func (r recipe) canBootstrap(e *engine.Engine) error {
 	return nil
 }
 
-// bootstrapOptions are those that decide what the base contains.
+// bootstrapOptions are the mmdebstrap options that decide what the base contains.
 func (r recipe) bootstrapOptions() []string {
 	options := []string{
 		"--variant=apt",
@@ -42,7 +42,7 @@ func (r recipe) bootstrapOptions() []string {
 		"--dpkgopt=path-exclude=/usr/share/man/*/*",
 		// Merges /usr up front where the suite wants it, which saves installing Perl to do so.
 		"--hook-dir=/usr/share/mmdebstrap/hooks/maybe-merged-usr",
-		// What mmdebstrap took from the host.
+		// Removes the files that mmdebstrap copied from the host.
 		`--customize-hook=rm -f "$1/etc/hostname" "$1/etc/resolv.conf" "$1/etc/apt/apt.conf.d/99mmdebstrap"`,
 	}
 	if r.MainOnly {
@@ -81,5 +81,5 @@ func (b builder) bootstrap(ctx context.Context, r recipe) error {
 	if err != nil {
 		return err
 	}
-	return drain(progress)
+	return engine.Await(progress)
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/proxygate/proxygate/fixtures/engine"
 )
 
-// The images of a scenario that names none.
+// The images of a scenario that names none. ChooseController may pick another controller.
 const (
 	DefaultNode       = "debian12"
 	DefaultController = "ansible-debian12"
@@ -68,9 +68,9 @@ func Ensure(ctx context.Context, e *engine.Engine, spec Spec, log io.Writer) (Im
 		log = io.Discard
 	}
 	b := builder{engine: e, log: log}
-	ensure := b.own
+	ensure := b.ensureOwn
 	if _, ok := recipes()[spec.Name]; ok {
-		ensure = b.builtIn
+		ensure = b.ensureBuiltIn
 	}
 	image, err := ensure(ctx, spec)
 	if err == nil {
@@ -90,13 +90,13 @@ type builder struct {
 	log    io.Writer
 }
 
-func (b builder) say(format string, args ...any) {
+func (b builder) logf(format string, args ...any) {
 	_, _ = fmt.Fprintf(b.log, format+"\n", args...)
 }
 
-func (b builder) own(ctx context.Context, spec Spec) (stored, error) {
-	return b.once(ctx, spec.Name, func() error {
-		b.say("pulling image %s", spec.Name)
+func (b builder) ensureOwn(ctx context.Context, spec Spec) (stored, error) {
+	return b.createIfMissing(ctx, spec.Name, func() error {
+		b.logf("pulling image %s", spec.Name)
 		if err := b.pull(ctx, spec.Name); err != nil {
 			return fmt.Errorf("not built in (%s), not on the engine, and the pull failed: %w", strings.Join(Names(), ", "), err)
 		}
@@ -104,40 +104,40 @@ func (b builder) own(ctx context.Context, spec Spec) (stored, error) {
 	})
 }
 
-func (b builder) builtIn(ctx context.Context, spec Spec) (stored, error) {
+func (b builder) ensureBuiltIn(ctx context.Context, spec Spec) (stored, error) {
 	r := recipes()[spec.Name]
 	layers, err := r.layers(spec)
 	if err != nil {
 		return stored{}, err
 	}
-	return b.stack(ctx, r, layers)
+	return b.ensureLayers(ctx, r, layers)
 }
 
-// stack ensures the top layer, and those below it only if it has to be built.
-func (b builder) stack(ctx context.Context, r recipe, layers []layer) (stored, error) {
+// ensureLayers returns the top layer. It looks for the layers below only if that one has to be built.
+func (b builder) ensureLayers(ctx context.Context, r recipe, layers []layer) (stored, error) {
 	if len(layers) == 0 {
-		return b.base(ctx, r)
+		return b.ensureBase(ctx, r)
 	}
 	top := layers[len(layers)-1]
-	return b.once(ctx, top.ref, func() error {
-		parent, err := b.stack(ctx, r, layers[:len(layers)-1])
+	return b.createIfMissing(ctx, top.ref, func() error {
+		parent, err := b.ensureLayers(ctx, r, layers[:len(layers)-1])
 		if err == nil {
 			err = b.checkArchitecture(parent)
 		}
 		if err != nil {
 			return err
 		}
-		b.say("building image %s (first use only)", top.title)
+		b.logf("building image %s (first use only)", top.title)
 		start := time.Now()
 		if err = b.addLayer(ctx, parent, top); err == nil {
-			b.say("built %s in %s", top.ref, time.Since(start).Round(time.Second))
+			b.logf("built %s in %s", top.ref, time.Since(start).Round(time.Second))
 		}
 		return err
 	})
 }
 
-// base prefers what the engine has, then a pull, then mmdebstrap.
-func (b builder) base(ctx context.Context, r recipe) (stored, error) {
+// ensureBase uses a base that the engine already has, or else pulls it, or else makes one with mmdebstrap.
+func (b builder) ensureBase(ctx context.Context, r recipe) (stored, error) {
 	base := r.baseRef(b.engine)
 	for _, ref := range []string{r.bootstrapRef(), base, r.Base} {
 		if image, err := b.inspect(ctx, ref); !errdefs.IsNotFound(err) {
@@ -152,8 +152,8 @@ func (b builder) base(ctx context.Context, r recipe) (stored, error) {
 	if err := r.canBootstrap(b.engine); err != nil {
 		return stored{}, fmt.Errorf("%w.\nAlso, %w", pullErr, err)
 	}
-	return b.once(ctx, r.bootstrapRef(), func() error {
-		b.say("cannot pull %s: bootstrapping Debian %s with mmdebstrap (first use only)", base, r.Suite)
+	return b.createIfMissing(ctx, r.bootstrapRef(), func() error {
+		b.logf("cannot pull %s: bootstrapping Debian %s with mmdebstrap (first use only)", base, r.Suite)
 		if err := b.bootstrap(ctx, r); err != nil {
 			return fmt.Errorf("%w.\nBuilding it without a registry failed too: %w", pullErr, err)
 		}
@@ -191,12 +191,12 @@ func (b builder) inspect(ctx context.Context, ref string) (stored, error) {
 	}, nil
 }
 
-// once returns the image ref, calling create if it is missing. Other processes wait for that, rather than repeat it.
-func (b builder) once(ctx context.Context, ref string, create func() error) (stored, error) {
+// createIfMissing returns the image ref, and calls create if the engine lacks it. Other processes wait instead of creating it too.
+func (b builder) createIfMissing(ctx context.Context, ref string, create func() error) (stored, error) {
 	if image, err := b.inspect(ctx, ref); !errdefs.IsNotFound(err) {
 		return image, err
 	}
-	unlock, err := lock(ctx, b.engine.Host+" "+ref, func() { b.say("waiting for another build of %s", ref) })
+	unlock, err := lock(ctx, b.engine.Host+" "+ref, func() { b.logf("waiting for another build of %s", ref) })
 	if err != nil {
 		return stored{}, err
 	}
@@ -210,7 +210,7 @@ func (b builder) once(ctx context.Context, ref string, create func() error) (sto
 	return b.inspect(ctx, ref)
 }
 
-// Status tells how a built-in image stands on an engine.
+// Status tells whether an engine has a built-in image.
 type Status struct {
 	Name       string
 	Controller bool

@@ -29,7 +29,7 @@ func (b builder) addLayer(ctx context.Context, parent stored, l layer) error {
 	if _, missing := exec.LookPath("apt-get"); err == nil || ctx.Err() != nil || l.installer != apt || missing != nil {
 		return err
 	}
-	b.say("the install failed in the container: trying again with packages that this machine's apt downloads")
+	b.logf("the install failed in the container: trying again with packages that this machine's apt downloads")
 	if hostErr := b.installFromHost(ctx, parent.Image, l); hostErr != nil {
 		return fmt.Errorf("%w\nThis machine's apt could not help: %w", err, hostErr)
 	}

@@ -62,7 +62,7 @@ func (b builder) buildNetwork(ctx context.Context, routes map[string]string) (ne
 		refusal = err
 	}
 	// Docker's client configuration can name a proxy on a remote engine's loopback, for docker build --network=host.
-	b.say("your proxy or pip index does not answer on this machine (%v): trying the loopback of the engine's machine", refusal)
+	b.logf("your proxy or pip index does not answer on this machine (%v): trying the loopback of the engine's machine", refusal)
 	return "host", func() {}, nil
 }
 

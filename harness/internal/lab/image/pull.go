@@ -2,15 +2,11 @@ package image
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"path"
 
 	"github.com/distribution/reference"
 	"github.com/moby/moby/api/pkg/authconfig"
-	"github.com/moby/moby/api/types/jsonstream"
 	"github.com/moby/moby/api/types/registry"
 	"github.com/moby/moby/client"
 
@@ -32,7 +28,7 @@ func (b builder) pull(ctx context.Context, ref string) error {
 	auth, loginErr := login(ref)
 	progress, err := b.engine.Client.ImagePull(ctx, ref, client.ImagePullOptions{RegistryAuth: auth})
 	if err == nil {
-		err = drain(progress)
+		err = engine.Await(progress)
 	}
 	if err != nil && loginErr != nil {
 		return fmt.Errorf("%w (the pull was anonymous, because your Docker login could not be read: %w)", err, loginErr)
@@ -55,21 +51,4 @@ func login(ref string) (string, error) {
 		return "", err
 	}
 	return authconfig.Encode(registry.AuthConfig(auth))
-}
-
-// drain reads the engine's progress to its end. A failure comes as a message in it, not as a status.
-func drain(progress io.ReadCloser) error {
-	defer progress.Close()
-	decoder := json.NewDecoder(progress)
-	for {
-		var message jsonstream.Message
-		switch err := decoder.Decode(&message); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case message.Error != nil:
-			return message.Error
-		}
-	}
 }

@@ -111,7 +111,7 @@ func (r recipe) layers(spec Spec) ([]layer, error) {
 	return layers, nil
 }
 
-// bootstrapRef names the stand-in for the base where that cannot be pulled.
+// bootstrapRef is the tag of the base that mmdebstrap makes when the real one cannot be pulled.
 func (r recipe) bootstrapRef() string {
 	return ref("base", r.Suite, strings.Join(r.bootstrapOptions(), "\n"))
 }
