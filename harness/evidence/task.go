@@ -18,6 +18,8 @@ type Playbook struct {
 	// Tags lists the tags that the step asked for, and LoadedTags those of all that Ansible loaded.
 	Tags       []string `json:"tags,omitempty"`
 	LoadedTags []string `json:"loaded_tags,omitempty"`
+	// MissingFromLimit lists the names in the step's limit that matched no group and no host of the inventory.
+	MissingFromLimit []MissingName `json:"missing_from_limit,omitempty"`
 	// Filtered marks a step with tags or skip_tags.
 	Filtered bool `json:"filtered,omitempty"`
 	// Asked counts the tasks that started on a host and are not Unasked. They may have been skipped.

@@ -69,17 +69,17 @@ func (j *judge) judgeSkipped(s *step) (all bool) {
 }
 
 func (j *judge) judgeHostPatterns(s *step) {
-	for _, play := range s.Playbook.Plays {
-		for _, missing := range play.Missing {
+	judge := func(names []evidence.MissingName, subject string, source []evidence.Source) {
+		for _, missing := range names {
 			if j.mayAppear(missing, j.analysisOf(s).Groups) {
 				continue
 			}
 			id := evidence.Identity{Rule: rulebook.NothingTested, Cause: "unknown-hosts", Variant: missing.Name}
 			j.found.add(id, stepNode{step: s.Name}, func() evidence.Finding {
 				f := evidence.Finding{
-					Message: fmt.Sprintf("a play is for the hosts %q, but the inventory has no group or host %q", play.Pattern, missing.Name),
+					Message: fmt.Sprintf("%s names %q, but the inventory has no such group or host", subject, missing.Name),
 					Hint:    "Correct the name, or put a node in that group. If the group is meant to be empty, list it under ansible.groups.",
-					Source:  sourceAt(s, evidence.PlaySource, play.Location, play.Name),
+					Source:  source,
 				}
 				if missing.Similar != "" {
 					f.Hint = fmt.Sprintf("Did you mean %q? %s", missing.Similar, f.Hint)
@@ -87,6 +87,10 @@ func (j *judge) judgeHostPatterns(s *step) {
 				return f
 			})
 		}
+	}
+	judge(s.Playbook.MissingFromLimit, fmt.Sprintf("the limit of step %q", s.Name), stepSource(s))
+	for _, play := range s.Playbook.Plays {
+		judge(play.Missing, fmt.Sprintf("the play %q", play.Name), sourceAt(s, evidence.PlaySource, play.Location, play.Name))
 	}
 }
 

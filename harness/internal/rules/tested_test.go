@@ -115,6 +115,9 @@ func TestNamesThatMatchNothing(t *testing.T) {
 	}
 	tell(t, []tale{
 		{name: "a misspelt group", change: lacks("wrokers", "workers"), want: warning, says: `Did you mean "workers"?`},
+		{name: "a misspelt name in the limit", want: warning, says: `limit of step "deploy" names "n3"`, change: func(s *story) {
+			s.playbook(0, noAnalysis, working).MissingFromLimit = []evidence.MissingName{{Name: "n3"}}
+		}},
 		{name: "a node that joins later", change: lacks("n2", "n1")},
 		{name: "a group that group_by makes elsewhere", change: lacks("os_RedHat", "", "os_*")},
 		{name: "a group that it cannot make", change: lacks("storage", "", "os_*"), want: warning, says: `"storage"`},

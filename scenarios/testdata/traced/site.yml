@@ -1,5 +1,5 @@
 # A comment that starts with "at" names a line for the specs.
-- name: Prepare
+- name: Prepare # at first-play
   hosts: all
   roles:
     - facts
@@ -9,9 +9,9 @@
       ansible.builtin.command: curl -s http://dl.example.test/bare
       failed_when: false
 
-    - name: Fetch with the proxy
+    - name: Fetch with the proxy # at proxied-task
       ansible.builtin.command: curl -s http://dl.example.test/good
-      environment: "{{ download_env }}"
+      environment: "{{ download_env }}" # at own-environment
 
     - name: Keep the proxy away
       environment: # at withholding-block
@@ -29,8 +29,8 @@
       ansible.builtin.include_tasks: extras.yml
       when: with_extras | default(false)
 
-    - name: Tell logins
-      ansible.builtin.lineinfile: {path: /etc/environment, line: "{{ item }}"} # at login-lines
+    - name: Tell logins # at login-lines
+      ansible.builtin.lineinfile: {path: /etc/environment, line: "{{ item }}"}
       loop:
         - "http_proxy={{ site_proxy }}"
         - "no_proxy={{ login_exceptions }}"

@@ -218,6 +218,8 @@ class CallbackModule(CallbackBase):
             return {"error": shorten("%s: %s" % (type(error).__name__, error), 300)}
 
     def v2_playbook_on_play_start(self, play: Play) -> None:
+        if self.play is None:
+            self.tell("described", details={"limit": plays.missing_from_limit(context.CLIARGS.get("subset"), play)})
         # With serial, a play starts once for each batch of hosts.
         repeated, self.play = self.play is not None and self.play._uuid == play._uuid, play
         if not repeated and not self.reached:

@@ -39,6 +39,8 @@ type description struct {
 	// Files were included by the current play.
 	Files []string `json:"files"`
 	Tags  []string `json:"tags"`
+	// Limit lists the names of the step's limit that the inventory lacks.
+	Limit []evidence.MissingName `json:"limit"`
 }
 
 // Add takes in the plugin's next event.
@@ -91,6 +93,8 @@ func (o *Outcome) describe(event wire.TaskEvent) {
 	switch {
 	case d.Analysis != nil:
 		o.Analysis = d.Analysis
+	case len(d.Limit) > 0:
+		o.Playbook.MissingFromLimit = d.Limit
 	case d.Play != nil:
 		o.Playbook.Plays = append(plays, *d.Play)
 	case len(d.Files) > 0 && len(plays) > 0:

@@ -76,6 +76,10 @@ def _action_of(task: Json) -> Tuple[str, Json]:
     return action, {**(extra if isinstance(extra, dict) else {}), **(value if isinstance(value, dict) else {})}
 
 
+def _items(value: object) -> List[object]:
+    return value if isinstance(value, list) else []
+
+
 def _strings(value: object) -> List[str]:
     return [text for item in value for text in _strings(item)] if isinstance(value, list) else [value] if isinstance(value, str) else []
 
@@ -149,7 +153,7 @@ class Outline:
             location = self._project.locate(play)
             self._read_keywords(play)
             self._variable_files.update(map(self._base_glob, _strings(play.get("vars_files"))))
-            for role in play.get("roles") if isinstance(play.get("roles"), list) else []:
+            for role in _items(play.get("roles")):
                 self._read_role(role)
             if "hosts" in play:
                 context = {"play_line": location.get("line")}
@@ -160,7 +164,7 @@ class Outline:
     def _read_other(self, name: str, document: object) -> None:
         folders, base = set(name.split("/")[:-1]), os.path.basename(name)
         if isinstance(document, dict) and "meta" in folders:
-            for role in document.get("dependencies") or []:
+            for role in _items(document.get("dependencies")):
                 self._read_role(role)
         elif isinstance(document, dict) and (folders & _VARIABLE_FOLDERS or any(fnmatch.fnmatch(base, glob) for glob in self._variable_files)):
             self._define(document, role_of(name) or None)
@@ -192,7 +196,7 @@ class Outline:
             self._define({key: value for key, value in role.items() if key not in _KEYWORDS and key != "role"})
 
     def _read_tasks(self, tasks: object, context: Json) -> None:
-        for task in tasks if isinstance(tasks, list) else []:
+        for task in _items(tasks):
             # A YAML alias repeats a task, which is still one place.
             if not isinstance(task, dict) or id(task) in self._visited:
                 continue

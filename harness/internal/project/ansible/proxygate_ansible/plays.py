@@ -44,6 +44,12 @@ def describe_play(play: Play, project: Project) -> Tuple[Json, Set[str]]:
     ), tags
 
 
+def missing_from_limit(limit: object, play: Play) -> List[Json]:
+    """Lists the names in the step's limit that the inventory lacks. Ansible only warns of one beside a name that it knows."""
+    terms = [str(term) for term in split_host_pattern(limit)] if limit else []
+    return list(_missing([term for term in terms if not term.startswith("@")], play.get_variable_manager()._inventory))
+
+
 def _own_tags(item: Any) -> object:
     """Avoids the tags property of a task, which is slow as it gathers those of all its parents."""
     written = getattr(item, "_ds", None)

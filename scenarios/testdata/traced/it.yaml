@@ -1,7 +1,6 @@
 version: 1
-name: traced
 nodes: [{name: node1}]
-ansible: {groups: [storage]}
+ansible: {image: ansible-debian12, groups: [storage]}
 internet: {files: [{url: "http://dl.example.test/*", text: hello}]}
 steps:
   - name: deploy
