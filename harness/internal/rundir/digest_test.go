@@ -16,7 +16,7 @@ func policyScenario() *scenario.Scenario {
 	return &scenario.Scenario{
 		Version: 1, Name: "s", Nodes: []scenario.Node{{Name: "n"}}, Steps: []scenario.Step{{Name: "a", Run: "true"}, {Name: "b", Run: "true"}},
 		Components: []scenario.Component{{Name: "api", Match: scenario.Match{Unit: "api"}, Proxy: scenario.Forbidden}},
-		Rules:      map[string]scenario.Severity{"no-proxy-style": scenario.Error},
+		Rules:      map[string]scenario.Severity{"no-proxy-style": scenario.Error, "mirror-miss": scenario.Error},
 	}
 }
 
@@ -28,7 +28,8 @@ func saveCompleteRun(t *testing.T, dir string) string {
 		t.Fatal(err)
 	}
 	const judged = `{"version": 1, "scenario": "s", "verdict": "fail", "findings": [
-		{"rule": "proxy-leak", "severity": "error", "component": "api"}, {"rule": "no-proxy-style", "severity": "error"}]}`
+		{"rule": "proxy-leak", "severity": "error", "component": "api"}, {"rule": "no-proxy-style", "severity": "error"},
+		{"rule": "mirror-miss", "severity": "error"}]}`
 	steps := []evidence.Step{{Name: "a", Outcome: evidence.Succeeded}, {Name: "b", Outcome: evidence.Failed}}
 	if err := errors.Join(w.Flow(evidence.Flow{Target: "a.test:443"}), w.Snapshot(evidence.Snapshot{Node: "n"}),
 		w.Save(evidence.Run{Complete: true, Steps: steps}), w.Close(), os.WriteFile(filepath.Join(dir, ReportFile), []byte(judged), 0o644)); err != nil {
@@ -100,6 +101,15 @@ func TestAScenarioThatIsCutAtAnyLineIsNoticed(t *testing.T) {
 				t.Fatalf("digests %v: got %v for:\n%s", digests, err, left)
 			}
 		}
+	}
+}
+
+func TestAnOldRunThatLostARaisedSeverityIsNoticed(t *testing.T) {
+	dir := saveCompleteRun(t, t.TempDir())
+	rewrite(t, dir, RunFile, func(text string) string { return strings.Replace(text, `"digests"`, `"unknown"`, 1) })
+	rewrite(t, dir, ScenarioFile, func(text string) string { return strings.Replace(text, "mirror-miss", "bypass", 1) })
+	if err := damageOf(dir); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "mirror-miss") {
+		t.Errorf("got %v", err)
 	}
 }
 

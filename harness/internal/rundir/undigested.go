@@ -31,14 +31,24 @@ func (s *Saved) checkWithoutDigests() {
 		return
 	}
 	for _, f := range slices.Concat(judged.Findings, judged.Accepted) {
-		warnsByDefault := slices.ContainsFunc(rulebook.All(), func(r rulebook.Rule) bool { return r.Name == f.Rule && r.Default == string(scenario.Warning) })
 		switch {
 		case f.Component != "" && !slices.ContainsFunc(sc.Components, func(c scenario.Component) bool { return c.Name == f.Component }):
 			lacks("the component", f.Component, ReportFile)
 		case f.Rule == rulebook.UnexpectedProxyUser && len(sc.Components) == 0:
 			lacks("the key", "components", ReportFile)
-		case f.Severity == scenario.Error && warnsByDefault && sc.Rules[f.Rule] == "":
+		case f.Severity == scenario.Error && warnedByDefault(f, sc) && sc.Rules[f.Rule] == "":
 			lacks("a severity for the rule", f.Rule, ReportFile)
 		}
 	}
+}
+
+// warnedByDefault reports whether the first release is known to have made a finding a warning, unless the scenario said otherwise.
+func warnedByDefault(f evidence.Finding, sc *scenario.Scenario) bool {
+	switch f.Rule {
+	case rulebook.MirrorMiss:
+		return sc.Internet.Mirror == ""
+	case rulebook.NoProxyIncomplete:
+		return f.Unit == "" && f.Pod == "" && f.File == "" // a process that is no service
+	}
+	return slices.ContainsFunc(rulebook.All(), func(r rulebook.Rule) bool { return r.Name == f.Rule && r.Default == string(scenario.Warning) })
 }
