@@ -20,7 +20,7 @@ var (
 	severityType = reflect.TypeFor[Severity]()
 )
 
-// authPath is where keys are not quoted in faults: in {password: a,b}, the rest of the password is one.
+// authPath is the one mapping whose unknown keys no message quotes: YAML reads {password: a,b} as having a key b, which is part of the password.
 const authPath = "proxy.auth"
 
 // field is a key of the format. The json tags of the types are the one list of them.
@@ -99,7 +99,7 @@ func (c *checker) decodeStruct(n *yaml.Node, path string, out reflect.Value) {
 			continue // a place to define anchors
 		}
 		if !slices.Contains(keys, key) {
-			// Reading on as the key that was meant finds the faults below it, and spares a "missing".
+			// Going on as if the key were spelt right finds the faults below it, and avoids a second message that the key is missing.
 			key = c.unknownKey(e.key, path, keys)
 			if key == "" || slices.ContainsFunc(entries, func(e entry) bool { return e.key.Value == key }) {
 				continue
@@ -166,7 +166,7 @@ func (c *checker) decodeList(n *yaml.Node, path string, out reflect.Value) {
 	}
 }
 
-// shorthandItems reads a single value as a list: of itself or, as ansible-playbook does, of tags.
+// shorthandItems reads a single value as a list of one. Tags are split at commas, as ansible-playbook does.
 func shorthandItems(n *yaml.Node, path string) []*yaml.Node {
 	if !strings.HasSuffix(path, "tags") {
 		return []*yaml.Node{n}

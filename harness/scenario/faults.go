@@ -39,7 +39,7 @@ type written string
 type checker struct {
 	file   string
 	places map[string]position
-	// unread has the paths that failed to decode. Their zero values are not faults as well.
+	// unread has the paths that failed to decode, so that their zero values are not reported a second time.
 	unread   map[string]bool
 	password string
 	redactor *redact.Redactor

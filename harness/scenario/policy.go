@@ -22,20 +22,21 @@ type Match struct {
 	Pod string `json:"pod,omitempty"`
 }
 
-// Use is a component's relation to the proxy.
+// Use says whether a component must, may or must not use the proxy.
 type Use string
 
-// Required must be seen at the proxy; Forbidden must have no proxied traffic and no proxy setting.
+// A Required component must be seen using the proxy at least once, and an Allowed one may use it.
+// A Forbidden one must have no proxied traffic and no proxy setting.
 const (
 	Required  Use = "required"
 	Allowed   Use = "allowed"
 	Forbidden Use = "forbidden"
 )
 
-// Severity is the weight of a rule's findings. Only errors fail a run.
+// Severity says whether a rule's findings are errors, warnings or left out. Only errors fail a run.
 type Severity string
 
-// The severities.
+// The severities. Off leaves a rule's findings out of the report.
 const (
 	Error   Severity = "error"
 	Warning Severity = "warning"

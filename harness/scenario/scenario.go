@@ -70,12 +70,12 @@ type LoginProxy struct {
 	NoProxy string `json:"no_proxy,omitempty" redact:"name"`
 }
 
-// Vars are Ansible variables. Ansible, not proxygate, gives them meaning.
+// Vars are Ansible variables. proxygate passes them on, and Ansible expands their templates.
 type Vars map[string]any
 
 // Ansible describes the controller and the inventory that it is given.
 type Ansible struct {
-	// Image is a built-in image or any image reference. Default: ansible-debian12.
+	// Image is a built-in image or any image reference. Default: a built-in controller whose Ansible supports the nodes' Python.
 	Image string `json:"image,omitempty"`
 	// Requirements is a pip requirements file to install into a built-in image.
 	Requirements string `json:"requirements,omitempty"`
@@ -112,10 +112,10 @@ type Step struct {
 	Pull string `json:"pull,omitempty"`
 	// Copy puts local files on the step's nodes first.
 	Copy []Copy `json:"copy,omitempty"`
-	// Node is where Copy, Run and Pull act and Until.File is awaited. Default: every node.
+	// Node is the one node on which Copy, Run and Pull act, and on which Until.File is looked for. Default: every node.
 	Node string `json:"node,omitempty"`
 
-	// Proxy names the proxy in force from this step on. Default: as before, at first FirstProxy.
+	// Proxy names the proxy to use from this step on. Default: that of the step before, or FirstProxy for the first step.
 	Proxy ProxyChoice `json:"proxy,omitempty"`
 	// Timeout ends the step as failed. Default: 30 minutes.
 	Timeout time.Duration `json:"timeout,omitempty"`
@@ -129,10 +129,10 @@ type Copy struct {
 	To   string `json:"to"`
 }
 
-// ProxyChoice says which proxy the site uses.
+// ProxyChoice says which of the lab's proxies the deployment is meant to use.
 type ProxyChoice string
 
-// With NoProxy, outside hosts may be, and can be, reached directly.
+// The choices. With NoProxy, the lab serves direct connections to outside hosts, and they are no finding.
 const (
 	FirstProxy  ProxyChoice = "first"
 	SecondProxy ProxyChoice = "second"
@@ -147,23 +147,23 @@ type Until struct {
 	File string `json:"file,omitempty"`
 }
 
-// Expect is what a step promises about the nodes.
+// Expect is what must be true of the nodes after a step.
 type Expect struct {
 	Settings SettingsExpectation `json:"settings,omitempty"`
 	Restarts RestartsExpectation `json:"restarts,omitempty"`
 }
 
-// SettingsExpectation is a promise about the proxy settings after a step.
+// SettingsExpectation says what must be true of the proxy settings after a step.
 type SettingsExpectation string
 
-// The promises about settings.
+// Unchanged means that the settings are as they were before the step, and Absent that none is left.
 const (
 	Unchanged SettingsExpectation = "unchanged"
 	Absent    SettingsExpectation = "absent"
 )
 
-// RestartsExpectation is a promise about the services that ran before a step.
+// RestartsExpectation says what a step may do to the services that ran before it.
 type RestartsExpectation string
 
-// NoRestarts promises that the step restarts no service.
+// NoRestarts means that the step must restart no service.
 const NoRestarts RestartsExpectation = "none"

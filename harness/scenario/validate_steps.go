@@ -100,7 +100,7 @@ func (c *checker) stepNode(s *Scenario, i int) {
 		return node.Joins != "" && slices.ContainsFunc(s.Steps[i+1:], func(step Step) bool { return step.Name == node.Joins })
 	}
 	if j := slices.IndexFunc(s.Nodes, func(node Node) bool { return node.Name == name }); name != "" && j >= 0 && later(s.Nodes[j]) {
-		c.fault(at, "%q is not up yet: it joins at step %q", written(name), written(s.Nodes[j].Joins))
+		c.fault(at, "the node %q is not running yet: it joins at step %q", written(name), written(s.Nodes[j].Joins))
 	}
 	if i == 0 && !slices.ContainsFunc(s.Nodes, func(node Node) bool { return !later(node) }) {
 		c.fault("nodes", "every node joins later, so the first step has none")

@@ -41,7 +41,7 @@ var faultCases = []struct{ text, broken, fixed, want string }{
 	{node("name: a, packages: [%s]"), "a b", "g++", "not one package name"},
 	{node("name: a, joins: %s"), "z", "s", `unknown step "z"`},
 	{node("name: a, second_address: %s"), "maybe", "yes", "neither true nor false"},
-	{"version: 1\nnodes: [{name: a}, {name: b, joins: t}]\nsteps: [{name: s, node: %s, run: x}, {name: t, node: b, run: x}]", "b", "a", "not up yet"},
+	{"version: 1\nnodes: [{name: a}, {name: b, joins: t}]\nsteps: [{name: s, node: %s, run: x}, {name: t, node: b, run: x}]", "b", "a", "not running yet"},
 	{step("%s"), "node: n1", "run: x", "steps[0]: does nothing"},
 	{step("run: x, %s"), "pull: a.test/b", "copy: [{from: a, to: /b}]", "this has run and pull"},
 	{step("%s: a.yml"), "playbok", "playbook", `s.yaml:3:19: steps[0]: unknown key "playbok": did you mean "playbook"?`},

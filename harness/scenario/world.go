@@ -2,7 +2,7 @@ package scenario
 
 import "time"
 
-// Proxy says how awkward the lab's two proxies are. The zero value lets everything through.
+// Proxy says what the lab's two proxies demand and refuse, as a corporate proxy would. The zero value lets everything through.
 type Proxy struct {
 	Auth *Auth `json:"auth,omitempty"`
 	// Intercept terminates TLS under a CA that the nodes do not trust until the deployment installs it.
@@ -42,21 +42,21 @@ type Fault struct {
 	Outage bool `json:"outage,omitempty"`
 }
 
-// Internet is what stands behind the proxy.
+// Internet is the content of the fake internet, which the proxies lead to.
 type Internet struct {
-	// Direct says what happens to a bypass, which is recorded either way. Default: Refuse.
+	// Direct says whether a direct connection to an outside host is refused or served. It is recorded either way. Default: Refuse.
 	Direct   Direct    `json:"direct,omitempty"`
 	Files    []File    `json:"files,omitempty"`
 	Images   []Image   `json:"images,omitempty"`
 	Packages []Package `json:"packages,omitempty"`
-	// Mirror is a folder of recorded responses, asked for whatever the lists above lack.
+	// Mirror is a folder of recorded responses. It answers the requests that the lists above do not.
 	Mirror string `json:"mirror,omitempty"`
 }
 
-// Direct is the fate of a connection that takes the wrong route.
+// Direct says what the lab does with a connection that goes to an outside host without the proxy.
 type Direct string
 
-// The fates.
+// Refuse makes such a connection fail, as a firewall would. Serve answers it, so that the run goes on and shows every bypass.
 const (
 	Refuse Direct = "refuse"
 	Serve  Direct = "serve"

@@ -16,7 +16,7 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/project/playbook"
 )
 
-// checkout is what Kubespray's files say about it.
+// checkout is a Kubespray work tree or exported revision, and what was read from its files.
 type checkout struct {
 	dir   string
 	label string
@@ -30,7 +30,7 @@ type checkout struct {
 	minimum, limit coreVersion
 }
 
-// groupNames were spelt with dashes, and the control plane was "master", until 2021.
+// groupNames are the inventory's groups as the checkout spells them. Until 2021 they had dashes, and the control plane was "master".
 type groupNames struct{ controlPlane, workers, etcd, cluster, reflectors string }
 
 func (n groupNames) all() []string {
@@ -176,7 +176,7 @@ func (c *checkout) readGroups(plays []playbook.Play) error {
 		reflectors:   "calico_rr",
 	}
 	if c.groups.controlPlane == "" || c.groups.cluster == "" {
-		return fmt.Errorf("the checkout's %s has no plays for the control plane's group and the cluster's", Deploy.playbook())
+		return fmt.Errorf("the checkout's %s has no play for the group kube_control_plane or none for k8s_cluster, under these or their older names", Deploy.playbook())
 	}
 	// cluster.yml need not name these two, which were renamed together with the cluster's group.
 	if strings.Contains(c.groups.cluster, "-") {
@@ -211,8 +211,8 @@ func (c *checkout) readDefaults() error {
 	if err != nil {
 		return err
 	}
-	// Every play lists the shared defaults first, so the role at work wins over them;
-	// but what two unrelated roles disagree on is best taken from the shared ones.
+	// In Ansible, the defaults of the running role win over the shared ones. Here all roles are merged,
+	// and where they disagree the shared value is the likeliest to apply.
 	shared := variables{}
 	for _, name := range names {
 		var vars variables

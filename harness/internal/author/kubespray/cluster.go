@@ -28,8 +28,8 @@ type ClusterOptions struct {
 	Record bool
 }
 
-// playbookPatience is several times what a playbook takes on two busy cores.
-const playbookPatience = 90 * time.Minute
+// playbookTimeout is several times what a playbook takes on two busy cores.
+const playbookTimeout = 90 * time.Minute
 
 // completeForDepth checks the options that depend on the depth, and fills in their defaults.
 func (o *Options) completeForDepth() error {
@@ -51,7 +51,7 @@ func (o *Options) completeForDepth() error {
 	return nil
 }
 
-// installer is a checkout, and the Kubernetes that it is to install.
+// installer is a checkout, and the version of Kubernetes that it is to install.
 type installer struct {
 	tree    *checkout
 	support support
@@ -70,7 +70,7 @@ func (g *gate) cluster(ctx context.Context) error {
 		if first.tree, err = openCheckout(ctx, g.Path, g.From, g.Cache); err != nil {
 			return fmt.Errorf("--from: %w", err)
 		}
-		g.note("Until the upgrade Kubespray is %s. Its settings may differ from the upgrade's, so the two are not compared.", first.tree.label)
+		g.note("The steps before the upgrade use Kubespray at %s. Its settings may differ from the upgrade's, so the two are not compared.", first.tree.label)
 	}
 	if err := g.fitAnsible(first.tree, assembly); err != nil {
 		return err
@@ -105,11 +105,11 @@ func (g *gate) cluster(ctx context.Context) error {
 		if name == Upgrade && g.From != "" {
 			step.Expect.Settings = ""
 		}
-		step.Timeout = playbookPatience
+		step.Timeout = playbookTimeout
 		maps.Copy(step.Vars, with.support.pin(with.version, assembly))
 		return nil
 	}
-	g.follow = func(name Step) { g.addClusterChecks(name, at(name).version) }
+	g.addChecks = func(name Step) { g.addClusterChecks(name, at(name).version) }
 	return nil
 }
 
@@ -123,10 +123,10 @@ func (g *gate) setClusterVariables() {
 		"kube_proxy_mode":       "iptables",
 		"enable_nodelocaldns":   false,
 		"enable_dns_autoscaler": false,
-		// With one control plane an election only adds a wait to each restart, and a crash to each busy minute.
+		// With one control plane, leader election only slows each restart, and makes components exit when the machine is busy.
 		"kube_kubeadm_controller_extra_args": map[string]any{"leader-elect": "false"},
 		"kube_kubeadm_scheduler_extra_args":  map[string]any{"leader-elect": "false"},
-		// The disk is the host's, and how full it is says nothing of the node.
+		// The nodes share the host's disk, so kubelet must not act on how full it is.
 		"kubelet_config_extra_args": map[string]any{"imageGCHighThresholdPercent": 100},
 		"eviction_hard":             map[string]any{"memory.available": "100Mi", "nodefs.available": "0%", "imagefs.available": "0%"},
 	})
@@ -210,7 +210,7 @@ func (g *gate) chooseVersions(first, last *installer, assembly *Assembly) (err e
 		}
 	}
 	starts, targets := candidates[0], candidates[1]
-	if own, ok := g.site["kube_version"]; ok {
+	if own, ok := g.userVars["kube_version"]; ok {
 		wanted, _ := ParseVersion(fmt.Sprint(own))
 		if !slices.Contains(targets, wanted) {
 			return fmt.Errorf("kube_version is %v, but this Kubespray and mirror offer only %v", own, targets)
@@ -240,11 +240,11 @@ func (g *gate) chooseVersions(first, last *installer, assembly *Assembly) (err e
 	return nil
 }
 
-// checkUnpinned refuses a version of the user's that the mirror would silently replace.
+// checkUnpinned refuses a version that the user set, if the mirror would silently replace it with its own.
 func (g *gate) checkUnpinned(pins scenario.Vars) error {
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(pins)) {
-		if own, ok := g.site[name]; ok && name != "kube_version" && fmt.Sprint(own) != pins[name] {
+		if own, ok := g.userVars[name]; ok && name != "kube_version" && fmt.Sprint(own) != pins[name] {
 			errs = append(errs, fmt.Errorf("%s is %v, but the assembled mirror has only %v: leave it unset, or record a mirror", name, own, pins[name]))
 		}
 	}

@@ -25,9 +25,9 @@ type Assembly struct {
 	Origins []string `json:"origins"`
 	// Ansible is the version in AnsibleDir.
 	Ansible string `json:"ansible"`
-	// Shared goes with every release.
+	// Shared has the pins that apply to every version of Kubernetes.
 	Shared Pins `json:"shared"`
-	// Releases is by Kubernetes version.
+	// Releases has the further pins of each version of Kubernetes.
 	Releases map[string]Pins `json:"releases"`
 }
 
@@ -77,7 +77,7 @@ func (a *Assembly) versions() []Version {
 	return versions
 }
 
-// oncePrefixed are the versions that Kubespray wrote with a v while it wrote Kubernetes' so.
+// oncePrefixed are the version variables that had a leading v in the releases in which kube_version had one.
 var oncePrefixed = []string{"kube_version", "cni_version", "coredns_version", "crictl_version", "etcd_version", "runc_version"}
 
 // pin gives the variables that select a version, in a checkout's spelling. The assembly may be nil.

@@ -14,7 +14,7 @@ var guardProgram string
 const guardedDir = "/opt/proxygate/guarded"
 
 func unguarded(cause, remedy string) error {
-	return fmt.Errorf("the %s depth guards the host by standing between containerd and runc, and cannot %s: %s", Cluster, cause, remedy)
+	return fmt.Errorf("the %s depth protects the host with a wrapper around runc, and so cannot %s: %s", Cluster, cause, remedy)
 }
 
 // guardScript installs the guard. It refuses whatever would start pods some other way.
@@ -23,7 +23,7 @@ func (g *gate) guardScript(trees ...*checkout) (string, error) {
 	if !ok || strings.ContainsAny(binDir, "'\n") {
 		return "", unguarded("tell where bin_dir is", "give it a plain value")
 	}
-	if name, ok := g.site.defines("runc_bin_dir", "containerd_runc_runtime", "containerd_additional_runtimes", "containerd_runtimes"); ok {
+	if name, ok := g.userVars.defines("runc_bin_dir", "containerd_runc_runtime", "containerd_additional_runtimes", "containerd_runtimes"); ok {
 		return "", unguarded("with your "+name, "leave it unset")
 	}
 	g.vars["runc_bin_dir"] = guardedDir
@@ -34,7 +34,7 @@ func (g *gate) guardScript(trees ...*checkout) (string, error) {
 		}
 		// One group's value must not hide another's.
 		for _, group := range append(g.groups.narrower(), everyHost) {
-			vars := tree.defaults.under(g.sc.Ansible.Vars, g.groups[everyHost], g.groups[group], g.vars, g.Vars)
+			vars := tree.defaults.overriddenBy(g.sc.Ansible.Vars, g.groups[everyHost], g.groups[group], g.vars, g.Vars)
 			if err := checkRuntime(vars, binDir+"/runc"); err != nil {
 				return "", err
 			}

@@ -23,10 +23,10 @@ var (
 // clusterPackages are real on the nodes, because Kubespray or Kubernetes calls them. The rest are served empty.
 var clusterPackages = []string{"bash-completion", "conntrack", "e2fsprogs", "ethtool", "ipset", "kmod", "libseccomp2", "openssl", "socat", "unzip"}
 
-// probePod is the pod that shows traffic to be attributed.
+// probePod makes requests, to show that a pod's traffic is recorded under the pod's name.
 const probePod = "proxygate/probe"
 
-// prepareNodes writes the script that makes a node fit to run a cluster, and safe to.
+// prepareNodes writes the script that sets a node up for a cluster, and protects the host from that cluster.
 func (g *gate) prepareNodes(first *checkout) error {
 	for i := range g.sc.Nodes {
 		g.sc.Nodes[i].Packages = clusterPackages
@@ -95,12 +95,12 @@ func (g *gate) addClusterChecks(after Step, version Version) {
 	if after != Deploy {
 		return
 	}
-	// As an argument the proxy is no setting. The final dot keeps the cluster's search domains out of the lookup.
+	// The proxy is given as an argument, so that the pod has no proxy variable to report. The final dot keeps the cluster's search domains out of the lookup.
 	requests := fmt.Sprintf(`curl -sS --proxy-insecure --proxy \"$LAB_PROXY_URL\" http://%s/v2/`, outsideRegistry)
-	if _, own := g.ownExceptions(); !own {
+	if _, own := g.userNoProxyVariable(); !own {
 		requests += fmt.Sprintf("; curl -sS --retry 5 --retry-all-errors http://%s./v2/", intranetRegistry)
 	}
 	add("pod", fmt.Sprintf("requests=\"%s\"\n%s", requests, probeScript))
-	// Being required, it fails the run if a pod's traffic goes unattributed.
+	// The component is required, so the run fails if the pod's traffic is not recorded under its name.
 	g.sc.Components = slices.Insert(g.sc.Components, 0, scenario.Component{Name: "probe-pod", Match: scenario.Match{Pod: probePod}, Proxy: scenario.Required})
 }

@@ -28,7 +28,7 @@ func ParseVersion(text string) (Version, bool) {
 	return v, err == nil && v.Minor >= 0 && v.Patch >= 0 && v.String() == text
 }
 
-// support is the Kubernetes that a checkout can install.
+// support lists the versions of Kubernetes that a checkout can install.
 type support struct {
 	versions []Version // oldest first
 	// prefixed is whether it writes v1.30.3 and bare checksums, as it did until 2025, not 1.33.4 and sha256:....
@@ -109,7 +109,7 @@ func ChooseUpgrade(starts, targets []Version) (start, target Version, ok bool) {
 	return Version{}, Version{}, false
 }
 
-// span words a list of versions for a message.
+// span formats a list of versions for a message.
 func span(versions []Version) string {
 	switch len(versions) {
 	case 0:

@@ -53,7 +53,7 @@ func readGroupVars(dir string) (groupVars, error) {
 			return nil, fmt.Errorf("%s: %w", filepath.Join(dir, name), err)
 		}
 		group, _, _ := strings.Cut(strings.TrimSuffix(name, ext), "/")
-		groups[group] = groups[group].under(vars)
+		groups[group] = groups[group].overriddenBy(vars)
 	}
 	return groups, nil
 }
@@ -92,7 +92,7 @@ func (groups groupVars) narrower() []string {
 func (groups groupVars) merged() variables {
 	all := groups[everyHost]
 	for _, name := range groups.narrower() {
-		all = all.under(groups[name])
+		all = all.overriddenBy(groups[name])
 	}
 	return all
 }

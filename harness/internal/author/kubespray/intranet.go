@@ -13,9 +13,9 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 )
 
-// ownExceptions names the variable by which the user took over what goes into no_proxy.
-func (g *gate) ownExceptions() (string, bool) {
-	return g.site.defines("no_proxy", "additional_no_proxy", "additional_no_proxy_list")
+// userNoProxyVariable returns the variable with which the user decides what goes into no_proxy, if they set one.
+func (g *gate) userNoProxyVariable() (string, bool) {
+	return g.userVars.defines("no_proxy", "additional_no_proxy", "additional_no_proxy_list")
 }
 
 // hostOrDomain is a no_proxy entry that is a name, with no port.
@@ -27,17 +27,17 @@ func namesHosts(entry string) bool {
 	return notRange == nil || notAddress == nil || hostOrDomain.MatchString(entry)
 }
 
-// exceptions lists what the user's variables keep from the proxy. Entries that take Ansible to work out are left out.
+// exceptions lists the entries of the user's own no_proxy. Entries that take Ansible to work out are left out.
 func (g *gate) exceptions() []string {
 	names := []string{"additional_no_proxy", "additional_no_proxy_list"}
-	if _, whole := g.site.defines("no_proxy"); whole {
+	if _, whole := g.userVars.defines("no_proxy"); whole {
 		names = []string{"no_proxy"}
 	}
 	var entries []string
 	vars := g.variables()
 	for _, name := range names {
-		for _, template := range texts(g.site[name]) {
-			// What cannot be expanded becomes a star, which must not pass for the user's own.
+		for _, template := range texts(g.userVars[name]) {
+			// What cannot be expanded becomes *, which must not be mistaken for a wildcard that the user wrote.
 			text := vars.expand(strings.ReplaceAll(template, "*.", "."))
 			for entry := range strings.SplitSeq(text, ",") {
 				if entry = strings.TrimSpace(entry); namesHosts(entry) && !zone.New(nil).Internal(entry) {
@@ -53,15 +53,15 @@ func (g *gate) exceptions() []string {
 func (g *gate) aptRepository() (repository, host string, err error) {
 	repository = cmp.Or(g.AptMirror, "http://packages.example.test/debian")
 	if g.AptMirror == "" && g.variables().on("skip_http_proxy_on_os_packages") {
-		// Such a site has a mirror of its own.
+		// Whoever installs packages without the proxy has a mirror on the intranet.
 		repository = "http://" + intranetPackages + "/debian"
-		if _, own := g.ownExceptions(); own {
+		if _, own := g.userNoProxyVariable(); own {
 			return "", "", errors.New("with skip_http_proxy_on_os_packages, give --apt-mirror a URL whose host your no_proxy covers")
 		}
 	}
 	u, err := url.Parse(repository)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(repository, "' \t\n") {
-		return "", "", fmt.Errorf("the apt mirror %q is no http or https URL", repository)
+		return "", "", fmt.Errorf("the apt mirror %q is not an http or https URL", repository)
 	}
 	return repository, u.Hostname(), nil
 }

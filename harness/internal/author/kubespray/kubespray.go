@@ -1,5 +1,5 @@
-// Package kubespray writes the scenario that gates a Kubespray checkout. It
-// learns names, tags and URLs from the checkout's files and starts nothing.
+// Package kubespray writes the scenario that tests a Kubespray checkout. It
+// reads names, tags and URLs from the checkout's files and starts nothing.
 package kubespray
 
 import (
@@ -20,7 +20,7 @@ type Depth string
 // Offline runs the parts that write settings, download and call kubeadm, against stand-ins.
 const Offline Depth = "offline"
 
-// Options say what to gate. Only Path is needed.
+// Options say which Kubespray to test, and how. Only Path is needed.
 type Options struct {
 	// Path is a Kubespray working tree or git repository. It is only read.
 	Path string
@@ -59,31 +59,31 @@ type Options struct {
 	ClusterOptions
 }
 
-// gate is a scenario under construction. Every depth shares its nodes, controller and
-// policy; a depth supplies the artefacts and says how a playbook is run.
+// gate is a scenario under construction. The nodes, the controller and the policy are the same at every depth.
+// The depth decides what the fake internet serves, and how much of each playbook is run.
 type gate struct {
 	Options
 	tree   *checkout
 	groups groupVars
-	// site holds the user's variables: group_vars under the extra ones.
-	site variables
-	sc   *scenario.Scenario
+	// userVars holds the user's group_vars and extra variables. The extra ones win.
+	userVars variables
+	sc       *scenario.Scenario
 	// ansibleNote is the index, in the scenario's notes, of the one that says which Ansible runs.
 	ansibleNote int
 
-	// The rest is the depth's to set.
+	// The code of the depth sets the remaining fields.
 
 	// prepare is done to each node before Kubespray first sees it. Its name and node are filled in.
 	prepare scenario.Step
-	// vars are extra variables for every playbook, under the user's.
+	// vars are extra variables for every playbook. The user's win over them.
 	vars scenario.Vars
 	// adjust changes a playbook's step, which by default runs all of it.
 	adjust func(Step, *scenario.Step) error
-	// follow adds steps between a playbook and its probes.
-	follow func(Step)
+	// addChecks, if set, adds steps that run after a playbook and before the test pulls.
+	addChecks func(Step)
 }
 
-// ErrUnfit marks a Kubespray that the gate does not understand, which says nothing for or against that revision.
+// ErrUnfit marks a Kubespray whose layout the gate does not understand. Such a revision neither passes nor fails.
 var ErrUnfit = errors.New("the gate cannot run this Kubespray")
 
 // Scenario writes the scenario for a checkout.
@@ -100,7 +100,7 @@ func Scenario(ctx context.Context, o Options) (*scenario.Scenario, error) {
 		return nil, err
 	}
 
-	g := &gate{Options: o, tree: tree, groups: groups, site: groups.merged().under(o.Vars), vars: scenario.Vars{}, sc: &scenario.Scenario{
+	g := &gate{Options: o, tree: tree, groups: groups, userVars: groups.merged().overriddenBy(o.Vars), vars: scenario.Vars{}, sc: &scenario.Scenario{
 		Version:     scenario.Version,
 		Name:        "kubespray",
 		Description: fmt.Sprintf("Kubespray (%s) behind a proxy, at %s depth", tree.label, o.Depth),
@@ -202,9 +202,9 @@ func (g *gate) note(format string, args ...any) {
 	g.sc.Notes = append(g.sc.Notes, fmt.Sprintf(format, args...))
 }
 
-// variables is what Ansible will see, as far as files tell.
+// variables is what Ansible will see, as far as that can be worked out from the files alone.
 func (g *gate) variables() variables {
-	return g.tree.defaults.under(g.sc.Ansible.Vars, g.site)
+	return g.tree.defaults.overriddenBy(g.sc.Ansible.Vars, g.userVars)
 }
 
 // addNodes adds cp1, its workers, and the worker that a Scale step brings in.

@@ -26,7 +26,7 @@ func (g *gate) offline() error {
 		"kube_network_plugin":        "cni",
 		"kube_proxy_mode":            "iptables",
 	})
-	// What the roles that run take from preinstall, which does not.
+	// The preinstall role, which is left out, would define these for the roles that run.
 	g.sc.Ansible.Vars["kubelet_flexvolumes_plugins_dir"] = "/var/lib/kubelet/volumeplugins"
 	if _, ok := g.tree.defaults.defines("host_architecture"); !ok {
 		g.sc.Ansible.Vars["host_architecture"] = "{{ 'arm64' if ansible_architecture == 'aarch64' else 'amd64' }}"
@@ -76,6 +76,7 @@ func (g *gate) offline() error {
 		return err
 	}
 	g.prepare.Copy = append(g.prepare.Copy, scenario.Copy{From: path, To: "/usr/lib/python3/dist-packages/compiled.py"})
+	g.note("To save time, Python on the nodes is patched to cache what it compiles from Ansible's modules.")
 	if err := g.servePackages(mirror); err != nil {
 		return err
 	}
@@ -120,7 +121,7 @@ func (g *gate) selectTags(name Step, step *scenario.Step, refused []string) erro
 			tags = append(tags, byRole[role]...)
 		}
 		if len(tags) == before {
-			// Going on would skip the role, and pass for want of evidence.
+			// Going on would skip the role, and the run would pass without having tested it.
 			return fmt.Errorf("%w: its %s lists no tagged role %s, so the %s depth cannot select it", ErrUnfit, name.playbook(), names[0], Offline)
 		}
 	}
@@ -142,7 +143,7 @@ func (g *gate) selectTags(name Step, step *scenario.Step, refused []string) erro
 	tags = append(tags, g.Tags...)
 	slices.Sort(tags)
 	step.Tags = slices.Compact(tags)
-	// These share a tag with what is wanted.
+	// These tasks share a tag with a wanted role, so they have to be skipped by name.
 	unwanted, err := g.tree.otherRuntimeTags()
 	if err != nil {
 		return err
@@ -156,7 +157,7 @@ func (g *gate) selectTags(name Step, step *scenario.Step, refused []string) erro
 	return nil
 }
 
-// avoidRefusedTags selects by skipping the other roles, where a wanted role has a tag that Kubespray does not let one ask for.
+// avoidRefusedTags handles a wanted role whose tag Kubespray refuses in --tags. It then asks for no tags, and skips the other roles.
 func (g *gate) avoidRefusedTags(name Step, step *scenario.Step, byRole map[string][]string, refused []string) {
 	if !slices.ContainsFunc(step.Tags, func(tag string) bool { return slices.Contains(refused, tag) }) {
 		return

@@ -15,9 +15,9 @@ const (
 	outsideRegistry  = "registry.example.test"
 )
 
-// addPolicy states upstream's design: who has the proxy, and what must not reach it.
+// addPolicy writes down what Kubespray intends: which components use the proxy, and which hosts are reached without it.
 func (g *gate) addPolicy() error {
-	if name, own := g.ownExceptions(); own {
+	if name, own := g.userNoProxyVariable(); own {
 		g.note("Left out: the pull from an intranet registry, because you set %s.", name)
 	} else {
 		g.sc.Ansible.Vars["additional_no_proxy"] = intranet
@@ -32,10 +32,10 @@ func (g *gate) addPolicy() error {
 			g.sc.Internal = append(g.sc.Internal, entry)
 		}
 	}
-	if _, own := g.site.defines("https_proxy_cert_file"); g.Proxy.Intercept || g.Proxy.TLS || own {
+	if _, own := g.userVars.defines("https_proxy_cert_file"); g.Proxy.Intercept || g.Proxy.TLS || own {
 		g.vars["https_proxy_cert_file"] = "{{ lab_proxy_ca }}"
 		if !g.Proxy.Intercept && !g.Proxy.TLS {
-			// The site's own CA file is not on the lab's nodes.
+			// The user's own CA file is not on the lab's nodes.
 			g.vars["https_proxy_cert_file"] = "/etc/ssl/certs/ca-certificates.crt"
 		}
 	}
@@ -51,7 +51,7 @@ func (g *gate) addPolicy() error {
 	}
 	packages, downloads := installs, installs
 	if len(exceptions) > 0 {
-		downloads = scenario.Allowed // all of them may come from the site's own mirror
+		downloads = scenario.Allowed // all of them may come from the user's own mirror
 	}
 	if g.variables().on("skip_http_proxy_on_os_packages") || g.AptMirror != "" {
 		packages = scenario.Allowed

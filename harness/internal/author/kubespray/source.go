@@ -10,7 +10,7 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/project/git"
 )
 
-// locate returns the folder that holds the files to gate, and a label that says which they are.
+// locate returns the folder that holds the files to test, and a label that says which they are.
 func locate(ctx context.Context, path, rev, cache string) (dir, label string, err error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return "", "", err

@@ -174,7 +174,7 @@ func (g *gate) servePackages(mirror string) error {
 	if err != nil {
 		return err
 	}
-	// Tasks, not lists, ask for these.
+	// These are named in tasks, and not in Kubespray's lists of packages.
 	for _, name := range []string{"ipset", "ipvsadm"} {
 		if !slices.Contains(names, name) {
 			names = append(names, name)
@@ -195,7 +195,7 @@ func (g *gate) serveContainerdPackage(vars variables) error {
 	if !haveRepository || !haveKey {
 		return fmt.Errorf("%w: its defaults have neither downloads.containerd nor containerd_debian_repo_base_url and _gpgkey, so the %s depth cannot serve containerd", ErrUnfit, Offline)
 	}
-	// The key only has to be one: the lab signs its repositories with another, which the nodes trust.
+	// Any valid key will do: the lab signs its repositories with another, which the nodes trust.
 	key, err := openpgp.NewEntity("stand-in", "", "", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
 	if err != nil {
 		return err

@@ -10,10 +10,10 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// Step is one run of a playbook, with what it promises and the probes that follow it.
+// Step is one run of a playbook, with its expectations and the probes that follow it.
 type Step string
 
-// ChangeProxy and UnsetProxy run cluster.yml again, after the site moved to another proxy or dropped it.
+// ChangeProxy and UnsetProxy run cluster.yml again, with another proxy or with none.
 const (
 	Deploy      Step = "deploy"
 	Upgrade     Step = "upgrade"
@@ -121,23 +121,25 @@ func (g *gate) addPrepare(name, node string) {
 	g.sc.Steps = append(g.sc.Steps, step)
 }
 
-// setProxy points Kubespray at the lab's proxy, in place of the one that the user's variables
-// name. Variables that already name the lab's are left to say who gets it.
+const extraProxyNote = "The proxy is passed as an extra variable, which wins over all others, so a play that overwrites http_proxy goes unnoticed."
+
+// setProxy points Kubespray at the lab's proxy, in place of the one that the user's variables name.
+// If those variables already use lab_proxy_url, they are left as they are, and decide which hosts get the proxy.
 func (g *gate) setProxy(vars scenario.Vars, proxy scenario.ProxyChoice) error {
 	names := []string{"http_proxy", "https_proxy"}
 	own := slices.ContainsFunc(names, func(name string) bool {
-		value, _ := g.site[name].(string)
+		value, _ := g.userVars[name].(string)
 		return strings.Contains(value, "lab_proxy_url")
 	})
-	name, set := g.site.defines(names...)
+	name, set := g.userVars.defines(names...)
 	switch {
 	case own && proxy != scenario.FirstProxy, set && proxy == scenario.NoProxy:
-		return fmt.Errorf("the proxy cannot be changed or unset while your variables set %s", name)
+		return fmt.Errorf("the steps change-proxy and unset-proxy cannot be used while your own variables set %s", name)
 	case own, proxy == scenario.NoProxy:
 		return nil
 	}
 	for _, name := range names {
-		if _, everywhere := g.groups[everyHost].under(g.Vars).defines(name); everywhere {
+		if _, everywhere := g.groups[everyHost].overriddenBy(g.Vars).defines(name); everywhere {
 			continue
 		}
 		for _, group := range g.groups.narrower() {
@@ -147,26 +149,28 @@ func (g *gate) setProxy(vars scenario.Vars, proxy scenario.ProxyChoice) error {
 		}
 	}
 	if !set && proxy == scenario.FirstProxy && !slices.Contains(g.Steps, UnsetProxy) {
-		// As at a site: an extra variable would hide a play or a role that overwrites the inventory's.
+		// Users set the proxy in their inventory. An extra variable would hide a play or a role that overwrites it.
 		vars = g.sc.Ansible.Vars
+	} else if !slices.Contains(g.sc.Notes, extraProxyNote) {
+		g.note(extraProxyNote)
 	}
 	url := "{{ lab_proxy_url }}"
 	if proxy == scenario.SecondProxy {
 		url = "{{ lab_second_proxy_url }}"
 	}
 	for _, name := range names {
-		// A site that sets only one of the two is tested with only that one.
-		if _, ok := g.site[name]; ok || !set {
+		// If the user sets only one of the two, Kubespray is tested with only that one.
+		if _, ok := g.userVars[name]; ok || !set {
 			vars[name] = url
 		}
 	}
 	return nil
 }
 
-// addProbes shows what the settings do: a garbage no_proxy installs with normal traffic.
+// addProbes adds steps that make the runtime and apt use their settings. An install can succeed even with a useless no_proxy.
 func (g *gate) addProbes(after Step) {
-	if g.follow != nil {
-		g.follow(after)
+	if g.addChecks != nil {
+		g.addChecks(after)
 	}
 	add := func(name, registry string) {
 		g.sc.Steps = append(g.sc.Steps, scenario.Step{
@@ -175,7 +179,7 @@ func (g *gate) addProbes(after Step) {
 		})
 	}
 	add("outside", outsideRegistry)
-	if _, own := g.ownExceptions(); !own {
+	if _, own := g.userNoProxyVariable(); !own {
 		add("intranet", intranetRegistry)
 	}
 	if after != Upgrade {

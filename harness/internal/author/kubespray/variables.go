@@ -13,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// variables are Ansible's, with their templates unexpanded.
+// variables are Ansible variables, with their templates unexpanded.
 type variables map[string]any
 
 // decodeYAML is as lenient as Ansible, which lets a repeated key win.
@@ -57,7 +57,7 @@ func (v variables) text(name string) string {
 	return v.expand("{{" + name + "}}")
 }
 
-// expand is text for a template. It is given the variables whose values it is already inside.
+// expand does for a template what text does for a variable. within lists the variables that are being expanded, to end a cycle.
 func (v variables) expand(template string, within ...string) string {
 	if strings.Contains(template, "{%") {
 		return "*"
@@ -93,8 +93,8 @@ func (v variables) off(name string) bool {
 	return slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(v.text(name)))
 }
 
-// under returns a copy in which the layers win, each over the one before.
-func (v variables) under(layers ...map[string]any) variables {
+// overriddenBy returns a copy with the layers' variables added. A later layer wins over an earlier one.
+func (v variables) overriddenBy(layers ...map[string]any) variables {
 	all := variables{}
 	maps.Copy(all, v)
 	for _, layer := range layers {
@@ -103,7 +103,7 @@ func (v variables) under(layers ...map[string]any) variables {
 	return all
 }
 
-// defines returns the first of the names that is set, if only to nothing.
+// defines returns the first of the names that is set, even to an empty value.
 func (v variables) defines(names ...string) (string, bool) {
 	for _, name := range names {
 		if _, ok := v[name]; ok {

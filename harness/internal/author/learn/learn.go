@@ -27,12 +27,12 @@ type Proposal struct {
 	unknown int
 }
 
-// user is a service, a pod's program or a program that steps start.
+// user is something that may use the proxy: a service, a pod's program, or a program that a step starts.
 type user struct {
 	match scenario.Match
 	// proxiedIn has the runs in which it used the proxy.
 	proxiedIn map[int]bool
-	// The targets that it fetched through the proxy, sent there wrongly, and dialled past it.
+	// The targets that it fetched through the proxy, sent there wrongly, and dialled directly.
 	outside, internal, bypassed map[string]bool
 	hasSettings                 bool
 }
@@ -137,7 +137,7 @@ func (p *Proposal) readServices(run *rundir.Saved) error {
 // Hosts lists the outside targets as host:port, those that were dialled directly too: behind a real proxy, they need it.
 func (p *Proposal) Hosts() []string { return slices.Sorted(maps.Keys(p.hosts)) }
 
-// YAML is a components list to paste into a scenario, with its grounds and the host list as comments.
+// YAML is a components list to paste into a scenario, with the evidence for each entry, and the list of hosts, as comments.
 func (p *Proposal) YAML() string {
 	var out strings.Builder
 	comment := func(indent, text string) {

@@ -1,4 +1,4 @@
-// Package starter writes a first scenario for the playbook or script at hand.
+// Package starter writes a first scenario for a playbook or a script.
 package starter
 
 import (
@@ -31,7 +31,7 @@ type draft struct {
 	Nodes []scenario.Node
 	// EmptyGroups are only ever excluded by the plays.
 	EmptyGroups []string
-	// Unread are the hosts patterns from which no group could be told.
+	// Unread are the hosts patterns whose groups only Ansible can work out.
 	Unread   []string
 	Playbook string
 	// Project is set where the default would leave the playbook's roles behind.

@@ -15,7 +15,7 @@ type group struct {
 	Children map[string]*group `json:"children,omitempty"`
 }
 
-// hostList is an object in the scenario's order: installers give a group's first host a special part.
+// hostList is written as a JSON object that keeps the scenario's order, since installers treat a group's first host specially.
 type hostList []hostEntry
 
 type hostEntry struct {
@@ -35,7 +35,7 @@ func (hosts hostList) MarshalJSON() ([]byte, error) {
 	return []byte("{" + strings.Join(entries, ",") + "}"), nil
 }
 
-// inventoryOf writes JSON, which Ansible reads as YAML with no doubt about any value's type.
+// inventoryOf writes JSON, which Ansible reads as YAML without guessing the type of any value.
 func inventoryOf(sc *scenario.Scenario, hosts []Host, lab map[string]string) ([]byte, error) {
 	all := &group{Vars: varsOf(lab, sc.Ansible.Vars), Children: map[string]*group{}}
 	for _, name := range sc.Ansible.Groups {
@@ -56,7 +56,7 @@ func inventoryOf(sc *scenario.Scenario, hosts []Host, lab map[string]string) ([]
 	return json.MarshalIndent(map[string]*group{"all": all}, "", "  ")
 }
 
-// varsOf gives the lab's variables their Ansible names, under the scenario's own.
+// varsOf gives the lab's variables their Ansible names, and adds the scenario's own, which win.
 func varsOf(lab map[string]string, layers ...scenario.Vars) scenario.Vars {
 	vars := scenario.Vars{}
 	for name, value := range lab {

@@ -74,7 +74,7 @@ func run(ctx context.Context, checkout, rev, out string) (err error) {
 		return err
 	}
 
-	// The mirror is made beside its place, so that it appears whole or not at all.
+	// The mirror is made in a neighbouring folder and then renamed, so that it appears whole or not at all.
 	if err := os.MkdirAll(filepath.Dir(out), 0o755); err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func choose(supported, available []kubespray.Version) ([]kubespray.Version, erro
 }
 
 func assemble(ctx context.Context, work, dir string, versions []kubespray.Version) error {
-	// Only a mirror that may record can be made anew. Nothing is ever asked of this one.
+	// A new mirror can be opened only for recording. It is filled directly, so it never fetches anything.
 	m, err := mirror.Open(dir, mirror.Options{Record: true})
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-"""Keeps what Python compiles from a zip file.
+"""Patches zipimport on the nodes, so that it caches the code that it compiles.
 
 Ansible ships every module with its libraries in a new zip, and compiling them again is half of a task's time.
 """
@@ -6,11 +6,12 @@ import _imp
 import marshal
 import os
 import zipimport
+from types import CodeType
 
 compile_source = getattr(zipimport, "_compile_source", None)
 
 
-def compile_once(pathname, source):
+def compile_once(pathname: str, source: bytes) -> CodeType:
     path = "/opt/stand-ins/compiled/" + _imp.source_hash(0, source).hex()
     try:
         with open(path, "rb") as file:
