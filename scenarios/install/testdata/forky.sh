@@ -57,10 +57,11 @@ serve() {
 		http: {addr: "127.0.0.1:5000"}
 	END
 	env -i OTEL_TRACES_EXPORTER=none /usr/bin/docker-registry serve /run/registry.yml >/mnt/registry.log 2>&1 &
+	# Nothing answers DNS on the bridge, so a lookup in a container fails at once.
 	env -i PATH=/usr/sbin:/usr/bin dockerd --feature containerd-snapshotter=true --data-root=/mnt/data --group=root \
 		--host=unix:///mnt/docker.sock --host=tcp://127.0.0.1:2376 \
 		--tlsverify --tlscacert=/mnt/tls/ca.pem --tlscert=/mnt/tls/server.pem --tlskey=/mnt/tls/server.key \
-		--bip=192.0.2.1/24 --iptables=false --ip6tables=false --ip-forward=false --ip-masq=false &
+		--bip=192.0.2.1/24 --dns=192.0.2.1 --iptables=false --ip6tables=false --ip-forward=false --ip-masq=false &
 	# The command's end closes our standard input.
 	cat >/dev/null
 	kill $!
