@@ -75,6 +75,7 @@ steps: [{name: play, playbook: site.yml}, {name: later, node: n1, run: "echo >/r
 - hosts: n1
   tasks:
     - {name: Prepare, command: mkfifo /run/busy /run/free /run/job /run/job-done /run/later /run/later-done}
+    - {name: Prepare here, command: mkfifo /run/started /run/asked, delegate_to: localhost}
     - {name: Async, shell: "cat /run/job; curl -s http://async.example.test; echo >/run/job-done", async: 600, poll: 0, become: true}
     - {name: Outlives, shell: "(cat /run/later; curl -s http://outlives.example.test; echo >/run/later-done) >/dev/null 2>&1 &"}
 - hosts: all
@@ -87,8 +88,15 @@ steps: [{name: play, playbook: site.yml}, {name: later, node: n1, run: "echo >/r
       block:
         - {name: Delegated, shell: "cat /run/busy; curl -s http://delegated.example.test; true"}
         - {name: Cleared, shell: "env -i /usr/bin/curl -s http://cleared.example.test; sudo curl -s http://sudo.example.test; true"}
+        - {name: Raw, raw: "curl -s http://raw.example.test; true"}
         - {name: Module, uri: {url: "http://module.example.test"}, failed_when: false}
         - {name: Release, shell: "echo >/run/job; cat /run/job-done; echo >/run/free"}
+- hosts: all
+  gather_facts: false
+  strategy: free
+  tasks:
+    - {name: Early, debug: {msg: "{{ lookup('pipe', 'cat /run/started') }}{{ lookup('url', 'http://early.example.test', errors='ignore') }}{{ lookup('pipe', 'echo >/run/asked') }}"}, when: "inventory_hostname == 'n1'"}
+    - {name: Late, debug: {msg: "{{ lookup('pipe', 'echo >/run/started; cat /run/asked') }}"}, when: "inventory_hostname == 'n2'"}
 - hosts: n2:n1
   gather_facts: false
   tasks:
@@ -107,6 +115,7 @@ steps: [{name: play, playbook: site.yml}, {name: later, node: n1, run: "echo >/r
 		Expect(got).To(BeComparableTo(map[string]string{
 			"async.example.test:80": "Async", "outlives.example.test:80": "Outlives", "busy.example.test:80": "Busy", "delegated.example.test:80": "Delegated",
 			"cleared.example.test:80": "Cleared", "sudo.example.test:80": "Cleared", "module.example.test:80": "Module", "once.example.test:80": "Once",
+			"raw.example.test:80": "Raw", "early.example.test:80": "Early",
 		}))
 		Expect(w.flows()).To(ContainElement(having("Target", "outlives.example.test:80", "Step", "later", "TaskStep", "play")))
 	})

@@ -14,6 +14,9 @@ import (
 // maxMisses bounds run.json when a client asks for one missing thing after another.
 const maxMisses = 1000
 
+// maxFailedLookups bounds it when a program asks for one unknown name after another.
+const maxFailedLookups = 10_000
+
 // record keeps a run's output folder, and the description of the run that is saved there as run.json.
 // It is safe for concurrent use.
 type record struct {
@@ -90,13 +93,20 @@ func (r *record) addMiss(miss evidence.Miss) {
 // addFailedLookup keeps one entry for a program that asks for the same name again and again.
 func (r *record) addFailedLookup(lookup evidence.Flow) {
 	lookup.PID = 0
+	full := false
 	r.update(func(run *evidence.Run) {
-		if !slices.ContainsFunc(run.FailedLookups, func(known evidence.Flow) bool {
+		if slices.ContainsFunc(run.FailedLookups, func(known evidence.Flow) bool {
 			return known.Step == lookup.Step && known.Node == lookup.Node && known.Actor == lookup.Actor && known.Target == lookup.Target && known.Holder == lookup.Holder
 		}) {
+			return
+		}
+		if full = len(run.FailedLookups) == maxFailedLookups; !full {
 			run.FailedLookups = append(run.FailedLookups, lookup)
 		}
 	})
+	if full {
+		r.addGap(evidence.Gap{Kind: evidence.GapNotRecorded, Step: lookup.Step, Message: "more DNS lookups failed than can be saved"})
+	}
 }
 
 func (r *record) beginStep(step evidence.Step) {

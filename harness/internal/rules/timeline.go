@@ -12,15 +12,15 @@ import (
 type step struct {
 	evidence.Step
 	index int
-	// before names the step that the nodes were read after when this one began; it is empty for boot.
+	// before names the step whose snapshots show the nodes as this step found them. It is empty for the snapshots taken at boot.
 	before string
-	// beforeLost is set if that step has run again since.
+	// beforeLost is set if that step has run again since, which replaced those snapshots.
 	beforeLost bool
 	// proxyNamed is set from the first step that says which proxy is in force.
 	proxyNamed bool
 	// nodes are the cluster's nodes that had started, without the controller.
 	nodes []evidence.Node
-	// known are those of them that a no_proxy can be expected to name.
+	// known are the nodes that a no_proxy is expected to list after this step.
 	known []evidence.Node
 }
 
@@ -29,7 +29,7 @@ type timeline struct {
 	steps     []*step
 	byName    map[string]*step
 	nodeIndex map[string]int
-	// outside stands for the time before the first step, and for a machine under audit.
+	// outside is the step used for evidence that belongs to none: from before the first step, or from a machine under audit.
 	outside *step
 }
 
@@ -75,7 +75,7 @@ func newTimeline(sc *scenario.Scenario, run evidence.Run) *timeline {
 				break
 			}
 		}
-		// A lab may also keep only a step's last run, which then stands after the step that once followed it.
+		// If only a step's last run was saved, it comes after the step that the scenario has next.
 		if at := slices.IndexFunc(sc.Steps, func(planned scenario.Step) bool { return planned.Name == s.Name }); at > 0 && last[sc.Steps[at-1].Name] > i {
 			current.before, current.beforeLost = sc.Steps[at-1].Name, true
 		}
@@ -85,7 +85,7 @@ func newTimeline(sc *scenario.Scenario, run evidence.Run) *timeline {
 	return t
 }
 
-// preparesNode reports whether a step runs only on a node that joins at it, and so cannot tell the others of that node.
+// preparesNode reports whether a step runs only on a node that joins at it, and so cannot add that node to the other nodes' no_proxy.
 func preparesNode(sc *scenario.Scenario, run evidence.Run, name string) bool {
 	return slices.ContainsFunc(sc.Steps, func(planned scenario.Step) bool {
 		return planned.Name == name && slices.ContainsFunc(run.Nodes, func(node evidence.Node) bool { return node.Joined == name && node.Name == planned.Node })
@@ -94,7 +94,7 @@ func preparesNode(sc *scenario.Scenario, run evidence.Run, name string) bool {
 
 func (t *timeline) step(name string) *step { return cmp.Or(t.byName[name], t.outside) }
 
-// stepOf also places a flow that opened between two steps: it falls under the earlier one's proxy.
+// stepOf returns a flow's step. A flow that opened between two steps is judged by the earlier step's proxy.
 func (t *timeline) stepOf(flow *evidence.Flow) *step {
 	if s := t.byName[flow.Step]; s != nil {
 		return s

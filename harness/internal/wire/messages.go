@@ -125,6 +125,8 @@ const (
 	Reached     TaskState = "reached"
 	// HostFailed says that a host's failure was neither ignored nor rescued, as the play recap shows.
 	HostFailed TaskState = "host-failed"
+	// Forked gives the PID of the worker process that Ansible started for a task on the controller. The gateway does not pass it on.
+	Forked TaskState = "forked"
 	// Described carries only Details: about a play, the project, or a file that a task read.
 	Described TaskState = "described"
 )
@@ -146,6 +148,9 @@ type TaskEvent struct {
 	Message   string   `json:"message,omitempty"`
 	// Unasked marks a task that the step's tags did not select: a handler, or one that always runs.
 	Unasked bool `json:"unasked,omitempty"`
+	// Unmarked marks a task that runs commands on its host without TaskVariable.
+	Unmarked bool `json:"unmarked,omitempty"`
+	PID      int  `json:"pid,omitempty"`
 	// Details is for the host alone. The package that holds the callback decodes it.
 	Details json.RawMessage `json:"details,omitempty"`
 }

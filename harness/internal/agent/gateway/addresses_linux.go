@@ -30,6 +30,9 @@ func (a *addedAddresses) follow(m *member, recorder *recorder) {
 	for m.err == nil {
 		change, err := wire.NextAddress.Call(context.Background(), m.link, m.Name, wire.None{})
 		if err != nil {
+			if !m.link.Lost() {
+				recorder.gap("the addresses of %s can no longer be followed: %v", m.Name, err)
+			}
 			return
 		}
 		if !change.Removed {

@@ -42,8 +42,9 @@ Result = Any
 ANALYSIS_SECONDS = 120
 # These actions start no process on the host.
 _CONTROLLER_ACTIONS = {"set_fact", "debug", "assert", "fail", "add_host", "group_by", "meta", "include_vars", "include", "include_tasks", "include_role"}
+_FACT_ACTIONS = {"setup", "gather_facts"}
 # raw warns about any environment, and the others would store the variable among the facts.
-_UNMARKED_ACTIONS = {"raw", "setup", "gather_facts", *_CONTROLLER_ACTIONS}
+_UNMARKED_ACTIONS = {"raw", *_FACT_ACTIONS, *_CONTROLLER_ACTIONS}
 
 # Ansible forks a worker for each task. A worker that collects garbage would walk, and so copy, all of its parent's
 # objects, which with a large playbook takes longer than the task.
@@ -180,9 +181,14 @@ class CallbackModule(CallbackBase):
             return
         self.read_files.watch(started.number)
         task = started.task
-        if plays.short_action(task.action) not in _UNMARKED_ACTIONS:
+        action = plays.short_action(task.action)
+        marker = {SETTINGS["variable"]: "%d %s" % (started.number, SETTINGS["step"])}
+        # A lookup runs in this process, or in one that it starts.
+        self.tell("forked", id=started.number, pid=os.getpid())
+        if action not in _FACT_ACTIONS:
+            os.environ.update(marker)
+        if action not in _UNMARKED_ACTIONS:
             given = task.environment or []
-            marker = {SETTINGS["variable"]: "%d %s" % (started.number, SETTINGS["step"])}
             task.environment = [*given, marker] if isinstance(given, list) else [given, marker]
 
     def stop_if_reached(self) -> None:
@@ -244,7 +250,7 @@ class CallbackModule(CallbackBase):
         self.count += 1
         self.tell_tags(plays.tags_in(task.tags))
         self.tell("started", id=self.count, host=host.get_name(), task=name, role=role, unasked=is_unasked(task, name),
-                  details=plays.describe_task(task, self.project))
+                  unmarked=plays.short_action(task.action) in {"raw", *_FACT_ACTIONS}, details=plays.describe_task(task, self.project))
         scope = Scope(task, host.get_name(), task_variables(), self.play.get_variable_manager(), self.facts)
         self.forking = self.running[host.get_name(), task._uuid] = Started(self.count, task, scope)
 

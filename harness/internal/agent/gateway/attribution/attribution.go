@@ -41,6 +41,8 @@ type Tracker struct {
 	tasks    timeline
 	// started holds the tasks of all steps, by the value of wire.TaskVariable.
 	started map[string]span
+	// workers gives that value for each of Ansible's worker processes in this step, by PID.
+	workers map[int]string
 	// added holds the addresses that have been reported as added.
 	added map[evidence.AddedAddress]bool
 	// holders gives the ID of each set of variables seen in this step.
@@ -110,6 +112,7 @@ func New(config Config) *Tracker {
 // Begin starts a step. Later events belong to it.
 func (t *Tracker) Begin(phase wire.Phase) {
 	t.previous, t.phase, t.began = t.phase.Step, phase, time.Now()
+	t.workers = map[int]string{}
 	for _, open := range t.open {
 		open.sentBefore, open.receivedBefore, open.usedAgain = open.Sent, open.Received, false
 	}
@@ -128,9 +131,17 @@ func (t *Tracker) Proof(name string) Proof { return t.nodes[name].proof }
 
 // Task adds an event from the Ansible callback. It must come before the attempts that the task made.
 func (t *Tracker) Task(event wire.TaskEvent) {
-	if t.tasks.add(event); event.State == wire.TaskStarted {
-		t.tasks[len(t.tasks)-1].step = t.phase.Step
-		t.started[strconv.Itoa(event.ID)+" "+t.phase.Step] = t.tasks[len(t.tasks)-1]
+	variable := strconv.Itoa(event.ID) + " " + t.phase.Step
+	switch event.State {
+	case wire.Forked:
+		t.workers[event.PID] = variable
+		return
+	case wire.TaskStarted:
+		started := span{id: event.ID, step: t.phase.Step, host: event.Host, task: event.Task, role: event.Role, unmarked: event.Unmarked, start: event.Nanos}
+		t.tasks, t.started[variable] = append(t.tasks, started), started
+	case wire.TaskDone, wire.TaskFailed:
+		t.tasks.end(event)
+	default:
 	}
 	t.config.Emit(wire.Event{Task: &event})
 }
@@ -206,12 +217,17 @@ func (t *Tracker) attribute(flow *evidence.Flow, attempt *wire.Attempt) {
 		return
 	}
 	flow.Actor, flow.Container, flow.Ancestry = attempt.Actor, attempt.Container, attempt.Ancestry
-	task, exact := t.started[attempt.Task]
+	variable := attempt.Task
+	if flow.Node == wire.Controller {
+		variable = cmp.Or(variable, t.workers[flow.PID])
+	}
+	task, exact := t.started[variable]
+	byTask := flow.Unit == "" && flow.Pod == ""
 	if !exact {
-		task = t.tasks.at(flow.Node, startOf(attempt, flow))
+		task = t.tasks.at(flow.Node, startOf(attempt, flow), byTask)
 	}
 	flow.Task, flow.Role = task.task, task.role
-	if flow.Unit == "" && flow.Pod == "" {
+	if byTask {
 		flow.TaskID = task.id
 		if task.step != flow.Step {
 			flow.TaskStep = task.step

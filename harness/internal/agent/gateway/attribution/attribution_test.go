@@ -210,7 +210,7 @@ func TestOneHolderForManyRunsOfACommand(t *testing.T) {
 }
 
 func TestTaskAtATime(t *testing.T) {
-	var tasks timeline
+	b := newRecording()
 	for _, event := range []struct {
 		ms         int
 		state      wire.TaskState
@@ -219,14 +219,14 @@ func TestTaskAtATime(t *testing.T) {
 		{10, wire.TaskStarted, "a", "first"}, {11, wire.TaskStarted, "b", "first"}, {20, wire.TaskDone, "a", ""},
 		{21, wire.TaskStarted, "a", "second"}, {30, wire.TaskFailed, "b", ""}, {40, wire.TaskDone, "a", ""},
 	} {
-		tasks.add(wire.TaskEvent{Nanos: at(event.ms).UnixNano(), State: event.state, Host: event.host, Task: event.task})
+		b.Task(wire.TaskEvent{Nanos: at(event.ms).UnixNano(), State: event.state, Host: event.host, Task: event.task})
 	}
 	for _, c := range []struct {
 		node string
 		ms   int
 		want string
 	}{{"a", 5, ""}, {"a", 15, "first"}, {"b", 25, "first"}, {"a", 25, "second"}, {"b", 35, "second"}, {"c", 15, "first"}} {
-		if got := tasks.at(c.node, at(c.ms)).task; got != c.want {
+		if got := b.tasks.at(c.node, at(c.ms), true).task; got != c.want {
 			t.Errorf("%s at %d ms: %q, want %q", c.node, c.ms, got, c.want)
 		}
 	}

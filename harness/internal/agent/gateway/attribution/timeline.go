@@ -13,48 +13,46 @@ type timeline []span
 type span struct {
 	id                     int
 	step, host, task, role string
+	// unmarked is set if the task's processes do not carry its variable.
+	unmarked bool
 	// end is 0 while the task runs.
 	start, end int64
 }
 
-func (t *timeline) add(event wire.TaskEvent) {
-	switch event.State {
-	case wire.TaskStarted:
-		*t = append(*t, span{id: event.ID, host: event.Host, task: event.Task, role: event.Role, start: event.Nanos})
-	case wire.TaskDone, wire.TaskFailed:
-		for i := range slices.Backward(*t) {
-			if s := &(*t)[i]; s.host == event.Host && s.id == event.ID {
-				s.end = event.Nanos
-				return
-			}
+func (t timeline) end(event wire.TaskEvent) {
+	for i := range slices.Backward(t) {
+		if t[i].host == event.Host && t[i].id == event.ID {
+			t[i].end = event.Nanos
+			return
 		}
-	default:
 	}
 }
 
-// at is for a process that does not carry its task's variable. It gives the task that the node
-// was busy with: its own or, failing that, another host's, which may have been delegated to it.
-func (t timeline) at(node string, when time.Time) span {
+// at is for a process that carries no task's variable. Of the tasks that were running, it prefers the node's own over
+// another host's, which may have been delegated. If a task started the process, one that sets no variable comes first.
+func (t timeline) at(node string, when time.Time, byTask bool) (best span) {
 	nanos := when.UnixNano()
 	// A host runs one task at a time, so only its last start can still be running.
 	passed := map[string]bool{}
-	var best *span
-	for i := range slices.Backward(t) {
-		s := &t[i]
+	bestRank := -1
+	for _, s := range slices.Backward(t) {
 		if s.start > nanos || passed[s.host] {
 			continue
 		}
 		passed[s.host] = true
-		running := s.end == 0 || s.end >= nanos
-		if s.host == node && running {
-			return *s
+		rank := 0
+		if s.end == 0 || s.end >= nanos {
+			rank = 1
+			if s.host == node {
+				rank++
+			}
+			if s.unmarked && byTask {
+				rank += 2
+			}
 		}
-		if best == nil || running && best.end != 0 && best.end < nanos {
-			best = s
+		if rank > bestRank {
+			best, bestRank = s, rank
 		}
 	}
-	if best == nil {
-		return span{}
-	}
-	return *best
+	return best
 }
