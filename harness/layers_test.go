@@ -18,10 +18,11 @@ import (
 // own entry, the leaves, and any library that is not in confinedLibraries. A package with no entry fails the test.
 var layers = map[string]string{
 	// Formats, and the code that knows nothing of a lab.
-	"harness/scenario": "policy/rulebook",
+	"harness/scenario": "policy/rulebook rules/noproxy",
 	"harness/evidence": "harness/scenario",
 	"policy":           formats,
 	"policy/rulebook":  "",
+	"rules/noproxy":    "",
 	"fakeproxy":        "",
 	"fixtures":         "",
 	"fixtures/engine":  docker,
@@ -35,7 +36,7 @@ var layers = map[string]string{
 
 	// Lab: collects evidence, and never judges it.
 	"lab":      formats + docker + "agent fixtures internet project rundir settings wire",
-	"agent":    formats + "fakeproxy internet policy/zone rundir/capture settings wire",
+	"agent":    formats + "fakeproxy internet policy/zone rules/noproxy rundir/capture settings wire",
 	"internet": "harness/scenario fakeproxy/ca",
 	"settings": formats,
 	"wire":     formats,
@@ -43,7 +44,7 @@ var layers = map[string]string{
 	// Evidence, rules, report.
 	"rundir":         formats + "policy/rulebook",
 	"rundir/capture": formats + "fakeproxy",
-	"rules":          formats + "policy",
+	"rules":          formats + "policy rules/noproxy",
 	"report":         formats + "policy rundir",
 
 	// The drivers. Only gate joins the lab to the rules.

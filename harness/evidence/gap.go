@@ -27,6 +27,8 @@ const (
 	GapStepFailed GapKind = "step-failed"
 	// GapNotReached means that the run stopped before a step ran or a rule could be judged.
 	GapNotReached GapKind = "not-reached"
+	// GapStandIn means that a stand-in lacks something that the deploy needs, such as an answer to a call.
+	GapStandIn GapKind = "stand-in"
 	// GapIncomplete is any other evidence that the rules need and that the run does not have.
 	GapIncomplete GapKind = "incomplete"
 )

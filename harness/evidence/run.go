@@ -27,6 +27,8 @@ type Run struct {
 	// Steps lists the steps that began, in order. Those after a failed one do not run.
 	Steps  []Step `json:"steps"`
 	Misses []Miss `json:"misses,omitempty"`
+	// StandInCalls lists the calls of the scenario's stand-ins.
+	StandInCalls []StandInCall `json:"stand_in_calls,omitempty"`
 	// Mirror is set if the lab had a mirror. Runs of the first release never have it.
 	Mirror *MirrorUse `json:"mirror,omitempty"`
 	// FailedLookups lists the names for which a process asked DNS and got no address, so that it could not dial.

@@ -25,7 +25,7 @@ func (c *checker) localFiles(s *Scenario) {
 		c.exists(s, item("ansible.copy", i)+".from", file.From, fileOrFolder)
 	}
 	for i, file := range s.Internet.Files {
-		c.exists(s, item("internet.files", i)+".path", file.Path, aFile)
+		c.exists(s, item("internet.files", i)+".path", file.Path, fileOrFolder)
 	}
 	for i, image := range s.Internet.Images {
 		c.exists(s, item("internet.images", i)+".path", image.Path, aFile)

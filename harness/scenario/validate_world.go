@@ -2,11 +2,19 @@ package scenario
 
 import (
 	"maps"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/net/http/httpguts"
 )
 
-var packageFormats = []string{"deb", "rpm"}
+var (
+	packageFormats = []string{"deb", "rpm"}
+	dependency     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9+._-]*( \((<<|<=|=|>=|>>) [A-Za-z0-9][A-Za-z0-9+._~:-]*\))?$`)
+	packagedUnit   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9:_.@-]*\.(service|socket|timer|path|target|mount|slice)$`)
+)
 
 func (c *checker) proxy(s *Scenario) {
 	p := s.Proxy
@@ -72,8 +80,12 @@ func (c *checker) internet(in Internet) {
 		if c.url(at+".url", file.URL) {
 			c.unique(seen, at+".url", file.URL)
 		}
-		if file.Text != "" && file.Path != "" {
-			c.fault(at+".path", "a file has text or path, not both")
+		c.servedFile(at, file, in.Packages)
+	}
+	c.standIns(in, seen)
+	for i, name := range in.DistributionPackages {
+		if at := item("internet.distribution_packages", i); c.required(at, name) && !packageName.MatchString(name) {
+			c.fault(at, "%q is not a package name", written(name))
 		}
 	}
 	for i, image := range in.Images {
@@ -88,6 +100,41 @@ func (c *checker) internet(in Internet) {
 	}
 	for i, p := range in.Packages {
 		c.servedPackage(item("internet.packages", i), p)
+	}
+}
+
+func (c *checker) servedFile(at string, f File, packages []Package) {
+	var content string
+	for _, source := range [][2]string{{"text", f.Text}, {"path", f.Path}, {"redirect", f.Redirect}, {"key_of", f.KeyOf}, {"checksum_of", f.ChecksumOf}} {
+		if key := source[0]; source[1] != "" {
+			if content != "" && (content != "text" || key != "checksum_of") {
+				c.fault(at+"."+key, "a file has %s or %s, not both", content, key)
+			}
+			content = key
+		}
+	}
+	for _, link := range [][2]string{{"redirect", f.Redirect}, {"checksum_of", f.ChecksumOf}} {
+		if u, err := url.Parse(link[1]); err != nil || u.Scheme != "" {
+			c.url(at+"."+link[0], link[1])
+		}
+	}
+	switch {
+	case f.Status == 0:
+	case f.Status < 200 || f.Status > 599:
+		c.fault(at+".status", "%d is not an HTTP status from 200 to 599", f.Status)
+	case f.Redirect != "" && f.Status/100 != 3:
+		c.fault(at+".status", "%d is not the status of a redirect, such as 301 or 307", f.Status)
+	}
+	if f.Headers != nil {
+		for _, name := range slices.Sorted(maps.Keys(*f.Headers)) {
+			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue((*f.Headers)[name]) {
+				c.fault(child(at+".headers", name), "is not an HTTP header: a name has no space or colon, and a value no line break")
+			}
+		}
+	}
+	isKeyed := func(p Package) bool { return strings.TrimSuffix(p.Repository, "/") == strings.TrimSuffix(f.KeyOf, "/") }
+	if f.KeyOf != "" && !slices.ContainsFunc(packages, isKeyed) {
+		c.fault(at+".key_of", "no entry of internet.packages has the repository %q", written(f.KeyOf))
 	}
 }
 
@@ -107,13 +154,17 @@ func (c *checker) servedPackage(at string, p Package) {
 		c.fault(at+".repository", "%q is a base URL, so it cannot hold * or a query", written(p.Repository))
 	}
 	c.oneOf(at+".format", "value", p.Format, packageFormats)
+	extras := len(p.Depends) + len(p.Units) + len(p.Scripts)
 	if p.Path != "" {
 		if len(p.Files) > 0 {
 			c.fault(at+".files", "a package has files or path, not both")
 		}
+		if extras > 0 {
+			c.fault(at+".path", "a real package has its own dependencies, units and scripts: leave those keys out")
+		}
 		return
 	}
-	if p.Name == "" && p.Version == "" && len(p.Files) == 0 {
+	if p.Name == "" && p.Version == "" && len(p.Files)+extras == 0 {
 		return // an empty repository
 	}
 	if c.required(at+".name", p.Name) && !packageName.MatchString(p.Name) {
@@ -124,5 +175,18 @@ func (c *checker) servedPackage(at string, p Package) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
 		c.absolute(child(at+".files", name), name)
+	}
+	for i, needed := range p.Depends {
+		if !dependency.MatchString(needed) {
+			c.fault(item(at+".depends", i), "%q is not a dependency such as runc or runc (>= 1.1)", written(needed))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Units)) {
+		if c.required(child(at+".units", name), p.Units[name]) && !packagedUnit.MatchString(name) {
+			c.fault(child(at+".units", name), "%q is not the name of a unit, such as agent.service", written(name))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Scripts)) {
+		c.oneOf(child(at+".scripts", name), "script", name, []string{"preinst", "postinst", "prerm", "postrm"})
 	}
 }

@@ -49,6 +49,11 @@ type Internet struct {
 	Files    []File    `json:"files,omitempty"`
 	Images   []Image   `json:"images,omitempty"`
 	Packages []Package `json:"packages,omitempty"`
+	// DistributionPackages names real packages of the nodes' distribution. They and what they
+	// depend on are fetched as for an image, and served from the distribution's repository.
+	DistributionPackages []string `json:"distribution_packages,omitempty"`
+	// StandIns are programs that are served in place of real ones.
+	StandIns []StandIn `json:"stand_ins,omitempty"`
 	// Mirror is a folder of recorded responses. It answers the requests that the lists above do not.
 	Mirror string `json:"mirror,omitempty"`
 }
@@ -67,8 +72,24 @@ type File struct {
 	// URL may hold * in its path, which matches any text.
 	URL  string `json:"url"`
 	Text string `json:"text,omitempty" redact:"text"`
+	// Path is a file, or a folder whose files are served below URL.
 	Path string `json:"path,omitempty"`
+	// Redirect is the URL to send the client to. It may be relative to the one that was asked for.
+	Redirect string `json:"redirect,omitempty"`
+	// Status defaults to 200, or to 302 with Redirect.
+	Status int `json:"status,omitempty"`
+	// Headers is a pointer so that files can be compared with ==.
+	Headers *Headers `json:"headers,omitempty"`
+	// KeyOf makes the file the signing key of the repository with this base URL:
+	// binary if URL ends in .gpg, and otherwise armoured.
+	KeyOf string `json:"key_of,omitempty"`
+	// ChecksumOf makes the file a list of the checksums of the files and stand-ins at this URL, which may be
+	// relative and may hold * in its last part. Text is then the form of a line. Default: "{sha256}  {name}".
+	ChecksumOf string `json:"checksum_of,omitempty"`
 }
+
+// Headers are added to an HTTP response.
+type Headers map[string]string
 
 // Image is served by an OCI registry at the host that its name gives.
 type Image struct {
@@ -89,6 +110,13 @@ type Package struct {
 	Version string `json:"version,omitempty"`
 	// Files are the generated package's contents, by absolute path. Those that start with #! are executable.
 	Files map[string]string `json:"files,omitempty" redact:"text"`
+	// Depends lists the packages that it needs, each a name with an optional version, as in "runc (>= 1.1)".
+	Depends []string `json:"depends,omitempty"`
+	// Units has its systemd units by name: the unit file's text, or only the service's command.
+	// A deb enables and starts them when it is installed, as Debian's packages do.
+	Units map[string]string `json:"units,omitempty" redact:"text"`
+	// Scripts has its maintainer scripts, by Debian's names: preinst, postinst, prerm and postrm.
+	Scripts map[string]string `json:"scripts,omitempty" redact:"text"`
 	// Path is a real .deb to serve instead of a generated package.
 	Path string `json:"path,omitempty"`
 }

@@ -1,0 +1,48 @@
+package scenario
+
+// StandIn is a program that the fake internet serves in place of a real one. It does only what its answers say.
+type StandIn struct {
+	// Name is the real program's name.
+	Name string `json:"name"`
+	// URL lists where it is downloaded from; * in a path matches any text. A URL that ends like a tar or zip
+	// archive gives such an archive, which holds every stand-in that has this URL.
+	URL []string `json:"url,omitempty"`
+	// Package names the entries of Internet.Packages that install it.
+	Package string `json:"package,omitempty"`
+	// File is its path in the package or archive. Default: /usr/bin/NAME in a package, NAME in an archive.
+	File string `json:"file,omitempty"`
+	// Beside has further files of its archive: their text, by path.
+	Beside map[string]string `json:"beside,omitempty" redact:"text"`
+	// Client names the client whose proxy rules it follows. Default: go.
+	Client string `json:"client,omitempty"`
+	// Env overrides its proxy variables, as a real program's own configuration file does. Empty values are left out.
+	Env map[string]string `json:"env,omitempty"`
+	// Version is printed for --version, -v, -V and version, unless an answer has exactly those arguments.
+	Version string `json:"version,omitempty" redact:"text"`
+	// Answers are tried in order, and the first that matches is given. A call that none matches makes the run inconclusive.
+	Answers []Answer `json:"answers,omitempty"`
+}
+
+// Answer is what a stand-in does when it is called. It does these things in the order of the fields.
+// All text but Args is a Go template: see docs/stand-ins.md.
+type Answer struct {
+	// Args is a glob for the arguments, joined with spaces. Default: any arguments, or none.
+	Args string `json:"args,omitempty" redact:"name"`
+	// Fetch lists URLs to request. Download has URLs to save as executable files, by absolute path.
+	Fetch    []string          `json:"fetch,omitempty"`
+	Download map[string]string `json:"download,omitempty"`
+	// Pull lists images to fetch from their registries.
+	Pull []string `json:"pull,omitempty"`
+	// Contact lists URLs to request whose answer does not matter, such as that of a cluster's API server.
+	Contact []string `json:"contact,omitempty"`
+	// Write has the text of files to write, by absolute path. Those that start with #! are executable.
+	Write map[string]string `json:"write,omitempty" redact:"text"`
+	// Start lists systemd units to enable and restart, after a daemon-reload.
+	Start []string `json:"start,omitempty"`
+	Print string   `json:"print,omitempty" redact:"text"`
+	// Listen lists TCP ports, and absolute paths of Unix sockets. It implies Service.
+	Listen []string `json:"listen,omitempty"`
+	// Service makes it tell systemd that it is ready, and run until it is stopped.
+	Service bool `json:"service,omitempty"`
+	Exit    int  `json:"exit,omitempty"`
+}

@@ -1,0 +1,77 @@
+package scenario
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
+)
+
+// standIns checks internet.stand_ins. fileURLs has the URLs of internet.files, as checker.unique keeps them.
+func (c *checker) standIns(in Internet, fileURLs map[string]string) {
+	var packages, clients []string
+	for _, p := range in.Packages {
+		if p.Name != "" && p.Path == "" {
+			packages = append(packages, p.Name)
+		}
+	}
+	for _, client := range noproxy.Clients() {
+		clients = append(clients, string(client))
+	}
+	names := map[string]string{}
+	for i, s := range in.StandIns {
+		at := item("internet.stand_ins", i)
+		if c.required(at+".name", s.Name) {
+			c.unique(names, at+".name", s.Name)
+			if !packageName.MatchString(s.Name) {
+				c.fault(at+".name", "%q is not a program's name, such as kubectl: its path goes under file", written(s.Name))
+			}
+		}
+		if len(s.URL) == 0 && s.Package == "" {
+			c.fault(at, "needs url or package, to say how it gets onto a node")
+		}
+		for j, url := range s.URL {
+			if first, taken := fileURLs[url]; c.url(item(at+".url", j), url) && taken {
+				c.fault(item(at+".url", j), "%q is a duplicate of %s", written(url), first)
+			}
+		}
+		if s.Package != "" && !slices.Contains(packages, s.Package) {
+			c.fault(at+".package", "internet.packages has no generated package %q: add it there, with its repository", written(s.Package))
+		}
+		if s.Package != "" && s.File != "" {
+			c.absolute(at+".file", s.File)
+		}
+		c.oneOf(at+".client", "client", s.Client, clients)
+		for j, answer := range s.Answers {
+			c.answer(item(at+".answers", j), answer)
+		}
+	}
+}
+
+func (c *checker) answer(at string, a Answer) {
+	c.nodeFiles(at+".download", a.Download)
+	c.nodeFiles(at+".write", a.Write)
+	for i, address := range a.Listen {
+		port, err := strconv.ParseUint(address, 10, 16)
+		if (err != nil || port == 0) && !path.IsAbs(address) && !strings.Contains(address, "{{") {
+			c.fault(item(at+".listen", i), "%q is neither a port from 1 to 65535 nor the absolute path of a socket", written(address))
+		}
+	}
+	if a.Exit < 0 || a.Exit > 255 {
+		c.fault(at+".exit", "%d is not an exit status from 0 to 255", a.Exit)
+	} else if a.Exit != 0 && (a.Service || len(a.Listen) > 0) {
+		c.fault(at+".exit", "a service runs until it is stopped, so exit cannot go with service or listen")
+	}
+}
+
+// nodeFiles checks the keys of a mapping of paths. What a template will give is not known yet.
+func (c *checker) nodeFiles(at string, files map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if !strings.HasPrefix(name, "{{") {
+			c.absolute(child(at, name), name)
+		}
+	}
+}
