@@ -1,9 +1,11 @@
 package scenarios_test
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -37,7 +39,10 @@ func markedLines(dir string) map[string]string {
 }
 
 var _ = Describe("An Ansible project", Label("slow", "ansible"), func() {
-	DescribeTable("gets findings that end at its lines, and its coverage", func(controller string) {
+	DescribeTable("gets findings that end at its lines, and its coverage", func(ctx context.Context, controller string) {
+		// The first use builds the image, which takes longer than a command is waited for.
+		built, err := exec.CommandContext(ctx, binary, "images", controller).CombinedOutput()
+		Expect(err).NotTo(HaveOccurred(), string(built))
 		const project = "testdata/traced"
 		marked := markedLines(project)
 		w := &workspace{dir: GinkgoT().TempDir()}
@@ -90,8 +95,9 @@ var _ = Describe("An Ansible project", Label("slow", "ansible"), func() {
 		again := w.command("check", "proxygate-out")
 		Expect(string(again.Out.Contents())).To(And(ContainSubstring("roles/facts/tasks/main.yml:3"), ContainSubstring("reached 7 of 13")))
 	},
-		Entry("under Debian 12's Ansible", "ansible-debian12"),
-		Entry("under Debian 13's, which templates in a new way", "ansible-debian13"),
+		Entry("under Ansible 2.10, the oldest", "ansible-debian11"),
+		Entry("under Ansible 2.14", "ansible-debian12"),
+		Entry("under Ansible 2.19, which templates in a new way", "ansible-debian13"),
 	)
 
 	It("has sites whose digests follow edits and not layout, whatever else its folder holds", func() {

@@ -8,7 +8,8 @@ import signal
 import sys
 import tempfile
 import time
-from typing import Any, Dict, List, Mapping, Optional, Set, Tuple
+import weakref
+from typing import Any, Callable, Dict, List, Mapping, Optional, Set, Tuple
 
 from ansible import constants, context
 from ansible.executor.stats import AggregateStats
@@ -88,6 +89,21 @@ def task_variables() -> Mapping[str, object]:
     return frame.f_locals.get("task_vars", {}) if frame else {}
 
 
+def call_weakly(method: Callable[[], None]) -> Callable[[], None]:
+    """Wraps a method so that it does not keep its object alive.
+
+    Python drops its fork hooks last of all when it exits, and Python 3.9.2 crashes if they still hold Ansible's objects then.
+    """
+    reference = weakref.WeakMethod(method)
+
+    def call() -> None:
+        alive = reference()
+        if alive:
+            alive()
+
+    return call
+
+
 class Started:
     """A task that is running on a host."""
 
@@ -159,7 +175,7 @@ class CallbackModule(CallbackBase):
         self.failed: Set[str] = set()
         self.can_watch = hasattr(sys, "addaudithook")
         if self.can_watch:
-            os.register_at_fork(after_in_child=self.enter_worker, after_in_parent=self.forget_worker)
+            os.register_at_fork(after_in_child=call_weakly(self.enter_worker), after_in_parent=call_weakly(self.forget_worker))
         self.tell("loaded")
 
     def tell(self, state: str, **fields: object) -> None:

@@ -111,7 +111,7 @@ def parse(text: str) -> Optional[Text]:
     alone = len(values) == 1 and not any(part.text.strip() for part in reader.output if isinstance(part, _Literal))
     value = Value(tuple(use for part in values for use in part.uses), alone and values[0].passes_on)
     settings, unnamed = _split(reader.output)
-    return Text(tuple(reader.uses), value, settings, unnamed, tuple(reader.lookups), tuple(reader.constants), repr(tree))
+    return Text(tuple(reader.uses), value, settings + tuple(reader.pairs), unnamed, tuple(reader.lookups), tuple(reader.constants), repr(tree))
 
 
 def plain(text: str) -> Text:
@@ -186,6 +186,8 @@ class _Reader:
         self.uses: List[Use] = []
         self.lookups: List[str] = []
         self.constants: List[Tuple[str, int]] = []
+        # pairs lists the settings that are keys of a mapping in an expression, as in combine({"no_proxy": x}).
+        self.pairs: List[Spelt] = []
         self._conditions: Tuple[Condition, ...] = ()
 
     def statements(self, body: Sequence[nodes.Node], local: _Bindings) -> None:
@@ -261,6 +263,10 @@ class _Reader:
                 yield from (Use(name, None, base.lineno) for name in map(_constant, base.args[1:]) if name)
             children = [*base.args[1:], *base.kwargs, *children]
         else:
+            key = _constant(base.key) if isinstance(base, nodes.Pair) else None
+            if isinstance(base, nodes.Pair) and key and is_setting(key):
+                uses = tuple(self._uses(base.value, local))
+                self.pairs.append(Spelt(key, base.lineno, Value(uses, bool(uses) and _passes_on(base.value)), self._conditions))
             constant = _constant(base)
             if constant:
                 self.constants.append((constant, base.lineno))

@@ -181,8 +181,9 @@ class Tracer:
         for value in text.unnamed if depth < _MAX_DEPTH else ():
             for use in value.uses:
                 for found in self._search_variable(use, scope, depth):
-                    # A setting whose name is in a variable, too, is that variable's doing.
-                    yield found._replace(line=use.line, passes_on=found.passes_on and bool(found.origins))
+                    # If the text spells a setting out itself, it is taken to replace the variable's.
+                    if found.name not in names:
+                        yield found._replace(line=use.line, passes_on=found.passes_on and bool(found.origins))
 
     def _search_variable(self, use: Use, scope: Scope, depth: int) -> List[_Found]:
         key = (id(scope), use.name, use.key)
@@ -207,7 +208,10 @@ class Tracer:
         seen = set() if seen is None else seen
         origins: List[Json] = []
         passes_on = False
-        uses = value.uses if value.passes_on else sorted(value.uses, key=lambda use: not expressions.is_proxy_variable(use.name))
+        uses = list(value.uses)
+        # Of a long list of ingredients, only those that are named after the proxy are likely to be the fault.
+        if not value.passes_on and len({use.name for use in uses}) > _MAX_ORIGINS:
+            uses = [use for use in uses if expressions.is_proxy_variable(use.name)]
         for index, use in enumerate(uses):
             if len(origins) >= _MAX_ORIGINS or depth >= _MAX_DEPTH or (id(scope), use.name) in seen:
                 continue
