@@ -141,12 +141,12 @@ func TestTheTagFollowsTheContent(t *testing.T) {
 		a, b Spec
 		same bool
 	}{
-		{"order and repeats", packages("git", "jq"), packages("jq", "git", "jq"), true},
+		{"order and repeats", packages("tree", "jq"), packages("jq", "tree", "jq"), true},
 		{"a package that it has anyway", Spec{}, packages("rsync"), true},
 		{"the same requirements elsewhere", Spec{Requirements: requirements(t, "a")}, Spec{Requirements: requirements(t, "a")}, true},
-		{"another package", packages("git"), packages("jq"), false},
+		{"another package", packages("tree"), packages("jq"), false},
 		{"other requirements", Spec{Requirements: requirements(t, "a")}, Spec{Requirements: requirements(t, "b")}, false},
-		{"a package below the requirements", Spec{Requirements: requirements(t, "a")}, Spec{Packages: []string{"git"}, Requirements: requirements(t, "a")}, false},
+		{"a package below the requirements", Spec{Requirements: requirements(t, "a")}, Spec{Packages: []string{"tree"}, Requirements: requirements(t, "a")}, false},
 	} {
 		if a, b := tag(tc.a), tag(tc.b); (a == b) != tc.same {
 			t.Errorf("%s: got %s and %s", tc.name, a, b)
