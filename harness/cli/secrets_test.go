@@ -144,7 +144,7 @@ func TestAnOrdinarySecretChangesNoVerdict(t *testing.T) {
 		"http://proxy.lab.test:3128", "proxy test",
 	}
 	for _, dir := range []string{goodRun, badRun} {
-		want := judgedWith(t, dir, func(*scenario.Scenario) {})
+		want := judgedWith(t, dir, func(sc *scenario.Scenario) { sc.Proxy.Auth = &scenario.Auth{User: "ci", Password: "Zq7kWX#9"} })
 		for _, value := range ordinary {
 			got := judgedWith(t, dir, func(sc *scenario.Scenario) {
 				sc.Ansible.Vars = scenario.Vars{"db_password": value}

@@ -49,6 +49,9 @@ func (l *Lab) excerptOf(source evidence.Source) (excerpt evidence.Excerpt, found
 	}
 	for dir := range l.projects {
 		other, has := project.ExcerptOf(dir, source)
+		if has {
+			l.record.writer.Secrets().AddFile(filepath.Join(dir, source.File))
+		}
 		switch {
 		case !has || project.InWorkTree(dir) != source.Project:
 		case found && !slices.Equal(other.Lines, excerpt.Lines):

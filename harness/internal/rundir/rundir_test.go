@@ -375,3 +375,12 @@ func TestTheSavedScenarioStaysValid(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestALineOfAFileIsMaskedByWhatStandsAboveIt(t *testing.T) {
+	dir, secrets := t.TempDir(), SecretsOf(sample(""))
+	put(t, dir, map[string]string{"pod.yml": "kind: Pod\n---\nenv:\n- name: DB_PASSWORD\n  value: Zq7one\nprivate_key: |\n  Zq7two\n  Zq7three\n"})
+	secrets.AddFile(filepath.Join(dir, "pod.yml"))
+	if got := secrets.String("  value: Zq7one\n  Zq7three\nkind: Pod"); got != "  value: REDACTED\n  REDACTED\nkind: Pod" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,6 +1,7 @@
 package rundir
 
 import (
+	"bytes"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -48,10 +49,14 @@ func (s *Secrets) add(sc *scenario.Scenario) {
 	for _, step := range sc.Steps {
 		s.AddFromScript(step.Run)
 	}
-	all := struct {
-		Scenario *scenario.Scenario
-		Files    []any
-	}{sc, variableFiles(sc)}
+	s.addValues(sc, variableFiles(sc))
+}
+
+// AddFile adds the secrets of a project's file, before some of its lines are shown. A line alone
+// may not show that it holds a secret, as when the variable's name is on a line above it.
+func (s *Secrets) AddFile(path string) { s.addValues(decodeYAML(path)) }
+
+func (s *Secrets) addValues(all ...any) {
 	// An alias may be defined before the variable that makes it secret.
 	for again := true; again; {
 		again = false
@@ -117,14 +122,24 @@ func variableFiles(sc *scenario.Scenario) (decoded []any) {
 	}
 	for root := range roots {
 		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= maxVariableFile {
-				var value any
-				if data, err := os.ReadFile(path); err == nil && yaml.Unmarshal(data, &value) == nil {
-					decoded = append(decoded, value)
-				}
-			}
+			decoded = append(decoded, decodeYAML(path)...)
 			return nil
 		})
 	}
 	return decoded
+}
+
+// decodeYAML returns the documents of a file, up to the first that cannot be decoded.
+func decodeYAML(path string) (documents []any) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxVariableFile {
+		return nil
+	}
+	data, _ := os.ReadFile(path)
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document any
+		if decoder.Decode(&document) != nil {
+			return documents
+		}
+		documents = append(documents, document)
+	}
 }
