@@ -95,7 +95,30 @@ type Task struct {
 	Environments []Assignment `json:"environments,omitempty"`
 	// Assignments lists the proxy settings that the task's arguments and templates spell out.
 	Assignments []Assignment `json:"assignments,omitempty"`
+	// Needs is set for a task that failed, if its module and arguments tell what it was looking for.
+	Needs []Need `json:"needs,omitempty"`
 }
+
+// Need is something that a failed task was looking for.
+type Need struct {
+	Kind NeedKind `json:"kind"`
+	Name string   `json:"name"`
+}
+
+// NeedKind says what a need's name is. Later releases may add kinds.
+type NeedKind string
+
+// A package, a service, a file and a port are needed on the node. The others are URLs.
+const (
+	NeedPackage    NeedKind = "package"
+	NeedService    NeedKind = "service"
+	NeedFile       NeedKind = "file"
+	NeedPort       NeedKind = "port"
+	NeedDownload   NeedKind = "download"
+	NeedChecksums  NeedKind = "checksums"
+	NeedKey        NeedKind = "key"
+	NeedRepository NeedKind = "repository"
+)
 
 // Assignment is a line of the project that gives values to proxy settings.
 type Assignment struct {

@@ -21,6 +21,7 @@ const (
 func (c *checker) localFiles(s *Scenario) {
 	c.exists(s, "ansible.requirements", s.Ansible.Requirements, aFile)
 	c.exists(s, "ansible.group_vars", s.Ansible.GroupVars, aFolder)
+	c.exists(s, "ansible.inventory", s.Ansible.Inventory, fileOrFolder)
 	for i, file := range s.Ansible.Copy {
 		c.exists(s, item("ansible.copy", i)+".from", file.From, fileOrFolder)
 	}

@@ -87,6 +87,10 @@ type Ansible struct {
 	Groups []string `json:"groups,omitempty"`
 	// GroupVars is a group_vars folder to put beside the inventory.
 	GroupVars string `json:"group_vars,omitempty"`
+	// Inventory is the user's own inventory, a file or a folder. Its hosts that are not nodes are left out.
+	Inventory string `json:"inventory,omitempty"`
+	// Alias is the name under which the project itself is installed on the controller, as a role and as a collection.
+	Alias string `json:"alias,omitempty"`
 	// Copy puts local files on the controller before each playbook.
 	Copy []Copy `json:"copy,omitempty"`
 }
@@ -105,6 +109,8 @@ type Step struct {
 	Tags     []string `json:"tags,omitempty"`
 	SkipTags []string `json:"skip_tags,omitempty"`
 	Limit    string   `json:"limit,omitempty"`
+	// Environment is given to every play, as if by its environment keyword. What the project sets itself wins.
+	Environment Vars `json:"environment,omitempty"`
 
 	// Run is a script for bash -e, run as root with no proxy variables set.
 	Run string `json:"run,omitempty" redact:"text"`

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -188,11 +189,16 @@ func (c *checker) vars(at string, vars Vars) {
 	}
 }
 
+var roleName = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
+
 func (c *checker) ansible(a Ansible) {
 	c.image("ansible.image", a.Image)
 	c.vars("ansible.vars", a.Vars)
 	c.groups("ansible.groups", a.Groups)
 	c.copies("ansible.copy", a.Copy)
+	if a.Alias != "" && !roleName.MatchString(a.Alias) {
+		c.fault("ansible.alias", "%q cannot name a role or a collection: want a name such as acme.web", written(a.Alias))
+	}
 	for _, name := range slices.Sorted(maps.Keys(a.Env)) {
 		if name == "" || strings.ContainsAny(name, "= \x00") {
 			c.fault("ansible.env", "%q cannot name an environment variable", written(name))

@@ -54,6 +54,7 @@ func (c *checker) stepKind(at string, step Step) {
 	}{
 		{"project", step.Project != ""}, {"vars", len(step.Vars) > 0}, {"tags", len(step.Tags) > 0},
 		{"skip_tags", len(step.SkipTags) > 0}, {"limit", step.Limit != ""}, {"until.task", step.Until.Task != ""},
+		{"environment", len(step.Environment) > 0},
 	} {
 		if key.set {
 			c.fault(at+"."+key.name, "applies only to a step with a playbook")
@@ -66,6 +67,7 @@ func (c *checker) stepKind(at string, step Step) {
 
 func (c *checker) stepValues(at string, step Step) {
 	c.vars(at+".vars", step.Vars)
+	c.vars(at+".environment", step.Environment)
 	for i, tag := range step.Tags {
 		c.required(item(at+".tags", i), tag)
 	}

@@ -37,6 +37,8 @@ type action struct {
 	projects projects
 	redactor *redact.Redactor
 	output   io.Writer
+	// survey is Options.Survey.
+	survey bool
 }
 
 // nodes lists the running nodes that a step with this node key acts on.

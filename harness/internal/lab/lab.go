@@ -40,6 +40,8 @@ type Options struct {
 	Keep bool
 	// Record lets the host fetch what the scenario's mirror lacks.
 	Record bool
+	// Survey makes playbooks go on after a task that lacks something, so that one run shows more needs. The step still fails.
+	Survey bool
 	// Progress is told what is going on. Calls may be concurrent.
 	Progress func(Progress)
 	// Output gets the steps' output as it comes, redacted.

@@ -56,6 +56,7 @@ func (a action) job(ctx context.Context) (ansible.Job, error) {
 		return ansible.Job{}, err
 	}
 	job := ansible.Job{Scenario: a.scenario, Step: a.step, Project: folder, Lab: labVariables(a.scenario), Analyse: a.projects[folder.Local] == ""}
+	job.Survey = a.survey
 	for _, m := range a.nodes("") {
 		job.Hosts = append(job.Hosts, ansible.Host{Node: m.node, Address: m.Prefixes[0].Addr().String(), Lab: m.variables(a.scenario)})
 	}

@@ -123,7 +123,7 @@ func (l *Lab) runStep(ctx context.Context, step scenario.Step, result *evidence.
 func (l *Lab) action(step scenario.Step, log io.Writer) action {
 	return action{
 		step: step, scenario: l.scenario, members: l.running(), link: l.link, feed: l.feed, projects: l.projects,
-		redactor: l.redactor, output: &stepOutput{log: log, echo: l.options.Output},
+		redactor: l.redactor, output: &stepOutput{log: log, echo: l.options.Output}, survey: l.options.Survey,
 	}
 }
 

@@ -48,6 +48,9 @@ type callbackSettings struct {
 	Variable string `json:"variable"`
 	// Folders maps the controller's copies of the user's folders to their names relative to the project.
 	Folders map[string]string `json:"folders"`
+	// Environment is the step's, and Survey the job's.
+	Environment scenario.Vars `json:"environment"`
+	Survey      bool          `json:"survey"`
 	// Analyse asks for the project's proxy sites, for which the rest is needed.
 	Analyse       bool     `json:"analyse"`
 	Playbook      string   `json:"playbook"`
@@ -105,6 +108,8 @@ type Job struct {
 	Lab   map[string]string
 	// Analyse makes the callback plugin report the project's proxy sites before the first play.
 	Analyse bool
+	// Survey makes the playbook go on after a task that lacks a package, a service, a file or a port. It fails at its end.
+	Survey bool
 }
 
 // Run is a job, ready for the controller.
@@ -160,12 +165,17 @@ func (j Job) prepare(playbookDir string) (Run, error) {
 		// Ansible loads a plugin that lies beside the playbook whatever the project's ansible.cfg says.
 		tarball.Entry{To: path.Join(playbookDir, "callback_plugins", "proxygate_tasks.py"), Data: callback},
 	)
+	sources, own, err := j.ownInventory(playbookDir)
+	if err != nil {
+		return Run{}, err
+	}
+	files = slices.Concat(files, own, j.aliasLinks())
 	for _, file := range sc.Ansible.Copy {
 		files = append(files, tarball.Entry{To: file.To, From: Resolve(sc.Dir, file.From)})
 	}
 	settings := callbackSettings{
 		Log: wire.TaskLog, Library: libraryDir, Step: j.Step.Name, Until: j.Step.Until.Task, Variable: wire.TaskVariable,
-		Folders: map[string]string{j.Project.Remote(): "."},
+		Folders: map[string]string{j.Project.Remote(): "."}, Environment: j.Step.Environment, Survey: j.Survey,
 		Analyse: j.Analyse, Playbook: path.Join(j.Project.Remote(), j.Project.Playbook), VariableFiles: []string{inventoryFile, varsFile},
 	}
 	if sc.Ansible.GroupVars != "" {
@@ -184,9 +194,14 @@ func (j Job) prepare(playbookDir string) (Run, error) {
 		"ANSIBLE_NOCOLOR": "true", "ANSIBLE_PIPELINING": "true", "ANSIBLE_PYTHON_INTERPRETER": "/usr/bin/python3",
 		"ANSIBLE_INVENTORY_UNPARSED_FAILED": "true", "PYTHONUNBUFFERED": "1",
 	}
+	maps.Copy(env, ownInventoryEnv(sc.Ansible.Inventory))
 	maps.Copy(env, sc.Ansible.Env)
 	env["LAB_CALLBACK"] = string(encoded)
-	command := wire.Command{Args: []string{"ansible-playbook", "--inventory=" + inventoryFile, "--extra-vars=@" + varsFile}, Dir: j.Project.Remote()}
+	command := wire.Command{Args: []string{"ansible-playbook"}, Dir: j.Project.Remote()}
+	for _, source := range append(sources, inventoryFile) {
+		command.Args = append(command.Args, "--inventory="+source)
+	}
+	command.Args = append(command.Args, "--extra-vars=@"+varsFile)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		command.Env = append(command.Env, name+"="+env[name])
 	}

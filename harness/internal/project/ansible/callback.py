@@ -26,7 +26,7 @@ from ansible.plugins.callback import CallbackBase
 SETTINGS: Dict[str, Any] = json.loads(os.environ.pop("LAB_CALLBACK", "{}"))
 sys.path.append(SETTINGS.get("library", "/root/proxygate/python"))
 
-from proxygate_ansible import plays, sites, tracing  # noqa: E402
+from proxygate_ansible import needs, plays, sites, tracing  # noqa: E402
 from proxygate_ansible.documents import Json, Project  # noqa: E402
 from proxygate_ansible.variables import Facts, Scope  # noqa: E402
 
@@ -113,6 +113,8 @@ class Started:
         self.scope = scope
         self.runs: List[tracing.Run] = []
         self.delegates: Set[str] = set()
+        # A survey goes on after this task has failed, and counts the failure at the playbook's end.
+        self.passable = bool(SETTINGS.get("survey")) and needs.can_be_passed(task)
 
     def add_run(self, result: Result) -> None:
         self.runs.append(tracing.Run(result._task.args, result._result))
@@ -173,6 +175,7 @@ class CallbackModule(CallbackBase):
         self.running: Dict[Tuple[str, str], Started] = {}
         self.forking: Optional[Started] = None
         self.failed: Set[str] = set()
+        self.passed_over: Set[str] = set()
         self.can_watch = hasattr(sys, "addaudithook")
         if self.can_watch:
             os.register_at_fork(after_in_child=call_weakly(self.enter_worker), after_in_parent=call_weakly(self.forget_worker))
@@ -197,6 +200,10 @@ class CallbackModule(CallbackBase):
             return
         self.read_files.watch(started.number)
         task = started.task
+        if SETTINGS.get("survey"):
+            needs.hurry(task)
+        if started.passable:
+            task.ignore_errors = True
         action = plays.short_action(task.action)
         marker = {SETTINGS["variable"]: "%d %s" % (started.number, SETTINGS["step"])}
         # A lookup runs in this process, or in one that it starts.
@@ -217,6 +224,8 @@ class CallbackModule(CallbackBase):
         os._exit(2 if self.failed else 0)
 
     def v2_playbook_on_start(self, playbook: Playbook) -> None:
+        if SETTINGS.get("environment"):
+            plays.give_environment(playbook, SETTINGS["environment"])
         if not SETTINGS.get("analyse"):
             return
         # In a process of its own, the analysis can neither crash the playbook nor hang it, and it leaves no memory behind.
@@ -300,6 +309,8 @@ class CallbackModule(CallbackBase):
         if started.task.loop is None:
             started.add_run(result)
         fields["delegates"] = sorted(started.delegates)
+        if fields["message"]:
+            fields["details"]["needs"] = needs.of(started.task, started.runs)
         fields["details"]["read"] = sorted({name for name in map(self.project.name_of, read) if name})
         self.facts.add(started.task, started.scope, fields["delegates"])
         if plays.short_action(started.task.action) not in _CONTROLLER_ACTIONS:
@@ -312,7 +323,10 @@ class CallbackModule(CallbackBase):
         self.finish(result, "skipped")
 
     def v2_runner_on_failed(self, result: Result, ignore_errors: bool = False, outcome: str = "failed") -> None:
-        if ignore_errors:
+        started = self.running.get((result._host.get_name(), result._task._uuid))
+        if started and started.passable and outcome == "failed":
+            self.passed_over.add(result._host.get_name())
+        elif ignore_errors:
             self.finish(result, outcome)
             return
         items = [item for item in result._result.get("results", ()) if hasattr(item, "get") and item.get("failed")]
@@ -327,5 +341,8 @@ class CallbackModule(CallbackBase):
     def v2_playbook_on_stats(self, stats: AggregateStats) -> None:
         self.failed = {host for host in stats.processed if stats.failures.get(host) or stats.dark.get(host)}
         self.stop_if_reached()
-        for host in sorted(self.failed):
+        for host in sorted(self.failed | self.passed_over):
             self.tell("host-failed", host=host)
+        if self.passed_over:
+            sys.stdout.flush()
+            os._exit(2)

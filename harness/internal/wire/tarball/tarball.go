@@ -26,6 +26,8 @@ type Entry struct {
 	To   string
 	From string
 	Data []byte
+	// Link, if set, makes the entry a symbolic link to this path in the container.
+	Link string
 	// Mode, if set, replaces a file's permissions. Data's default is 0644.
 	Mode fs.FileMode
 	// Skip leaves out a path below From, and all below it.
@@ -60,6 +62,9 @@ type packer struct {
 
 func (p *packer) pack() error {
 	entry := p.entry
+	if entry.Link != "" {
+		return p.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: entry.To[1:], Linkname: entry.Link, Mode: 0o777})
+	}
 	if entry.From == "" {
 		header := &tar.Header{Name: entry.To[1:], Mode: int64(cmp.Or(entry.Mode, 0o644)), Size: int64(len(entry.Data)), ModTime: time.Now()}
 		if err := p.WriteHeader(header); err != nil {

@@ -6,6 +6,8 @@ from typing import Any, Iterable, Iterator, List, Set, Tuple
 
 from ansible import constants
 from ansible.inventory.manager import InventoryManager, split_host_pattern
+from ansible import template
+from ansible.playbook import Playbook
 from ansible.playbook.block import Block
 from ansible.playbook.play import Play
 from ansible.playbook.task import Task
@@ -94,3 +96,13 @@ def included_file(path: str, project: Project) -> List[str]:
     """Gives the project's name for a file that include_tasks loaded. For include_role, Ansible tells only the role's name."""
     name = project.name_of(path) if os.path.isfile(path) else None
     return [name] if name else []
+
+
+def give_environment(playbook: Playbook, environment: Json) -> None:
+    """Puts an environment keyword on every play, below whatever the play sets itself."""
+    # From Ansible 2.19 on, a text is expanded only if it is marked as trusted.
+    trust = getattr(template, "trust_as_template", str)
+    given = {name: trust(str(value)) for name, value in environment.items()}
+    for play in playbook.get_plays():
+        own = play.environment or []
+        play.environment = [given, *own] if isinstance(own, list) else [given, own]
