@@ -8,6 +8,7 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/holders"
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
+	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 // maxSources is how many sources a finding lists.
@@ -182,7 +183,7 @@ func (t trail) ofAssignment(s *step, a evidence.Assignment, task []evidence.Sour
 		line, task = task, nil
 	}
 	made := -1
-	if a.PassesOn && !slices.Contains(aboutPresence, t.finding.Rule) {
+	if a.PassesOn && !t.isAboutPresence() {
 		made = slices.IndexFunc(a.Origins, func(origin evidence.Origin) bool { return !origin.PassesOn })
 	}
 	origins := originSources(s, a.Origins)
@@ -191,6 +192,14 @@ func (t trail) ofAssignment(s *step, a evidence.Assignment, task []evidence.Sour
 	passed = passed[:min(len(passed), room-len(line)-len(task))]
 	sources := slices.Concat(passed, line, task, origins[made+1:])
 	return sources[:min(len(sources), room)]
+}
+
+func (t trail) isAboutPresence() bool {
+	f := t.finding
+	if f.Rule == rulebook.SettingDrift {
+		return t.at.Expect.Settings == scenario.Absent || len(t.settingsIn(t.at.before, f.File)) == 0
+	}
+	return slices.Contains(aboutPresence, f.Rule)
 }
 
 // matching lists the assignments that spell out a setting and may have gone to a file. Those that match its case come first, and alone.

@@ -126,8 +126,9 @@ def is_false(condition: Condition, variables: Mapping[str, object]) -> bool:
     if not all(map(_is_final, values.values())):
         return False
     try:
-        answer = nodes.If(condition.test, [nodes.Output([nodes.Const("yes")])], [], [])
-        return bool(_JINJA.from_string(nodes.Template([answer]).set_lineno(1)).render(values)) != condition.wanted
+        template = nodes.Template([nodes.If(condition.test, [nodes.Output([nodes.Const("yes")])], [], [])])
+        template.set_lineno(1)
+        return bool(_JINJA.from_string(template).render(values)) != condition.wanted
     except Exception:  # such as a filter that only Ansible has
         return False
 

@@ -37,14 +37,6 @@ class Entry(NamedTuple):
     context: Json
 
 
-class Defined(NamedTuple):
-    """One definition of a variable."""
-
-    value: object
-    # role is the role's folder if the definition is in its defaults or vars.
-    role: Optional[str]
-
-
 def role_of(file: str) -> Optional[str]:
     """Gives the folder above a file's tasks, templates or defaults folder."""
     parts = file.split("/")[:-1]
@@ -89,7 +81,8 @@ class Outline:
 
     def __init__(self, project: Project, playbooks: List[str]) -> None:
         self.entries: List[Entry] = []
-        self.definitions: Dict[str, List[Defined]] = {}
+        # definitions has each variable's values, by the folder of the role whose defaults or vars give them, or else by None.
+        self.definitions: Dict[str, Dict[Optional[str], List[object]]] = {}
         # templates maps a template's name to its parsed text.
         self.templates: Dict[str, expressions.Text] = {}
         self.unread: Set[str] = set()
@@ -167,7 +160,7 @@ class Outline:
             for role in _items(document.get("dependencies")):
                 self._read_role(role)
         elif isinstance(document, dict) and (folders & _VARIABLE_FOLDERS or any(fnmatch.fnmatch(base, glob) for glob in self._variable_files)):
-            self._define(document, role_of(name) or None)
+            self._define(document, None if folders & {"group_vars", "host_vars"} else role_of(name) or None)
         elif "templates" in folders or name.endswith(".j2") or base in self._template_files:
             content = read_text(self.files[name])
             text = None if content is None else expressions.parse(content)
@@ -184,7 +177,7 @@ class Outline:
 
     def _define(self, variables: object, role: Optional[str] = None) -> None:
         for name, value in variables.items() if isinstance(variables, dict) else []:
-            self.definitions.setdefault(str(name), []).append(Defined(value, role))
+            self.definitions.setdefault(str(name), {}).setdefault(role, []).append(value)
 
     def _read_keywords(self, written: Json) -> None:
         self.tags |= tags_in(written.get("tags"))
@@ -217,7 +210,7 @@ class Outline:
         if action == "set_fact":
             # The task's own vars and loop are part of what it computes.
             inputs = [task[key] for key in task if key in ("vars", "loop") or str(key).startswith("with_")]
-            self._define({name: [value, *inputs] for name, value in args.items() if name != "cacheable"})
+            self._define({name: [value, *inputs] if inputs else value for name, value in args.items() if name != "cacheable"})
         elif action == "include_vars":
             self._variable_files.update(map(self._base_glob, _strings([args.get("file"), args.get("_raw_params")])))
         elif action == "template":

@@ -8,7 +8,7 @@ from typing import Dict, FrozenSet, Iterable, Iterator, List, NamedTuple, Option
 from . import expressions
 from .documents import Json, Project, entries_in, read_text
 from .network import reaches_network
-from .outline import Defined, Entry, Outline, role_of
+from .outline import Entry, Outline, role_of
 from .tracing import NOT_CONTENT
 
 # These keywords hold Jinja expressions without braces.
@@ -16,11 +16,14 @@ _CONDITIONS = {"when", "failed_when", "changed_when", "until", "that", "var"}
 # These keywords name things. They do not make a task a site.
 _LABELS = {"notify", "listen", "tags", "register", "role"}
 
+# A reference is a variable's name, and the key that is taken from it if there is one.
+Reference = Tuple[str, Optional[str]]
+
 
 class Content(NamedTuple):
     """What a YAML value or a template amounts to."""
 
-    names: FrozenSet[str]
+    references: FrozenSet[Reference]
     # spells_proxy marks one that has the name of a proxy variable as a key or in its text.
     spells_proxy: bool
     fetches: bool
@@ -37,15 +40,15 @@ def _spelt_lines(text: expressions.Text) -> List[int]:
 
 
 def _text_content(text: expressions.Text) -> Content:
-    return Content(frozenset(use.name for use in text.uses), bool(_spelt_lines(text)), "url" in text.lookups, _digest(text.meaning))
+    return Content(frozenset((use.name, use.key) for use in text.uses), bool(_spelt_lines(text)), "url" in text.lookups, _digest(text.meaning))
 
 
 class _Sites:
     def __init__(self, outline: Outline, given: Iterable[Tuple[object, object]]) -> None:
         self._outline = outline
         self._contents: Dict[Tuple[int, bool], Tuple[object, Content]] = {}
-        self._summaries: Dict[Tuple[str, Optional[str]], Content] = {}
-        self._proxy_variables = self._find_proxy_variables(given)
+        self._summaries: Dict[Tuple[Reference, Optional[str]], Content] = {}
+        self._proxy_references = self._find_proxy_references(given)
 
     def _content(self, value: object, is_condition: bool = False) -> Content:
         if isinstance(value, str):
@@ -61,71 +64,73 @@ class _Sites:
             items = sorted(value.items(), key=lambda item: str(item[0])) if isinstance(value, dict) else [(None, item) for item in value]
             parts = [(key, self._content(item, key in _CONDITIONS or key is None and is_condition)) for key, item in items]
             self._contents[memo] = (value, Content(
-                frozenset().union(*(part.names for _, part in parts)),
+                frozenset().union(*(part.references for _, part in parts)),
                 any(expressions.is_proxy_variable(key) or part.spells_proxy and key not in _LABELS for key, part in parts),
                 any(part.fetches for _, part in parts), _digest([(str(key), part.digest) for key, part in parts])))
         return self._contents[memo][1]
 
-    def _find_proxy_variables(self, given: Iterable[Tuple[object, object]]) -> Set[str]:
-        """Finds the variables whose values come from a proxy variable, through any number of others."""
-        users: Dict[str, Set[str]] = collections.defaultdict(set)
-        pending = []
-        defined = [(name, one.value) for name, several in self._outline.definitions.items() for one in several]
-        for name, value in [*defined, *given]:
-            content = self._content(value)
-            if content.spells_proxy:
-                pending.append(str(name))
-            for used in content.names:
-                users[used].add(str(name))
-        pending += filter(expressions.is_proxy_variable, users)
-        found: Set[str] = set()
+    def _find_proxy_references(self, given: Iterable[Tuple[object, object]]) -> Set[Reference]:
+        """Finds the references whose values come from a proxy variable, through any number of others."""
+        from_scenario: Dict[object, List[object]] = collections.defaultdict(list)
+        for name, value in given:
+            from_scenario[name].append(value)
+        contents = [self._content(entry.keywords) for entry in self._outline.entries] + list(map(_text_content, self._outline.templates.values()))
+        users: Dict[Reference, List[Reference]] = {reference: [] for content in contents for reference in content.references}
+        unvisited, pending = list(users), []
+        while unvisited:
+            reference = unvisited.pop()
+            parts = [self._summary(reference, None), self._content(from_scenario.get(reference[0]))]
+            if any(map(expressions.is_proxy_variable, reference)) or any(part.spells_proxy for part in parts):
+                pending.append(reference)
+            for used in parts[0].references | parts[1].references:
+                if used not in users:
+                    unvisited.append(used)
+                users.setdefault(used, []).append(reference)
+        found: Set[Reference] = set()
         while pending:
-            name = pending.pop()
-            if name not in found:
-                found.add(name)
-                pending += users[name]
+            reference = pending.pop()
+            if reference not in found:
+                found.add(reference)
+                pending += users[reference]
         return found
 
-    def _is_proxy(self, name: str) -> bool:
-        return name in self._proxy_variables or expressions.is_proxy_variable(name)
+    def _values(self, reference: Reference, role: Optional[str]) -> List[object]:
+        """Lists all that a reference may stand for. A role that defines a variable itself does not see another role's variable of that name."""
+        name, key = reference
+        by_role = self._outline.definitions.get(name, {})
+        lists = [by_role[role], by_role.get(None, [])] if role and role in by_role else by_role.values()
+        return [value[key] if isinstance(value, dict) and key in value else value for values in lists for value in values]
 
-    def _bears_on_proxy(self, content: Content) -> bool:
-        return content.spells_proxy or any(map(self._is_proxy, content.names))
+    def _summary(self, reference: Reference, role: Optional[str]) -> Content:
+        memo = (reference, role if role in self._outline.definitions.get(reference[0], ()) else None)
+        if memo not in self._summaries:
+            self._summaries[memo] = self._content(self._values(*memo))
+        return self._summaries[memo]
 
-    def _definitions(self, name: str, role: Optional[str]) -> List[Defined]:
-        """A role that defines a variable itself does not see another role's variable of that name."""
-        every = self._outline.definitions.get(name, [])
-        return [one for one in every if one.role in (None, role)] if role and any(one.role == role for one in every) else every
-
-    def _summary(self, name: str, role: Optional[str], own: Set[Tuple[str, Optional[str]]]) -> Content:
-        key = (name, role if (name, role) in own else None)
-        if key not in self._summaries:
-            self._summaries[key] = self._content([one.value for one in self._definitions(*key)])
-        return self._summaries[key]
-
-    def _full_digest(self, content: Content, file: str, own: Set[Tuple[str, Optional[str]]]) -> str:
+    def _full_digest(self, content: Content, file: str) -> str:
         """Covers a site and every definition of the variables that it uses, directly or not."""
         role = role_of(file)
-        digests: Dict[str, str] = {}
-        pending = list(content.names)
+        digests: Dict[Reference, str] = {}
+        pending = list(content.references)
         while pending:
-            name = pending.pop()
-            if name not in digests:
-                summary = self._summary(name, role, own)
-                digests[name] = summary.digest
-                pending += summary.names
-        return _digest(content.digest, sorted(digests.items()))
+            reference = pending.pop()
+            if reference not in digests:
+                summary = self._summary(reference, role)
+                digests[reference] = summary.digest
+                pending += summary.references
+        return _digest(content.digest, sorted(digests.values()))
 
     def _texts(self, entry: Entry, value: object, hops: int = 2) -> Iterator[str]:
         """Yields the strings in a value, in the script that it names, and in the variables that it uses."""
-        for text in value if isinstance(value, list) else [value]:
-            if isinstance(text, str):
-                yield text
-                for script in self._outline.find(text.split()[0], entry.location["file"]) if entry.action == "script" and text.split() else []:
-                    yield read_text(self._outline.files[script]) or ""
-        for name in self._content(value).names if hops else ():
-            for one in self._definitions(name, role_of(entry.location["file"])):
-                yield from self._texts(entry, one.value, hops - 1)
+        file = entry.location["file"]
+        texts = [text for text in (value if isinstance(value, list) else [value]) if isinstance(text, str) and text.strip()]
+        yield from texts
+        for text in texts if entry.action == "script" else []:
+            yield from (read_text(self._outline.files[script]) or "" for script in self._outline.find(text.split()[0], file))
+        references = {reference for text in texts for reference in self._content(text).references} if hops else ()
+        for reference in references:
+            for defined in self._values(reference, role_of(file)):
+                yield from self._texts(entry, defined, hops - 1)
 
     def _site_content(self, entry: Entry) -> Optional[Content]:
         """Gives what a play or a task amounts to, if it is a site."""
@@ -134,12 +139,11 @@ class _Sites:
         # A file that is only named after the proxy, such as a template, makes no site of the task.
         spelt = {key: value for key, value in keywords.items() if key in ("environment", "vars", "roles", "loop") or str(key).startswith("with_")}
         spelt["args"] = {key: value for key, value in entry.args.items() if key not in NOT_CONTENT}
-        if self._bears_on_proxy(whole._replace(spells_proxy=self._content(spelt).spells_proxy)) or whole.fetches:
+        if self._content(spelt).spells_proxy or whole.references & self._proxy_references or whole.fetches:
             return whole
         return whole if reaches_network(entry.action, entry.args, lambda value: self._texts(entry, value)) else None
 
     def find(self) -> List[Json]:
-        own = {(name, one.role) for name, several in self._outline.definitions.items() for one in several}
         sites = []
         renderers: Dict[str, List[Entry]] = collections.defaultdict(list)
         for entry in self._outline.entries:
@@ -153,16 +157,16 @@ class _Sites:
                 label = entry.keywords.get("name")
                 sites.append(dict(
                     entry.location, **entry.context, kind=entry.kind, name=label if isinstance(label, str) else entry.action,
-                    digest=self._full_digest(content, entry.location["file"], own), content=content.digest))
+                    digest=self._full_digest(content, entry.location["file"]), content=content.digest))
         for file, text in self._outline.templates.items():
-            lines = _spelt_lines(text) + [use.line for use in text.uses if self._is_proxy(use.name)]
+            lines = _spelt_lines(text) + [use.line for use in text.uses if (use.name, use.key) in self._proxy_references]
             if lines:
                 # To send a template to another file, or under another condition, changes what it does.
                 content = _text_content(text)
                 content = content._replace(digest=_digest(content.digest, [self._content(task.keywords).digest for task in renderers[file]]))
                 sites.append({
                     "kind": "template", "file": file, "line": min(lines), "name": "", "content": content.digest,
-                    "digest": self._full_digest(content, file, own), "rendered_by": [task.location for task in renderers[file]],
+                    "digest": self._full_digest(content, file), "rendered_by": [task.location for task in renderers[file]],
                 })
         _identify(sites)
         return sites

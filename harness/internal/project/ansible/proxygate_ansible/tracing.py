@@ -7,7 +7,7 @@ from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Set, Tu
 from ansible.playbook.task import Task
 
 from . import expressions
-from .documents import Json, Project, position_of, read_text
+from .documents import Json, Position, Project, position_of, read_text
 from .expressions import Text, Use, Value
 from .plays import short_action
 from .variables import Definition, Scope
@@ -104,7 +104,7 @@ class Tracer:
 
     def _environments(self) -> Iterator[Json]:
         """Yields the environment keywords that name a proxy, innermost first."""
-        owners = {}
+        owners: Dict[Optional[Position], object] = {}
         parent = self._task
         while parent is not None:
             written = getattr(parent, "_ds", None)
