@@ -42,7 +42,7 @@ steps: [{name: deploy, playbook: site.yml}]
   tasks:
     - name: Download
       get_url: {url: "https://dl.example.test/tool", dest: /tmp/tool}
-      when: inventory_hostname
+      when: inventory_hostname # not a boolean, which ansible-core 2.19 rejects by default
 `)
 		return w
 	}

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/internal/lab/image"
@@ -71,6 +72,16 @@ func (l *Lab) fitController(ctx context.Context, controller *image.Spec) error {
 		l.options.Progress(Progress{Note: warning})
 	}
 	return nil
+}
+
+// chosenAnsibleEnv keeps an Ansible that the lab chose from rejecting a playbook that older ones accept.
+// From core 2.19, a condition that is not a boolean is an error.
+func (a action) chosenAnsibleEnv() []string {
+	pinned := slices.ContainsFunc(a.members, func(m *member) bool { return m.spec.BringsAnsible() })
+	if a.scenario.Ansible.Image != "" || pinned {
+		return nil
+	}
+	return []string{"ANSIBLE_ALLOW_BROKEN_CONDITIONALS=true"}
 }
 
 // checkBuiltInController finds, without an engine, a built-in controller that cannot manage a built-in node.

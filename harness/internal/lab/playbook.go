@@ -32,6 +32,8 @@ func (a action) playbook(ctx context.Context, watched []*member) (ending, error)
 	if err != nil {
 		return ending{}, err
 	}
+	// Of two values for one variable the later wins, so ansible.env can override these.
+	run.Command.Env = append(a.chosenAnsibleEnv(), run.Command.Env...)
 	e, err := a.execute(ctx, wire.Controller, run.Command, "", watched)
 	if err == nil {
 		err = a.feed.flush(ctx)
