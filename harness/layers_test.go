@@ -37,8 +37,8 @@ var layers = map[string]string{
 	// Lab: collects evidence, and never judges it.
 	"lab":      formats + docker + "agent fixtures internet project rundir settings wire",
 	"agent":    formats + "fakeproxy internet policy/zone rules/noproxy rundir/capture settings wire",
-	"internet": "harness/scenario fakeproxy/ca",
-	"settings": formats,
+	"internet": "harness/scenario fakeproxy/ca wire/launcher",
+	"settings": formats + "wire/launcher",
 	"wire":     formats,
 
 	// Evidence, rules, report.

@@ -58,7 +58,10 @@ func newDeb(p scenario.Package) (*deb, error) {
 		}
 		d.control = fmt.Sprintf("Package: %s\nVersion: %s\nArchitecture: all\nMaintainer: proxygate lab <repository@lab.test>\n"+
 			"Section: misc\nPriority: optional\nDescription: package generated for a proxygate scenario", p.Name, p.Version)
-		d.build = sync.OnceValues(func() ([]byte, error) { return buildDeb(d.control, p.Files) })
+		if len(p.Depends) > 0 {
+			d.control += "\nDepends: " + strings.Join(p.Depends, ", ")
+		}
+		d.build = sync.OnceValues(func() ([]byte, error) { return buildDeb(d.control, p) })
 	}
 	d.filename = "pool/" + debName(d.control)
 	return d, nil
@@ -107,12 +110,16 @@ func arHeader(name string, size int64) string {
 	return fmt.Sprintf("%-16s%-12d%-6d%-6d%-8s%-10d`\n", name, builtAt.Unix(), 0, 0, "100644", size)
 }
 
-func buildDeb(control string, files map[string]string) ([]byte, error) {
-	controlTar, err := tarOf(map[string]string{"/control": control + "\n"})
+func buildDeb(control string, p scenario.Package) ([]byte, error) {
+	controlFiles := map[string]string{"/control": control + "\n"}
+	for name, script := range maintainerScripts(p) {
+		controlFiles["/"+name] = script
+	}
+	controlTar, err := tarOf(controlFiles, "./")
 	if err != nil {
 		return nil, err
 	}
-	dataTar, err := tarOf(files)
+	dataTar, err := tarOf(filesOf(p), "./")
 	if err != nil {
 		return nil, err
 	}
@@ -130,15 +137,18 @@ func buildDeb(control string, files map[string]string) ([]byte, error) {
 }
 
 // tarOf archives files, given by absolute path, each after the folders that lead to it: dpkg makes none by itself.
-func tarOf(files map[string]string) ([]byte, error) {
-	headers := map[string]*tar.Header{"./": {Typeflag: tar.TypeDir, Mode: 0o755}}
-	contents := map[string]string{}
+// Every member's name starts with root, which is "./" in a package and empty in a release's archive.
+func tarOf(files map[string]string, root string) ([]byte, error) {
+	headers, contents := map[string]*tar.Header{}, map[string]string{}
+	if root != "" {
+		headers[root] = &tar.Header{Typeflag: tar.TypeDir, Mode: 0o755}
+	}
 	for name, content := range files {
 		name = path.Clean(name)
-		headers["."+name] = &tar.Header{Typeflag: tar.TypeReg, Mode: int64(modeOf(content)), Size: int64(len(content))}
-		contents["."+name] = content
+		headers[root+name[1:]] = &tar.Header{Typeflag: tar.TypeReg, Mode: int64(modeOf(content)), Size: int64(len(content))}
+		contents[root+name[1:]] = content
 		for dir := path.Dir(name); dir != "/"; dir = path.Dir(dir) {
-			headers["."+dir+"/"] = &tar.Header{Typeflag: tar.TypeDir, Mode: 0o755}
+			headers[root+dir[1:]+"/"] = &tar.Header{Typeflag: tar.TypeDir, Mode: 0o755}
 		}
 	}
 	var out bytes.Buffer

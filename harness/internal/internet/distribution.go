@@ -2,6 +2,7 @@ package internet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -25,10 +26,11 @@ const (
 type ImageFileFunc func(ctx context.Context, node, name string) (io.ReadCloser, error)
 
 // distribution serves an apt repository for each node, at DistributionApt/NODE. It has the packages of that
-// node's image, and those that the scenario lists under DistributionApt.
+// node's image, and those that are listed under DistributionApt or under DistributionApt/NODE.
 type distribution struct {
 	base      address
 	listed    *aptRepository
+	all       repositories
 	imageFile ImageFileFunc
 	ctx       context.Context
 }
@@ -42,7 +44,7 @@ func withDistribution(packages []scenario.Package) []scenario.Package {
 func newDistribution(ctx context.Context, all repositories, imageFile ImageFileFunc) *distribution {
 	base, _ := parseAddress(DistributionApt + "/")
 	r := all[all.index("deb", base)]
-	return &distribution{base: base, listed: r.packageFormat.(*aptRepository), imageFile: imageFile, ctx: ctx}
+	return &distribution{base: base, listed: r.packageFormat.(*aptRepository), all: all, imageFile: imageFile, ctx: ctx}
 }
 
 func (d *distribution) find(at address, _ *http.Request) (http.Handler, error) {
@@ -51,14 +53,14 @@ func (d *distribution) find(at address, _ *http.Request) (http.Handler, error) {
 		return nil, nil
 	}
 	node, within, _ := strings.Cut(rest, "/")
-	merged := *d.listed
+	merged := newAptRepository(d.listed.key)
+	own := d.ownOf(node)
+	merged.debs = slices.Concat(d.listed.debs, own.debs)
 	merged.index = func() ([]byte, error) {
-		listed, err := d.listed.index()
-		if err != nil {
-			return nil, err
-		}
-		installed, err := d.imageIndex(node)
-		return slices.Concat(listed, installed), err
+		listed, listedErr := d.listed.index()
+		fetched, fetchedErr := own.index()
+		installed, installedErr := d.imageIndex(node)
+		return slices.Concat(listed, fetched, installed), errors.Join(listedErr, fetchedErr, installedErr)
 	}
 	if handler, err := merged.find(within); handler != nil || err != nil || !strings.HasPrefix(within, imagePool) {
 		return handler, err
@@ -73,6 +75,16 @@ func (d *distribution) find(at address, _ *http.Request) (http.Handler, error) {
 		}
 	}
 	return nil, nil
+}
+
+// ownOf returns the packages that only one node is offered. The lab lists the real ones of the node's distribution there.
+func (d *distribution) ownOf(node string) *aptRepository {
+	base := d.base
+	base.path += node + "/"
+	if i := d.all.index("deb", base); i >= 0 {
+		return d.all[i].packageFormat.(*aptRepository)
+	}
+	return newAptRepository(d.listed.key)
 }
 
 func (d *distribution) imageIndex(node string) ([]byte, error) {

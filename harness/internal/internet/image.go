@@ -54,7 +54,7 @@ func newImage(config []byte, layers []blob) (*image, error) {
 // generateImage makes an image that can be pulled and unpacked, but has nothing to run. Its
 // layer holds its name, so that a runtime that has pulled another one still has to fetch it.
 func generateImage(name string) (*image, error) {
-	layer, err := tarOf(map[string]string{"/proxygate-image": name + "\n"})
+	layer, err := tarOf(map[string]string{"/proxygate-image": name + "\n"}, "./")
 	if err != nil {
 		return nil, err
 	}

@@ -68,21 +68,25 @@ func New(config Config) (*Internet, error) {
 	}
 	in := &Internet{config: config, aptKey: key, endpoints: map[string]bool{}}
 	exact, patterns, filesErr := newFiles(config.Internet.Files, in.endpoints)
-	packages := config.Internet.Packages
+	downloads, downloadsErr := standInFiles(config.Internet.StandIns)
+	exactStandIns, standInPatterns, standInsErr := newFiles(downloads, in.endpoints)
+	packages := withStandIns(config.Internet.Packages, config.Internet.StandIns)
 	if config.ImageFile != nil {
 		packages = withDistribution(packages)
 	}
 	repositories, packagesErr := newRepositories(packages, key, in.endpoints)
 	images, imagesErr := newRegistry(config.Internet.Images, in.endpoints)
-	if err := errors.Join(filesErr, packagesErr, imagesErr); err != nil {
+	if err := errors.Join(filesErr, downloadsErr, standInsErr, packagesErr, imagesErr); err != nil {
 		return nil, err
 	}
 	in.start()
-	in.sources = []source{exact}
+	all := slices.Concat(exact, exactStandIns, standInPatterns, patterns)
+	in.sources = []source{fileSource{slices.Concat(exact, exactStandIns), all, repositories}}
 	if config.ImageFile != nil {
 		in.sources = append(in.sources, newDistribution(in.ctx, repositories, config.ImageFile))
 	}
-	in.sources = append(in.sources, repositories, images, patterns)
+	in.sources = append(in.sources, repositories, images, standInChecksums{slices.Concat(exactStandIns, standInPatterns), patterns},
+		fileSource{slices.Concat(standInPatterns, patterns), all, repositories})
 	return in, nil
 }
 
@@ -120,7 +124,7 @@ func (in *Internet) serveHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (in *Internet) findFile(at address, r *http.Request) (http.Handler, error) {
 	for _, s := range in.sources {
-		if list, ok := s.(files); ok {
+		if list, ok := s.(fileSource); ok {
 			if handler, err := list.find(at, r); handler != nil || err != nil {
 				return handler, err
 			}

@@ -255,7 +255,7 @@ func TestFallback(t *testing.T) {
 func TestEveryFaultInTheContentIsReportedAtOnce(t *testing.T) {
 	junk, repository := tempFile(t, []byte("junk")), "http://a.test"
 	_, err := New(Config{CA: must(ca.New("test")), Internet: scenario.Internet{
-		Files:  []scenario.File{{URL: "ftp://a.test"}, {URL: repository, Path: junk + "-not"}, {URL: repository, Path: t.TempDir()}},
+		Files:  []scenario.File{{URL: "ftp://a.test"}, {URL: repository, Path: junk + "-not"}, {URL: repository, Path: os.DevNull}},
 		Images: []scenario.Image{{Name: "a.test/b", Path: junk}, {Name: "a.test/b@sha256:00"}},
 		Packages: []scenario.Package{
 			{Repository: repository, Path: junk}, {Repository: repository, Format: "apk"}, {Repository: repository, Format: "rpm", Path: junk},

@@ -85,7 +85,7 @@ func TestArchiveOfSeveralImages(t *testing.T) {
 
 // Docker itself writes plain layers, and a link for a layer that repeats.
 func TestArchiveAsDockerWritesIt(t *testing.T) {
-	layer := must(tarOf(map[string]string{"/a": "text"}))
+	layer := must(tarOf(map[string]string{"/a": "text"}, "./"))
 	var saved bytes.Buffer
 	writer := tar.NewWriter(&saved)
 	for _, member := range []struct{ name, link, data string }{

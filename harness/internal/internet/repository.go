@@ -91,6 +91,22 @@ func (all repositories) find(at address, _ *http.Request) (http.Handler, error) 
 	return nil, nil
 }
 
+// key serves the signing key of the repository with a base URL.
+func (all repositories) key(url string, binary bool) (http.Handler, error) {
+	base, err := parseAddress(strings.TrimSuffix(url, "/") + "/")
+	if err != nil {
+		return nil, err
+	}
+	i := max(all.index("deb", base), all.index("rpm", base))
+	switch {
+	case i < 0:
+		return nil, fmt.Errorf("internet.packages has no repository %s", url)
+	case binary:
+		return all[i].find("key.gpg")
+	}
+	return all[i].find("key.asc")
+}
+
 // These match the names and versions that both formats allow in an index and in a file name.
 var (
 	packageName    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9+._-]*$`)

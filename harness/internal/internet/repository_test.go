@@ -27,7 +27,7 @@ func debWith(member string, controlTar []byte) []byte {
 	return fmt.Appendf(nil, "%s%-48s%-10d`\n2.0\n%-48s%-10d`\n%s", arMagic, "debian-binary/", 4, member, len(controlTar), controlTar)
 }
 
-func controlTar() []byte { return must(tarOf(map[string]string{"/control": realControl + "\n"})) }
+func controlTar() []byte { return must(tarOf(map[string]string{"/control": realControl + "\n"}, "./")) }
 
 func sum(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
@@ -95,7 +95,7 @@ func TestApt(t *testing.T) {
 }
 
 func TestTarOf(t *testing.T) {
-	archive := tar.NewReader(bytes.NewReader(must(tarOf(map[string]string{"/usr/bin/run": "#!/bin/sh", "/usr//read": "text"}))))
+	archive := tar.NewReader(bytes.NewReader(must(tarOf(map[string]string{"/usr/bin/run": "#!/bin/sh", "/usr//read": "text"}, "./"))))
 	var got []string
 	for header, err := archive.Next(); err == nil; header, err = archive.Next() {
 		got = append(got, fmt.Sprintf("%s %o %s", header.Name, header.Mode, must(io.ReadAll(archive))))
@@ -124,7 +124,7 @@ func TestReadControl(t *testing.T) {
 
 func FuzzReadControl(f *testing.F) {
 	f.Add(debWith("control.tar", controlTar()))
-	f.Add(must(buildDeb(realControl, nil)))
+	f.Add(must(buildDeb(realControl, scenario.Package{})))
 	f.Add([]byte(arMagic))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if control, err := readControl(bytes.NewReader(data)); err == nil && controlField(control, "Package") == "" {

@@ -30,8 +30,12 @@ type rpmRepository struct {
 type rpmPackage struct {
 	name, version, release string
 	epoch                  uint32
-	files                  map[string]string
+	files, scripts         map[string]string
+	requires               rpmpack.Relations
 }
+
+// toRPMRelation turns "runc (>> 1.1)" into "runc > 1.1".
+var toRPMRelation = strings.NewReplacer("(", "", ")", "", "<<", "<", ">>", ">")
 
 func newRPMRepository(key func() (*signingKey, error)) *rpmRepository {
 	r := &rpmRepository{key: key}
@@ -46,9 +50,11 @@ func (r *rpmRepository) add(p scenario.Package) error {
 	if err := checkGenerated(p); err != nil {
 		return err
 	}
-	added := rpmPackage{name: p.Name, files: map[string]string{}}
-	for name, content := range p.Files {
-		added.files[path.Clean(name)] = content
+	added := rpmPackage{name: p.Name, files: filesOf(p), scripts: p.Scripts}
+	for _, needed := range p.Depends {
+		if err := added.requires.Set(toRPMRelation.Replace(needed)); err != nil {
+			return fmt.Errorf("%s: the dependency %q: %w", p.Name, needed, err)
+		}
 	}
 	version := p.Version
 	if epoch, rest, ok := strings.Cut(version, ":"); ok {
@@ -138,7 +144,7 @@ func (p rpmPackage) location() string {
 func (p rpmPackage) build(key *signingKey) ([]byte, error) {
 	rpm, err := rpmpack.NewRPM(rpmpack.RPMMetaData{
 		Name: p.name, Version: p.version, Release: p.release, Epoch: cmp.Or(p.epoch, rpmpack.NoEpoch),
-		Summary: rpmSummary, Description: rpmSummary, BuildTime: builtAt,
+		Summary: rpmSummary, Description: rpmSummary, BuildTime: builtAt, Requires: p.requires,
 	})
 	if err != nil {
 		return nil, err
@@ -148,6 +154,10 @@ func (p rpmPackage) build(key *signingKey) ([]byte, error) {
 			Name: name, Body: []byte(content), Mode: uint(modeOf(content)), Owner: "root", Group: "root", MTime: uint32(builtAt.Unix()),
 		})
 	}
+	rpm.AddPrein(p.scripts["preinst"])
+	rpm.AddPostin(p.scripts["postinst"])
+	rpm.AddPreun(p.scripts["prerm"])
+	rpm.AddPostun(p.scripts["postrm"])
 	rpm.SetPGPSigner(key.sign)
 	var out bytes.Buffer
 	err = rpm.Write(&out)
@@ -167,8 +177,30 @@ func (p rpmPackage) describe(primary, filelists *bytes.Buffer, data []byte) {
 	fmt.Fprintf(primary, `
 <package type="rpm"><name>%[1]s</name><arch>noarch</arch><version %[2]s/><checksum type="sha256" pkgid="YES">%[3]x</checksum>
 <summary>%[4]s</summary><description>%[4]s</description><time file="%[5]d" build="%[5]d"/><size package="%[6]d"/><location href="%[7]s"/>
-<format><rpm:provides><rpm:entry name="%[1]s" flags="EQ" %[2]s/></rpm:provides>%[8]s</format></package>`,
-		p.name, version, sum, rpmSummary, builtAt.Unix(), len(data), p.location(), &files)
+<format><rpm:provides><rpm:entry name="%[1]s" flags="EQ" %[2]s/></rpm:provides>%[9]s%[8]s</format></package>`,
+		p.name, version, sum, rpmSummary, builtAt.Unix(), len(data), p.location(), &files, p.requirements())
 	fmt.Fprintf(filelists, `
 <package pkgid="%x" name="%s" arch="noarch"><version %s/>%s</package>`, sum, p.name, version, &files)
+}
+
+// requirements is the package's dependencies as the primary index has them.
+func (p rpmPackage) requirements() string {
+	flags := map[string]string{"<": "LT", "<=": "LE", "=": "EQ", ">=": "GE", ">": "GT"}
+	var entries string
+	for _, needed := range p.requires {
+		var constraint string
+		if needed.Version != "" {
+			epoch, version, hasEpoch := strings.Cut(needed.Version, ":")
+			if !hasEpoch {
+				epoch, version = "0", needed.Version
+			}
+			version, release, hasRelease := strings.Cut(version, "-")
+			constraint = fmt.Sprintf(` flags="%s" epoch="%s" ver="%s"`, flags[needed.Sense.String()], epoch, version)
+			if hasRelease {
+				constraint += fmt.Sprintf(` rel="%s"`, release)
+			}
+		}
+		entries += fmt.Sprintf(`<rpm:entry name="%s"%s/>`, needed.Name, constraint)
+	}
+	return "<rpm:requires>" + entries + "</rpm:requires>"
 }
