@@ -29,6 +29,9 @@ func (b builder) installFromHost(ctx context.Context, parent Image, l layer) err
 		return err
 	}
 	defer os.RemoveAll(dir)
+	if l.fetchOnly != "" {
+		return b.fetchOnHost(ctx, parent, l, dir)
+	}
 	return b.install(ctx, parent, l, "install.sh", "none", func(id string) ([]tarball.Entry, error) {
 		return []tarball.Entry{{
 			From: filepath.Join(dir, "archives"), To: workDir + "/debs",
@@ -39,9 +42,21 @@ func (b builder) installFromHost(ctx context.Context, parent Image, l layer) err
 
 // download runs the host's apt in dir, on the container's sources and list of installed packages.
 func (b builder) download(ctx context.Context, id, dir string, packages []string) error {
-	settings, err := hostAptSettings(ctx)
+	env, err := b.hostApt(ctx, id, dir)
 	if err != nil {
 		return err
+	}
+	if err := runOnHost(ctx, env, "apt-get", "-qq", "update"); err != nil {
+		return err
+	}
+	return runOnHost(ctx, env, "apt-get", append([]string{"-qq", "install", "--download-only", "--no-install-recommends"}, packages...)...)
+}
+
+// hostApt prepares dir for download, and returns the variables with which apt uses it.
+func (b builder) hostApt(ctx context.Context, id, dir string) (env []string, err error) {
+	settings, err := hostAptSettings(ctx)
+	if err != nil {
+		return nil, err
 	}
 	// The host's own configuration is left out: its hooks and pins are not meant for the image.
 	settings += fmt.Sprintf(`
@@ -70,14 +85,10 @@ APT::Update::Error-Mode "any";
 			return os.WriteFile(filepath.Join(dir, "sources", name), []byte(strings.ReplaceAll(string(data), ".pgp", ".gpg")), 0o644)
 		}))
 	if err := errors.Join(errs...); err != nil {
-		return err
+		return nil, err
 	}
 
-	env := append(b.hostProxies(), "APT_CONFIG="+config, "LC_ALL=C")
-	if err := runOnHost(ctx, env, "apt-get", "-qq", "update"); err != nil {
-		return err
-	}
-	return runOnHost(ctx, env, "apt-get", append([]string{"-qq", "install", "--download-only", "--no-install-recommends"}, packages...)...)
+	return append(b.hostProxies(), "APT_CONFIG="+config, "LC_ALL=C"), nil
 }
 
 // readFiles calls each with the base name and content of a file of the container, or of every file below a folder.

@@ -100,6 +100,9 @@ func (b builder) install(ctx context.Context, parent Image, l layer, script stri
 	if err != nil {
 		return err
 	}
+	if l.fetchOnly != "" {
+		return b.copyFetched(ctx, id, l)
+	}
 	return b.commit(ctx, id, l)
 }
 

@@ -59,6 +59,8 @@ type layer struct {
 	requirements []byte
 	// mainOnly is set on the first layer of a recipe with main_only.
 	mainOnly bool
+	// fetchOnly, if set, is the local folder that the packages are downloaded into. They are not installed, and no image is made.
+	fetchOnly string
 }
 
 // The installers that need more than their script.
@@ -67,7 +69,12 @@ const (
 	pip = "pip"
 )
 
-func (l layer) script() []byte { return embedded("install-" + l.installer + ".sh") }
+func (l layer) script() []byte {
+	if l.fetchOnly != "" {
+		return embedded("fetch-" + l.installer + ".sh")
+	}
+	return embedded("install-" + l.installer + ".sh")
+}
 
 // packageName also keeps options and shell syntax out of the installers' arguments.
 var packageName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9+._:~=-]*$`)
