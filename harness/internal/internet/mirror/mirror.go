@@ -98,7 +98,7 @@ func (m *Mirror) Put(rawURL string, header http.Header, body io.Reader) error {
 	return nil
 }
 
-// RoundTrip answers a GET or HEAD from the folder, recording it first if it is missing and Record is set.
+// RoundTrip answers a GET, a HEAD or a git fetch from the folder, recording it first if it is missing and Record is set.
 func (m *Mirror) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Body != nil {
 		defer req.Body.Close()
@@ -107,12 +107,16 @@ func (m *Mirror) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if req.Method != http.MethodGet && req.Method != http.MethodHead {
+	if isGitFetch(req) {
+		if req, k, err = identifyGitFetch(req, k); err != nil {
+			return nil, err
+		}
+	} else if req.Method != http.MethodGet && req.Method != http.MethodHead {
 		if m.upstream != nil && m.upstream.isRealm(req.URL) {
 			// Registry clients try OAuth's POST first, and fall back on a GET when it is refused.
 			return response(req, http.StatusMethodNotAllowed, http.Header{}, 0, http.NoBody), nil
 		}
-		return nil, fmt.Errorf("%s %s is %w, which holds only GET and HEAD", req.Method, k.shown, ErrMiss)
+		return nil, fmt.Errorf("%s %s is %w, which holds only GET and HEAD requests and git fetches", req.Method, k.shown, ErrMiss)
 	}
 	var resp *http.Response
 	if m.upstream == nil {

@@ -99,11 +99,13 @@ func isRedirect(status int, header http.Header) bool {
 // unsigned reports whether a redirect has no room for a signature.
 // Clients get such a Location unchanged, because installers read the newest version from where "latest" leads.
 func unsigned(from, to *url.URL) bool {
-	if to.User != nil || from.RawQuery+to.RawQuery+to.Fragment != "" {
+	// git follows a repository that has moved only if the new URL ends as the old one did.
+	movedRepository := from.RawQuery == gitRefsQuery && to.RawQuery == gitRefsQuery
+	if to.User != nil || to.Fragment != "" || from.RawQuery+to.RawQuery != "" && !movedRepository {
 		return false
 	}
 	// Another server, such as a registry's storage, needs proof that the client was sent there, and may take it from the path.
-	if from.Hostname() != to.Hostname() || from.Port() != to.Port() {
+	if !movedRepository && (from.Hostname() != to.Hostname() || from.Port() != to.Port()) {
 		return maskPath(from, to) == to.Path
 	}
 	return !slices.ContainsFunc(strings.Split(to.Path, "/"), func(segment string) bool {

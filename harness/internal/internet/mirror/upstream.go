@@ -58,6 +58,10 @@ func checkHost(host string) error {
 // other methods. It answers token challenges, and follows no redirect.
 func (u *upstream) get(ctx context.Context, client *http.Request, h hop) (*http.Response, error) {
 	req := &http.Request{Method: http.MethodGet, URL: h.url, Header: http.Header{}}
+	if isGitFetch(client) {
+		req.Method, req.GetBody, req.ContentLength = http.MethodPost, client.GetBody, client.ContentLength
+		req.Header.Set("Content-Type", gitRequestType)
+	}
 	copyHeaders(req.Header, client.Header, forwardedHeaders)
 	if h.url.Scheme == h.first.Scheme && h.url.Host == h.first.Host {
 		copyHeaders(req.Header, client.Header, credentialHeaders)
@@ -81,7 +85,11 @@ func (u *upstream) send(ctx context.Context, req *http.Request) (*http.Response,
 		return nil, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	resp, err := u.transport.RoundTrip(req.WithContext(ctx))
+	req = req.WithContext(ctx)
+	if req.GetBody != nil {
+		req.Body, _ = req.GetBody() // It is in memory.
+	}
+	resp, err := u.transport.RoundTrip(req)
 	if err != nil {
 		cancel(nil)
 		return nil, err
