@@ -24,7 +24,7 @@ type Snapshot struct {
 	// Nothing is known of who reads them, so they can explain a flow but are not judged as settings.
 	Mentions []Setting `json:"mentions,omitempty"`
 	// Inventory names what was read, with or without proxy settings. It is nil where that
-	// was not recorded: on the controller, and in runs saved by the first release.
+	// was not recorded: on a controller that no step acts on, and in runs saved by the first release.
 	Inventory *Inventory `json:"inventory,omitempty"`
 }
 

@@ -139,8 +139,9 @@ func (v *view) checkAbsence() error {
 // checkRead returns an error if some of the selected settings could not be read.
 func (v *view) checkRead() error {
 	for _, node := range v.result.Run.Nodes {
-		if node.Controller && node.Name == v.node {
-			return errors.New("the controller's files and services are not read")
+		wasRead := func(s evidence.Snapshot) bool { return s.Node == node.Name && s.Inventory != nil }
+		if node.Controller && node.Name == v.node && !slices.ContainsFunc(v.snapshots, wasRead) {
+			return errors.New("the controller's files and services are not read unless a step acts on it")
 		}
 	}
 	for _, snapshot := range v.snapshots {

@@ -34,6 +34,7 @@ func (c *checker) localFiles(s *Scenario) {
 	for i, p := range s.Internet.Packages {
 		c.exists(s, item("internet.packages", i)+".path", p.Path, aFile)
 	}
+	c.gitFolders(s)
 	for i, step := range s.Steps {
 		at := item("steps", i)
 		playbook := c.exists(s, at+".playbook", step.Playbook, aFile)

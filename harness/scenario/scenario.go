@@ -55,6 +55,8 @@ type Node struct {
 	Image string `json:"image,omitempty"`
 	// Packages are added to a built-in image when it is built.
 	Packages []string `json:"packages,omitempty"`
+	// User is an ordinary user with sudo, as whom Ansible and the controller's ssh log in. Default: root.
+	User string `json:"user,omitempty"`
 	// Vars are the node's Ansible host variables.
 	Vars Vars `json:"vars,omitempty"`
 	// Joins names the step before which the node starts. Default: the first.
@@ -114,11 +116,12 @@ type Step struct {
 
 	// Run is a script for bash -e, run as root with no proxy variables set.
 	Run string `json:"run,omitempty" redact:"text"`
-	// Pull asks the node's container runtime, over CRI, to pull an image.
+	// Pull asks the node's container runtime to pull an image: over CRI, or through Docker or Podman.
 	Pull string `json:"pull,omitempty"`
 	// Copy puts local files on the step's nodes first.
 	Copy []Copy `json:"copy,omitempty"`
 	// Node is the one node on which Copy, Run and Pull act, and on which Until.File is looked for. Default: every node.
+	// For all but Pull it may be "controller".
 	Node string `json:"node,omitempty"`
 
 	// Proxy names the proxy to use from this step on. Default: that of the step before, or FirstProxy for the first step.

@@ -20,6 +20,8 @@ const (
 	controller = "controller"
 )
 
+var userName = regexp.MustCompile(`^[A-Za-z_][\w.-]{0,31}$`)
+
 // choices lists the values of each enumerated type, for validation and for the schema.
 var choices = map[reflect.Type][]string{
 	reflect.TypeFor[Network]():             {string(IPv4), string(DualStack), string(IPv6)},
@@ -160,6 +162,9 @@ func (c *checker) nodes(s *Scenario) {
 			if !installable.MatchString(name) {
 				c.fault(item(at+".packages", j), "%q is not one package name", written(name))
 			}
+		}
+		if node.User != "" && !userName.MatchString(node.User) {
+			c.fault(at+".user", "%q cannot name a user: use at most 32 letters, digits, _, - and ., and start with a letter or _", written(node.User))
 		}
 		c.vars(at+".vars", node.Vars)
 		c.stepName(s, at+".joins", node.Joins)

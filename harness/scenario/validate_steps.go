@@ -97,7 +97,10 @@ func (c *checker) stepNode(s *Scenario, i int) {
 		return
 	}
 	at, name := item("steps", i)+".node", s.Steps[i].Node
-	c.oneOf(at, "node", name, s.nodeNames())
+	c.oneOf(at, "node", name, append(s.nodeNames(), controller))
+	if name == controller && s.Steps[i].Pull != "" {
+		c.fault(at, "the controller has no container runtime, so it cannot pull")
+	}
 	later := func(node Node) bool {
 		return node.Joins != "" && slices.ContainsFunc(s.Steps[i+1:], func(step Step) bool { return step.Name == node.Joins })
 	}

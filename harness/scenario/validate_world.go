@@ -83,6 +83,7 @@ func (c *checker) internet(in Internet) {
 		c.servedFile(at, file, in.Packages)
 	}
 	c.standIns(in, seen)
+	c.gitRepositories(in.Git)
 	for i, name := range in.DistributionPackages {
 		if at := item("internet.distribution_packages", i); c.required(at, name) && !packageName.MatchString(name) {
 			c.fault(at, "%q is not a package name", written(name))

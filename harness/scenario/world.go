@@ -49,6 +49,8 @@ type Internet struct {
 	Files    []File    `json:"files,omitempty"`
 	Images   []Image   `json:"images,omitempty"`
 	Packages []Package `json:"packages,omitempty"`
+	// Git lists repositories to serve over HTTP.
+	Git []GitRepository `json:"git,omitempty"`
 	// DistributionPackages names real packages of the nodes' distribution. They and what they
 	// depend on are fetched as for an image, and served from the distribution's repository.
 	DistributionPackages []string `json:"distribution_packages,omitempty"`

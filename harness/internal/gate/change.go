@@ -138,6 +138,9 @@ func fixturesOf(sc *scenario.Scenario) []*string {
 	for i := range sc.Internet.Files {
 		paths = append(paths, &sc.Internet.Files[i].Path)
 	}
+	for i := range sc.Internet.Git {
+		paths = append(paths, &sc.Internet.Git[i].Path)
+	}
 	for i := range sc.Internet.Images {
 		paths = append(paths, &sc.Internet.Images[i].Path)
 	}

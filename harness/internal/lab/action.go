@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -41,9 +42,18 @@ type action struct {
 	survey bool
 }
 
-// nodes lists the running nodes that a step with this node key acts on.
+// nodes lists the running members that a step with this node key acts on. The controller is among them only if it is named.
 func (a action) nodes(name string) []*member {
-	return slices.DeleteFunc(slices.Clone(a.members), func(m *member) bool { return m.controller() || name != "" && name != m.Name })
+	return slices.DeleteFunc(slices.Clone(a.members), func(m *member) bool { return name != m.Name && (name != "" || m.controller()) })
+}
+
+// nodeNames gives the names of the running nodes, separated by spaces.
+func (a action) nodeNames() string {
+	var names []string
+	for _, m := range a.nodes("") {
+		names = append(names, m.Name)
+	}
+	return strings.Join(names, " ")
 }
 
 // ending is how one command of a step ended.
@@ -107,6 +117,9 @@ func (a action) onNode(ctx context.Context, m *member, shared bool) (ending, err
 	switch {
 	case a.step.Run != "":
 		command := wire.Command{Args: []string{"bash", "-e"}, Script: a.step.Run, Env: m.environment(a.scenario), Dir: "/root"}
+		if m.controller() {
+			command.Env = append(command.Env, "LAB_NODES="+a.nodeNames())
+		}
 		return a.execute(ctx, m.Name, command, prefix, []*member{m})
 	case a.step.Pull != "":
 		return a.pull(ctx, m, prefix)

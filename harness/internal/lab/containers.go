@@ -145,7 +145,9 @@ func (c *containers) startMember(ctx context.Context, m *member) (id string, err
 	created, err := c.create(ctx, m.Name, m.image.ID, []string{string(wire.InitRole), m.Name}, func(config *container.Config) {
 		config.Hostname = m.Name
 		if usesAnsible(c.scenario) {
-			config.Env = append(config.Env, wire.ManagedVariable+"=1")
+			config.Env = append(config.Env, wire.ManagedVariable+"="+wire.ByAnsible)
+		} else if actsOnController(c.scenario) {
+			config.Env = append(config.Env, wire.ManagedVariable+"="+wire.ByScripts)
 		}
 	}, func(host *container.HostConfig) {
 		allowSystemd(host)

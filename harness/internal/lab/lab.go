@@ -82,6 +82,8 @@ type Lab struct {
 	// activeProxy is the proxy that the steps so far have chosen.
 	activeProxy scenario.ProxyChoice
 	projects    projects
+	// onController is set if a step acts on the controller, whether it is in the scenario or was given later.
+	onController bool
 	// background is the work that Close has to wait for.
 	background sync.WaitGroup
 	closed     bool
@@ -139,7 +141,7 @@ func newLab(id string, sc *scenario.Scenario, options Options) (*Lab, error) {
 	if options.Progress == nil {
 		options.Progress = func(Progress) {}
 	}
-	l := &Lab{scenario: &own, options: options, activeProxy: scenario.FirstProxy, projects: projects{}}
+	l := &Lab{scenario: &own, options: options, activeProxy: scenario.FirstProxy, projects: projects{}, onController: actsOnController(sc)}
 	l.containers.lab, l.containers.scenario, l.containers.keep = id, l.scenario, options.Keep
 	l.members = membersOf(l.scenario)
 	if l.mirror, err = openMirror(l.scenario, options.Record); err != nil {

@@ -28,12 +28,22 @@ type member struct {
 
 func (m *member) controller() bool { return m.Name == wire.Controller }
 
-// membersOf lists the lab's members, with their addresses and images. The controller comes last, and starts only if a playbook needs it.
+// needsController reports whether a step cannot run without the controller.
+func needsController(step scenario.Step) bool {
+	return step.Playbook != "" || step.Node == wire.Controller
+}
+
+// actsOnController reports whether a step of the scenario runs a script on the controller or copies files to it.
+func actsOnController(sc *scenario.Scenario) bool {
+	return slices.ContainsFunc(sc.Steps, func(step scenario.Step) bool { return step.Node == wire.Controller })
+}
+
+// membersOf lists the lab's members, with their addresses and images. The controller comes last, and starts only if a step needs it.
 func membersOf(sc *scenario.Scenario) []*member {
 	var members []*member
 	add := func(node scenario.Node, host int, spec image.Spec) {
 		m := &member{node: node, spec: spec, host: host}
-		m.Name, m.BuiltIn = node.Name, slices.Contains(image.Names(), spec.Name)
+		m.Name, m.User, m.BuiltIn = node.Name, node.User, slices.Contains(image.Names(), spec.Name)
 		m.Prefixes = wire.Main.Prefixes(sc.Network, host)
 		if node.SecondAddress {
 			m.Prefixes = append(m.Prefixes, wire.Second.Prefixes(sc.Network, host)...)
@@ -104,7 +114,7 @@ func labVariables(sc *scenario.Scenario) map[string]string {
 func (m *member) variables(sc *scenario.Scenario) map[string]string {
 	network := sc.Network
 	main := wire.Main.Addresses(network, m.host)
-	variables := map[string]string{"LAB_NODE": m.Name, "LAB_ADDRESS": main[0].String()}
+	variables := map[string]string{"LAB_NODE": m.Name, "LAB_ADDRESS": main[0].String(), "LAB_USER": cmp.Or(m.node.User, "root")}
 	if wire.HasIPv6(network) {
 		variables["LAB_ADDRESS6"] = main[len(main)-1].String()
 	}

@@ -30,8 +30,9 @@ func (l *Lab) start(ctx context.Context) (err error) {
 	l.record.update(func(run *evidence.Run) { run.Engine = l.containers.engine.Version })
 	l.background.Go(func() { sweep(context.WithoutCancel(ctx), l.containers.engine) })
 
+	needed := func(m *member) bool { return !m.controller() || slices.ContainsFunc(l.scenario.Steps, needsController) }
 	// This includes the nodes that join later, so that a missing image is reported before the deploy and not after it.
-	if err := l.ensureImages(ctx, l.pick(func(m *member) bool { return !m.controller() || usesAnsible(l.scenario) })); err != nil {
+	if err := l.ensureImages(ctx, l.pick(needed)); err != nil {
 		return err
 	}
 	if l.containers.helper, err = helperimage.Ensure(ctx, l.containers.engine); err != nil {
@@ -41,9 +42,7 @@ func (l *Lab) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	first := l.pick(func(m *member) bool {
-		return m.node.Joins == "" && (!m.controller() || usesAnsible(l.scenario))
-	})
+	first := l.pick(func(m *member) bool { return m.node.Joins == "" && needed(m) })
 	configure := func(ctx context.Context) (err error) {
 		if l.link, err = l.containers.startGateway(ctx, gateway); err != nil {
 			return err
@@ -161,7 +160,7 @@ func (l *Lab) bootOne(ctx context.Context, m *member, gatewayReady <-chan struct
 			return err
 		}
 	}
-	if m.controller() {
+	if !l.readsSettingsOf(m) {
 		return nil
 	}
 	snapshot, err := l.readSettings(booting, m)

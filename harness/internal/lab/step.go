@@ -97,8 +97,9 @@ func (l *Lab) runStep(ctx context.Context, step scenario.Step, result *evidence.
 	if _, err := ask(ctx, l.link, wire.Begin, wire.Gateway, wire.Phase{Step: step.Name, Proxy: l.activeProxy}); err != nil {
 		return e, err
 	}
+	l.onController = l.onController || step.Node == wire.Controller
 	joining := l.pick(func(m *member) bool {
-		return !m.started && (m.node.Joins == step.Name || m.controller() && step.Playbook != "")
+		return !m.started && (m.node.Joins == step.Name || m.controller() && needsController(step))
 	})
 	if err := l.ensureImages(ctx, joining); err != nil {
 		return e, err
@@ -152,9 +153,11 @@ func (l *Lab) snapshot(ctx context.Context, step string) error {
 	return nil
 }
 
+// readsSettingsOf leaves out a controller that only runs Ansible, whose files are the lab's and not the deployment's.
+func (l *Lab) readsSettingsOf(m *member) bool { return !m.controller() || l.onController }
+
 func (l *Lab) readSettings(ctx context.Context, m *member) (snapshot evidence.Snapshot, err error) {
-	// The controller's files are the lab's, not the deployment's.
-	if !m.controller() {
+	if l.readsSettingsOf(m) {
 		reading := wire.Reading{Watch: l.scenario.Watch, Named: settings.NamedBy(l.scenario.Components)}
 		if auth := l.scenario.Proxy.Auth; auth != nil {
 			reading.User, reading.Password = auth.User, auth.Password

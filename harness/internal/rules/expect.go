@@ -21,7 +21,7 @@ var onDemand = []string{"systemd-hostnamed.service", "systemd-timedated.service"
 // judgeExpectations is the rules setting-drift and service-restarted: it checks each node against what a step promised.
 func (j *judge) judgeExpectations(step *step, states []*holders.State) {
 	for _, after := range states {
-		if !hasNode(step, after.Node) {
+		if !hasNode(step, after.Node) && !isReadController(after) {
 			continue
 		}
 		// A step that did not finish cannot be blamed for what it had yet to remove.
@@ -44,6 +44,11 @@ func hasNode(step *step, name string) bool {
 	return slices.ContainsFunc(step.nodes, func(node evidence.Node) bool { return node.Name == name })
 }
 
+// isReadController reports whether a state is that of a controller whose settings were read, because a step acts on it.
+func isReadController(s *holders.State) bool {
+	return s != nil && s.Node == controller && s.Inventory != nil
+}
+
 // stateBefore returns the state that a step's expectations compare a node with. It returns nil
 // if there is nothing to compare, and also a gap if there should have been.
 func (j *judge) stateBefore(step *step, node string) (before *holders.State, gap string) {
@@ -51,7 +56,7 @@ func (j *judge) stateBefore(step *step, node string) (before *holders.State, gap
 	switch {
 	case step.Expect.Settings != scenario.Unchanged && step.Expect.Restarts != scenario.NoRestarts:
 		return nil, ""
-	case step.before != "" && !hasNode(j.step(step.before), node):
+	case step.before != "" && !hasNode(j.step(step.before), node) && !isReadController(before):
 		// Setting up a node that joins changes and restarts things on it. The promise is about the nodes that were there.
 		return nil, ""
 	case step.beforeLost:

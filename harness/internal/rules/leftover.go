@@ -36,8 +36,8 @@ func (l *leftovers) finish() {
 	if !last.proxyNamed || !last.Outcome.Successful() || last.Expect.Settings == scenario.Absent {
 		return
 	}
-	for _, node := range last.nodes {
-		if s := l.states[stepNode{last.Name, node.Name}]; s != nil && !l.shown[node.Name] {
+	for _, node := range l.Run.Nodes {
+		if s := l.states[stepNode{last.Name, node.Name}]; s != nil && !l.shown[node.Name] && (hasNode(last, node.Name) || isReadController(s)) {
 			for _, h := range s.All {
 				l.judgeHolder(h, last.Proxy)
 			}

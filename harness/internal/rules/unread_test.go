@@ -77,7 +77,10 @@ func TestValuesThatAreKnownOnlyAtRunTime(t *testing.T) {
 		}
 	}
 	forbidden := func(change func(*story)) func(*story) {
-		return func(s *story) { s.component("control-plane", scenario.Match{File: manifest}, scenario.Forbidden); change(s) }
+		return func(s *story) {
+			s.component("control-plane", scenario.Match{File: manifest}, scenario.Forbidden)
+			change(s)
+		}
 	}
 	tell(t, []tale{
 		{name: "an entry of no_proxy", change: container(sound[1], "NO_PROXY=n1,$(API_HOST)"), want: unknown, says: "was not judged"},

@@ -77,6 +77,8 @@ type Member struct {
 	Prefixes []netip.Prefix
 	// BuiltIn marks one of our images, whose package sources are removed.
 	BuiltIn bool
+	// User is the ordinary user to add, if any.
+	User string
 	// LoginEnv is added to /etc/environment.
 	LoginEnv []string
 }
@@ -84,6 +86,8 @@ type Member struct {
 // Welcome is the gateway's answer to a node that joins.
 type Welcome struct {
 	Member
+	// Members lists the whole lab.
+	Members  []Member
 	Gateways []netip.Addr
 	Proxies  []netip.AddrPort
 	// InternetCA and AptKey are trusted; ProxyCA is only handed over.

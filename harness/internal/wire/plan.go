@@ -147,8 +147,12 @@ func HasIPv6(network scenario.Network) bool {
 	return network == scenario.IPv6 || network == scenario.DualStack
 }
 
-// ManagedVariable is set on a node that Ansible will log in to.
-const ManagedVariable = "PROXYGATE_MANAGED"
+// ManagedVariable is set in every container of a lab whose controller will log in to the nodes. Its value says what logs in.
+const (
+	ManagedVariable = "PROXYGATE_MANAGED"
+	ByAnsible       = "ansible"
+	ByScripts       = "scripts"
+)
 
 // Interface is every container's link to the lab.
 const Interface = "eth0"

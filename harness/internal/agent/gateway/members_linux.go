@@ -47,6 +47,9 @@ func newMembers(list []wire.Member, bridge netlink.Link) *members {
 
 // acceptJoins starts answering the members that ask to join.
 func (m *members) acceptJoins(welcome wire.Welcome) error {
+	for _, member := range m.all {
+		welcome.Members = append(welcome.Members, member.Member)
+	}
 	listener, err := net.Listen("unix", wire.JoinSocket)
 	if err != nil {
 		return err

@@ -59,13 +59,21 @@ func checkImage(name string) (systemd string, err error) {
 		}
 		return ""
 	}
-	needs := map[string]string{"ansible-playbook": find("ansible-playbook"), "ssh": find("ssh")}
-	if name != wire.Controller {
+	var needs map[string]string
+	switch managed := os.Getenv(wire.ManagedVariable); {
+	case name != wire.Controller:
 		systemd = find("/lib/systemd/systemd", "/usr/lib/systemd/systemd")
 		needs = map[string]string{"systemd": systemd, "bash": find("bash")}
-		if os.Getenv(wire.ManagedVariable) != "" {
-			needs["sshd"], needs["python3"] = find("sshd", "/usr/sbin/sshd"), find("python3")
+		if managed != "" {
+			needs["sshd"] = find("sshd", "/usr/sbin/sshd")
 		}
+		if managed == wire.ByAnsible {
+			needs["python3"] = find("python3")
+		}
+	case managed == wire.ByScripts:
+		needs = map[string]string{"bash": find("bash"), "ssh": find("ssh")}
+	default:
+		needs = map[string]string{"ansible-playbook": find("ansible-playbook"), "ssh": find("ssh")}
 	}
 	var missing []string
 	for program, path := range needs {

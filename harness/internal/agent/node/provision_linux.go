@@ -35,6 +35,7 @@ func provision(welcome wire.Welcome) error {
 	var p provisioner
 	p.names(welcome)
 	p.ssh(welcome)
+	p.user(welcome.User)
 	p.shadow("/etc/shadow")
 	p.trust(welcome.InternetCA)
 	p.write(wire.ProxyCA, 0o644, string(welcome.ProxyCA))
@@ -72,6 +73,11 @@ func (p *provisioner) ssh(welcome wire.Welcome) {
 	}
 	p.write("/root/.ssh/authorized_keys", 0o600, string(welcome.SSHPublic))
 	p.extend("/root/.ssh/known_hosts", "* "+string(welcome.SSHPublic))
+	// Clients such as Go's prefer another kind of host key if the server offers one, and then find it unknown.
+	p.write("/etc/ssh/sshd_config.d/90-proxygate.conf", 0o644, "HostKey /etc/ssh/ssh_host_ed25519_key\n")
+	if welcome.Name == wire.Controller {
+		p.extend("/root/.ssh/config", sshUsers(welcome.Members))
+	}
 	// The default key exchange costs a tenth of a second a login.
 	p.extend("/root/.ssh/config", "Host *\n  KexAlgorithms curve25519-sha256\n")
 	for _, unit := range []string{"/lib/systemd/system/ssh.service", "/usr/lib/systemd/system/sshd.service"} {

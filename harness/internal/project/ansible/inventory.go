@@ -47,7 +47,12 @@ func inventoryOf(sc *scenario.Scenario, hosts []Host, lab map[string]string) ([]
 		}
 	}
 	for _, host := range hosts {
-		all.Hosts = append(all.Hosts, hostEntry{host.Name, varsOf(host.Lab, scenario.Vars{"ansible_host": host.Address}, host.Vars)})
+		login := scenario.Vars{"ansible_host": host.Address}
+		// As a host variable, this would outrank the scenario's own for the group all.
+		if _, named := sc.Ansible.Vars["ansible_user"]; host.User != "" && !named {
+			login["ansible_user"] = host.User
+		}
+		all.Hosts = append(all.Hosts, hostEntry{host.Name, varsOf(host.Lab, login, host.Vars)})
 		for _, name := range host.Groups {
 			all.Children[name].Hosts = append(all.Children[name].Hosts, hostEntry{name: host.Name})
 		}

@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"os"
@@ -70,7 +71,7 @@ func ownInventoryEnv(inventory string) map[string]string {
 
 // loginOf gives the variables that make Ansible log in to the node, whatever the user's inventory says, and then the node's own.
 func loginOf(host Host) scenario.Vars {
-	user := "root"
+	user := cmp.Or(host.User, "root")
 	return varsOf(nil, scenario.Vars{
 		"ansible_connection": "ssh", "ansible_host": host.Address, "ansible_ssh_host": host.Address, "ansible_port": 22, "ansible_ssh_port": 22,
 		"ansible_user": user, "ansible_ssh_user": user, "ansible_ssh_private_key_file": "/root/.ssh/id_ed25519",
