@@ -35,6 +35,7 @@ func Load(path string) (*Scenario, error) {
 			c.fault("steps", "needs at least one step: a run of nothing would prove nothing")
 		}
 		c.localFiles(s)
+		c.templates(s.Internet.StandIns)
 	}
 	if err := c.err(); err != nil {
 		return nil, err

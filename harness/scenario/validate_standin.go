@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"text/template"
 
 	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
 )
@@ -72,6 +73,39 @@ func (c *checker) nodeFiles(at string, files map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if !strings.HasPrefix(name, "{{") {
 			c.absolute(child(at, name), name)
+		}
+	}
+}
+
+// templateFunctions are those that a stand-in's templates may call, besides Go's own.
+var templateFunctions = []string{"env", "proxy_variables", "option", "last", "node", "field"}
+
+// templates checks the syntax of the stand-ins' templates. Parse does not, since masking a secret can break a saved scenario's.
+func (c *checker) templates(standIns []StandIn) {
+	functions := template.FuncMap{}
+	for _, name := range templateFunctions {
+		functions[name] = func() string { return "" }
+	}
+	check := func(at string, texts ...string) {
+		for _, text := range texts {
+			if _, err := template.New("text").Funcs(functions).Parse(text); err != nil {
+				c.fault(at, `%v: the functions are %s, and {{"{{"}} gives the braces themselves`, err, strings.Join(templateFunctions, ", "))
+			}
+		}
+	}
+	checkMapping := func(at string, mapping map[string]string) {
+		for _, key := range slices.Sorted(maps.Keys(mapping)) {
+			check(child(at, key), key, mapping[key])
+		}
+	}
+	for i, s := range standIns {
+		checkMapping(item("internet.stand_ins", i)+".env", s.Env)
+		for j, a := range s.Answers {
+			at := item(item("internet.stand_ins", i)+".answers", j)
+			check(at, slices.Concat(a.Fetch, a.Pull, a.Contact, a.Start, a.Listen)...)
+			check(at+".print", a.Print)
+			checkMapping(at+".download", a.Download)
+			checkMapping(at+".write", a.Write)
 		}
 	}
 }

@@ -7,7 +7,9 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/agent/gateway"
 	"github.com/proxygate/proxygate/harness/internal/agent/node"
 	"github.com/proxygate/proxygate/harness/internal/agent/relay"
+	"github.com/proxygate/proxygate/harness/internal/agent/standin"
 	"github.com/proxygate/proxygate/harness/internal/wire"
+	"github.com/proxygate/proxygate/harness/internal/wire/launcher"
 )
 
 func init() {
@@ -25,6 +27,9 @@ func runRole(role wire.Role, args []string) error {
 	// The roles change the machine that they run on, which must be a lab's container.
 	if _, err := os.Stat(wire.Executable); err != nil {
 		return fmt.Errorf("%s is for use inside a lab", wire.Marker)
+	}
+	if call, ok := launcher.CallOf(os.Args); ok {
+		os.Exit(standin.Main(call))
 	}
 	switch {
 	case role == wire.GatewayRole:

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -90,6 +91,27 @@ func (r *record) addMiss(miss evidence.Miss) {
 	})
 }
 
+// addStandInCall keeps one entry for calls that are the same. Of a stand-in that is polled with
+// ever new arguments, it keeps enough unanswered calls to say what is missing.
+func (r *record) addStandInCall(call evidence.StandInCall) {
+	const maxUnanswered = 20
+	call.PID = 0
+	r.update(func(run *evidence.Run) {
+		unanswered := 0
+		for _, known := range run.StandInCalls {
+			if reflect.DeepEqual(known, call) {
+				return
+			}
+			if known.Unanswered && known.StandIn == call.StandIn && known.Step == call.Step && known.Node == call.Node {
+				unanswered++
+			}
+		}
+		if !call.Unanswered || unanswered < maxUnanswered {
+			run.StandInCalls = append(run.StandInCalls, call)
+		}
+	})
+}
+
 // addFailedLookup keeps one entry for a program that asks for the same name again and again.
 func (r *record) addFailedLookup(lookup evidence.Flow) {
 	lookup.PID = 0
@@ -135,6 +157,7 @@ func (r *record) forget(step string) error {
 	}
 	r.update(func(run *evidence.Run) {
 		run.Misses = slices.DeleteFunc(run.Misses, func(miss evidence.Miss) bool { return miss.Step == step })
+		run.StandInCalls = slices.DeleteFunc(run.StandInCalls, func(call evidence.StandInCall) bool { return call.Step == step })
 		run.FailedLookups = slices.DeleteFunc(run.FailedLookups, func(lookup evidence.Flow) bool { return lookup.Step == step })
 		var open []evidence.Gap
 		for _, gap := range run.GapDetails {

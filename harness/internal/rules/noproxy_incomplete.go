@@ -115,6 +115,7 @@ func (j *judge) serves(host string) bool {
 	internet := j.Scenario.Internet
 	return slices.ContainsFunc(internet.Files, func(f scenario.File) bool { return isThere(f.URL) }) ||
 		slices.ContainsFunc(internet.Git, func(g scenario.GitRepository) bool { return isThere(g.URL) }) ||
+		slices.ContainsFunc(internet.StandIns, func(s scenario.StandIn) bool { return slices.ContainsFunc(s.URL, isThere) }) ||
 		slices.ContainsFunc(internet.Images, func(i scenario.Image) bool { return isThere(i.Name) }) ||
 		slices.ContainsFunc(internet.Packages, func(p scenario.Package) bool { return isThere(p.Repository) })
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/settings/program"
 	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
 	"github.com/proxygate/proxygate/harness/internal/settings/tree"
+	"github.com/proxygate/proxygate/harness/internal/wire/launcher"
 )
 
 // Describe names a process: its program, its script, and its service or pod.
@@ -37,6 +38,10 @@ func ClientOf(exePath string) string {
 }
 
 func clientOfProcess(actor evidence.Actor) string {
+	executable, _ := os.Readlink(process.Path(actor.PID, "exe"))
+	if call, ok := process.StandInOf(actor.PID, executable); ok {
+		return call.Client
+	}
 	files := tree.New(process.Path(actor.PID, "root"))
 	if process.LanguageOf(actor.Exe) == process.Python {
 		return program.PythonClient(actor.Script, files)
@@ -78,7 +83,17 @@ func inspect(pid int) running {
 // starting reports whether the process is still systemd's fork, or env, and has yet to execute the service's program.
 func (p running) starting() bool {
 	base := path.Base(p.Exe)
-	return base == "systemd" || base == "systemd-executor" || base == "env"
+	return base == "systemd" || base == "systemd-executor" || base == "env" || isLauncher(p.Script)
+}
+
+// isLauncher reports whether a script is a stand-in's, whose shell is about to become the stand-in.
+func isLauncher(script string) bool {
+	file, err := tree.New("/").Open(script)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return launcher.ClientOf(file) != ""
 }
 
 func (r *reader) scanProcesses() map[int]running {

@@ -22,6 +22,7 @@ const (
 type Observations struct {
 	Attempts      []Attempt      `json:",omitempty"`
 	FailedLookups []FailedLookup `json:",omitempty"`
+	StandInCalls  []StandInCall  `json:",omitempty"`
 	Tasks         []TaskEvent    `json:",omitempty"`
 	// Hosts is set if /etc/hosts has changed.
 	Hosts *HostsFile `json:",omitempty"`

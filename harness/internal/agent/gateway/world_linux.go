@@ -18,6 +18,7 @@ import (
 	"github.com/proxygate/proxygate/fakeproxy"
 	"github.com/proxygate/proxygate/fakeproxy/ca"
 	"github.com/proxygate/proxygate/harness/internal/agent/gateway/fakedns"
+	"github.com/proxygate/proxygate/harness/internal/agent/standin"
 	"github.com/proxygate/proxygate/harness/internal/internet"
 	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 	"github.com/proxygate/proxygate/harness/internal/wire"
@@ -74,6 +75,9 @@ func newWorld(description wire.World, recorder *recorder, added *addedAddresses,
 		},
 	})
 	if err != nil {
+		return nil, err
+	}
+	if err := standin.Publish(description.Internet.StandIns); err != nil {
 		return nil, err
 	}
 	endpoints := append(w.internet.Endpoints(), description.MirrorHosts...)

@@ -65,6 +65,9 @@ func Agent(name string) error {
 		return err
 	}
 	go a.acceptFilters(filters)
+	if err := a.observer.ListenForStandIns(); err != nil {
+		return err
+	}
 
 	ready := os.NewFile(3, "ready")
 	for _, waiting := range []io.Writer{conn, ready} {

@@ -32,9 +32,10 @@ type Observer struct {
 	dnsMu sync.Mutex
 	dns   *netcfg.Capture
 
-	mu       sync.Mutex
-	attempts []wire.Attempt
-	lost     string
+	mu           sync.Mutex
+	attempts     []wire.Attempt
+	standInCalls []wire.StandInCall
+	lost         string
 }
 
 // New makes an observer for a node that has these proxies and DNS servers.
@@ -54,11 +55,11 @@ func (o *Observer) Drain(endOfStep bool) wire.Observations {
 	failed, err := o.failedLookups(endOfStep)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	seen := wire.Observations{Attempts: o.attempts, FailedLookups: failed, Lost: o.lost}
+	seen := wire.Observations{Attempts: o.attempts, StandInCalls: o.standInCalls, FailedLookups: failed, Lost: o.lost}
 	if err != nil && seen.Lost == "" {
 		seen.Lost = fmt.Sprintf("DNS queries could not be read: %v", err)
 	}
-	o.attempts, o.lost = nil, ""
+	o.attempts, o.standInCalls, o.lost = nil, nil, ""
 	return seen
 }
 

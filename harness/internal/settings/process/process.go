@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/wire/launcher"
 )
 
 // Path is the path of a process's file under /proc.
@@ -38,6 +39,10 @@ func Describe(pid int) (evidence.Actor, error) {
 	// An upgrade replaces the program under a running process.
 	actor.Exe = strings.TrimSuffix(exe, " (deleted)")
 
+	if call, ok := StandInOf(pid, actor.Exe); ok {
+		actor.Exe = call.Exe
+	}
+
 	cgroups, _ := os.ReadFile(Path(pid, "cgroup"))
 	unit, podUID := placeOf(string(cgroups))
 	if podUID != "" {
@@ -54,6 +59,14 @@ func Describe(pid int) (evidence.Actor, error) {
 		}
 	}
 	return actor, err
+}
+
+// StandInOf reports whether a process with this executable is the lab's helper acting as a stand-in.
+func StandInOf(pid int, exe string) (launcher.Call, bool) {
+	if !launcher.IsHelper(exe) {
+		return launcher.Call{}, false
+	}
+	return launcher.CallOf(Arguments(pid))
 }
 
 // Arguments returns a process's command line without the program's name.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/internal/settings/process"
 	"github.com/proxygate/proxygate/harness/internal/settings/tree"
+	"github.com/proxygate/proxygate/harness/internal/wire/launcher"
 )
 
 // identity changes when a file is replaced or rewritten.
@@ -46,6 +47,9 @@ func cached[T any](cache *sync.Map, file *os.File, compute func() T) T {
 // Name is the program's path in files, which is where its libraries are looked for.
 func Client(file *os.File, name string, files *tree.Tree) string {
 	return cached(&clients, file, func() string {
+		if client := launcher.ClientOf(file); client != "" {
+			return client
+		}
 		if interpreter := Interpreter(file); interpreter != "" {
 			if process.LanguageOf(interpreter) == process.Python {
 				return PythonClient(name, files)
@@ -56,8 +60,11 @@ func Client(file *os.File, name string, files *tree.Tree) string {
 	})
 }
 
-// Interpreter returns the program that a script's first line names.
+// Interpreter returns the program that a script's first line names. A stand-in's launcher counts as a program, not as a script.
 func Interpreter(file io.ReaderAt) string {
+	if launcher.ClientOf(file) != "" {
+		return ""
+	}
 	head := make([]byte, 256)
 	n, _ := file.ReadAt(head, 0)
 	line, _, _ := strings.Cut(string(head[:n]), "\n")
