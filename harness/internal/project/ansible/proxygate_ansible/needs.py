@@ -18,7 +18,7 @@ _FILES = {
     "lineinfile": ("path", "dest"), "blockinfile": ("path", "dest"), "replace": ("path", "dest"),
 }
 # These modules have no field that tells a missing thing from any other failure.
-_ABSENT = re.compile(r"does not exist|not found|is absent|waiting for file|Could not find the requested service|No package")
+_ABSENT = re.compile(r"does not exist|not found|is absent|waiting for file|Could not find|No package|installation candidate")
 _URL = re.compile(r"https?://[^\s\]]+")
 _SURVEY_WAIT_SECONDS = 5
 
@@ -44,7 +44,7 @@ def _of_run(action: str, args: Mapping[str, object], result: Json) -> Iterator[T
         yield from (("service", name) for name in given("name", "service", "unit"))
     elif action == "wait_for" and args.get("port") and args.get("state", "started") in ("started", "present"):
         yield "port", str(args["port"])
-    elif action in _FILES and absent and (action != "copy" or args.get("remote_src")):
+    elif action in _FILES and absent:
         yield from (("file", path) for path in given(*_FILES[action]) if path.startswith("/"))
     elif action in ("apt_key", "rpm_key", "deb822_repository"):
         yield from (("key", url) for url in urls("url", "key", "signed_by"))
