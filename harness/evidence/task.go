@@ -91,6 +91,8 @@ type Task struct {
 	Paths []string `json:"paths,omitempty"`
 	// Units lists the services that it started or restarted.
 	Units []string `json:"units,omitempty"`
+	// Packages lists the system packages that it installed, or found installed.
+	Packages []string `json:"packages,omitempty"`
 	// Environments lists the environment keywords that applied to the task and name a proxy, innermost first.
 	Environments []Assignment `json:"environments,omitempty"`
 	// Assignments lists the proxy settings that the task's arguments and templates spell out.

@@ -176,9 +176,11 @@ func TestSourcesOfFlowsAndFailures(t *testing.T) {
 		},
 		"a service is not the doing of the task that ran meanwhile": func(s *story) string {
 			starts := evidence.Task{Action: "service", Position: position("tasks.yml", 8), Units: []string{containerd.Unit}}
-			s.playbook(0, noAnalysis, commandAt(3), writing(5, "copy", "/etc/systemd/system/containerd.service"), starts)
+			s.playbook(0, noAnalysis, commandAt(3), writing(5, "copy", "/etc/systemd/system/containerd.service"), starts,
+				evidence.Task{Position: position("tasks.yml", 11), Packages: []string{"containerd.io"}},
+				evidence.Task{Position: position("tasks.yml", 14), Packages: []string{"containerdisk"}})
 			s.flow(evidence.Direct, evidence.Actor{Unit: containerd.Unit, Exe: containerd.Exe, Task: "Fetch"}, outside).Step = "upgrade"
-			return "tasks.yml:5 tasks.yml:8"
+			return "tasks.yml:5 tasks.yml:11 tasks.yml:8"
 		},
 		"a run step's own command": func(s *story) string {
 			s.playbook(0, noAnalysis, working)

@@ -42,7 +42,9 @@ Result = Any
 
 ANALYSIS_SECONDS = 120
 # These actions start no process on the host.
-_CONTROLLER_ACTIONS = {"set_fact", "debug", "assert", "fail", "add_host", "group_by", "meta", "include_vars", "include", "include_tasks", "include_role"}
+_CONTROLLER_ACTIONS = {
+    "set_fact", "debug", "assert", "fail", "add_host", "group_by", "meta", "include_vars", "include", "include_tasks", "include_role",
+}
 _FACT_ACTIONS = {"setup", "gather_facts"}
 # raw warns about any environment, and the others would store the variable among the facts.
 _UNMARKED_ACTIONS = {"raw", *_FACT_ACTIONS, *_CONTROLLER_ACTIONS}
@@ -117,7 +119,7 @@ class Started:
         self.passable = bool(SETTINGS.get("survey")) and needs.can_be_passed(task)
 
     def add_run(self, result: Result) -> None:
-        self.runs.append(tracing.Run(result._task.args, result._result))
+        self.runs.append(tracing.Run(plays.short_action(result._task.action), result._task.args, result._result))
         if result._task.delegate_to:
             self.delegates.add(str(result._task.delegate_to))
 
@@ -314,7 +316,7 @@ class CallbackModule(CallbackBase):
         fields["details"]["read"] = sorted({name for name in map(self.project.name_of, read) if name})
         self.facts.add(started.task, started.scope, fields["delegates"])
         if plays.short_action(started.task.action) not in _CONTROLLER_ACTIONS:
-            fields["details"].update(tracing.Tracer(self.project, started.task, started.scope).describe(started.runs, read))
+            fields["details"].update(tracing.Tracer(self.project, started.task, started.scope, started.runs).describe(read))
 
     def v2_runner_on_ok(self, result: Result) -> None:
         self.finish(result, "changed" if result.is_changed() else "ok")

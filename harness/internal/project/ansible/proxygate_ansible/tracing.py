@@ -27,7 +27,8 @@ _MAX_DEPTH = 8
 class Run(NamedTuple):
     """One run of a task's module. A loop has one for each item."""
 
-    # args are the module's arguments after templating.
+    # action and args are the module and its arguments after templating.
+    action: str
     args: Json
     result: Json
 
@@ -67,15 +68,17 @@ def _command_of(run: Run) -> str:
 class Tracer:
     """Traces one task on one host."""
 
-    def __init__(self, project: Project, task: Task, scope: Scope) -> None:
+    def __init__(self, project: Project, task: Task, scope: Scope, runs: List[Run]) -> None:
         self._project = project
         self._task = task
-        self._action = short_action(task.action)
+        self._runs = runs
+        self._action = runs[0].action if runs else short_action(task.action)
         self._scope = scope
         self._searched: Dict[Tuple[int, str, Optional[str]], List[_Found]] = {}
 
-    def describe(self, runs: List[Run], read: List[str]) -> Json:
+    def describe(self, read: List[str]) -> Json:
         """Gives the fields of the task's evidence that lead from a finding to its source."""
+        runs = self._runs
         paths = sorted({path for run in runs for path in self._paths(run)})
         assignments: List[Json] = []
         if paths or self._action in COMMANDS:
@@ -83,7 +86,8 @@ class Tracer:
             for file in read:
                 assignments += self._in_file(file, runs)
         return {
-            "paths": paths, "units": sorted({unit for run in runs for unit in self._units(run)}),
+            "action": self._action, "paths": paths, "units": sorted({unit for run in runs for unit in self._units(run)}),
+            "packages": sorted({package for run in runs for package in self._packages(run)}),
             "environments": list(self._environments()), "assignments": assignments,
         }
 
@@ -101,6 +105,13 @@ class Tracer:
         if self._action in ("service", "systemd", "systemd_service") and run.args.get("state") in ("started", "restarted"):
             names = [str(run.args[key]) for key in ("name", "service", "unit") if run.args.get(key)]
         return [name if "." in name else name + ".service" for name in names]
+
+    def _packages(self, run: Run) -> List[str]:
+        """Lists the system packages that the task installs, without their versions."""
+        if self._action not in ("package", "apt", "yum", "dnf", "dnf5", "zypper") or run.args.get("state") in ("absent", "removed"):
+            return []
+        named = run.args.get("name") or run.args.get("pkg") or []
+        return [str(name).partition("=")[0].strip() for name in (named if isinstance(named, list) else str(named).split(","))]
 
     def _environments(self) -> Iterator[Json]:
         """Yields the environment keywords that name a proxy, innermost first."""
