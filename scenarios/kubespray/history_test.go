@@ -12,6 +12,7 @@ import (
 // fix is an entry of fixes.yaml.
 type fix struct {
 	Commit, Kind, Fault string
+	Source              string
 	Flags               []string
 	Finding             finding
 	Passes              bool
@@ -30,7 +31,7 @@ var _ = Describe("a fix in Kubespray's history", Label("fixes"), func() {
 			It("is missed by its parent", func(ctx SpecContext) {
 				report := gate(ctx, f.Commit+"-parent", f.Commit+"^", f.Flags...)
 				Expect(report.Verdict).To(Equal(evidence.Fail))
-				Expect(f.Finding.in(report)).NotTo(BeEmpty())
+				Expect(f.Finding.in(report)).To(ContainElement(HaveField("Source", ContainElement(HaveField("File", f.Source)))))
 				if f.Finding.Rule != failedStep.Rule {
 					Expect(failedStep.in(report)).To(BeEmpty())
 				}
