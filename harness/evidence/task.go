@@ -120,6 +120,8 @@ const (
 	NeedChecksums  NeedKind = "checksums"
 	NeedKey        NeedKind = "key"
 	NeedRepository NeedKind = "repository"
+	// NeedPinnedChecksum is a download that arrived, and did not have the checksum that the project gives for it.
+	NeedPinnedChecksum NeedKind = "pinned-checksum"
 )
 
 // Assignment is a line of the project that gives values to proxy settings.

@@ -96,6 +96,7 @@ var keyHelp = map[string]string{
 	"Answer.fetch":                   "URLs to request.",
 	"Answer.download":                "URLs to save as executable files, by absolute path.",
 	"Answer.pull":                    "Images to fetch from their registries.",
+	"Answer.runtime_pull":            "Images that it asks the node's container runtime to pull, as docker and crictl do.",
 	"Answer.contact":                 "URLs to request whose answer does not matter.",
 	"Answer.write":                   "The text of files to write, by absolute path.",
 	"Answer.start":                   "systemd units to enable and restart, after a daemon-reload.",

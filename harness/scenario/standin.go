@@ -33,6 +33,8 @@ type Answer struct {
 	Download map[string]string `json:"download,omitempty"`
 	// Pull lists images to fetch from their registries.
 	Pull []string `json:"pull,omitempty"`
+	// RuntimePull lists images that it asks the node's container runtime to pull, as docker and crictl do.
+	RuntimePull []string `json:"runtime_pull,omitempty"`
 	// Contact lists URLs to request whose answer does not matter, such as that of a cluster's API server.
 	Contact []string `json:"contact,omitempty"`
 	// Write has the text of files to write, by absolute path. Those that start with #! are executable.

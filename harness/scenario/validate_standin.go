@@ -102,7 +102,7 @@ func (c *checker) templates(standIns []StandIn) {
 		checkMapping(item("internet.stand_ins", i)+".env", s.Env)
 		for j, a := range s.Answers {
 			at := item(item("internet.stand_ins", i)+".answers", j)
-			check(at, slices.Concat(a.Fetch, a.Pull, a.Contact, a.Start, a.Listen)...)
+			check(at, slices.Concat(a.Fetch, a.Pull, a.RuntimePull, a.Contact, a.Start, a.Listen)...)
 			check(at+".print", a.Print)
 			checkMapping(at+".download", a.Download)
 			checkMapping(at+".write", a.Write)

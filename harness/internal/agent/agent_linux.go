@@ -29,7 +29,7 @@ func runRole(role wire.Role, args []string) error {
 		return fmt.Errorf("%s is for use inside a lab", wire.Marker)
 	}
 	if call, ok := launcher.CallOf(os.Args); ok {
-		os.Exit(standin.Main(call))
+		os.Exit(standin.Main(call, node.PullByRuntime))
 	}
 	switch {
 	case role == wire.GatewayRole:

@@ -56,7 +56,7 @@ func (c client) transport(verify bool) *http.Transport {
 }
 
 // requestAll makes all of an answer's requests, even after one has failed: each one's route is evidence.
-func (c client) requestAll(ctx context.Context, a scenario.Answer) error {
+func (p program) requestAll(ctx context.Context, a scenario.Answer, c client) error {
 	var errs []error
 	for _, address := range a.Fetch {
 		_, err := get(ctx, c.transport(true), address)
@@ -71,6 +71,9 @@ func (c client) requestAll(ctx context.Context, a scenario.Answer) error {
 	}
 	for _, image := range a.Pull {
 		errs = append(errs, c.pull(ctx, image))
+	}
+	for _, image := range a.RuntimePull {
+		errs = append(errs, p.pullByRuntime(ctx, image))
 	}
 	for _, address := range a.Contact {
 		_, _ = get(ctx, c.transport(false), address)

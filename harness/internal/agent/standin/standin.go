@@ -36,8 +36,8 @@ func Publish(standIns []scenario.StandIn) error {
 	return errors.Join(writeFile(wire.StandIns, data, 0o644), writeFile(launcher.Handover, []byte(launcher.HandoverScript()), 0o644))
 }
 
-// Main runs on a node, and returns the call's exit status.
-func Main(call launcher.Call) int {
+// Main runs on a node, and returns the call's exit status. pullByRuntime asks the node's container runtime for an image.
+func Main(call launcher.Call, pullByRuntime func(context.Context, string) error) int {
 	// For ps, pgrep and the journal. The kernel shortens the name as it does a real program's.
 	_ = os.WriteFile("/proc/self/comm", []byte(filepath.Base(call.Exe)), 0)
 	var all []scenario.StandIn
@@ -49,7 +49,7 @@ func Main(call launcher.Call) int {
 		fmt.Fprintf(os.Stderr, "%s: read the lab's stand-ins: %v\n", call.Name, err)
 		return 1
 	}
-	p := program{Call: call, environ: os.Environ(), stdout: os.Stdout, stderr: os.Stderr, report: tellAgent}
+	p := program{Call: call, environ: os.Environ(), stdout: os.Stdout, stderr: os.Stderr, report: tellAgent, pullByRuntime: pullByRuntime}
 	if i := slices.IndexFunc(all, func(s scenario.StandIn) bool { return s.Name == call.Name }); i >= 0 {
 		p.declared = all[i]
 	}
@@ -79,6 +79,7 @@ type program struct {
 	environ        []string
 	stdout, stderr io.Writer
 	report         func(wire.StandInReport) error
+	pullByRuntime  func(context.Context, string) error
 }
 
 func (p program) run(ctx context.Context) int {
@@ -125,7 +126,7 @@ func (p program) answer() (scenario.Answer, bool) {
 
 func (p program) perform(ctx context.Context, a scenario.Answer, c client) error {
 	isService := a.Service || len(a.Listen) > 0
-	if err := c.requestAll(ctx, a); err != nil {
+	if err := p.requestAll(ctx, a, c); err != nil {
 		if !isService {
 			return err
 		}

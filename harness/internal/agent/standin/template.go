@@ -67,7 +67,7 @@ func expand(a scenario.Answer, overrides map[string]string, env environment, arg
 			env[name] = value
 		}
 	}
-	for _, list := range []*[]string{&a.Fetch, &a.Pull, &a.Contact, &a.Start, &a.Listen} {
+	for _, list := range []*[]string{&a.Fetch, &a.Pull, &a.RuntimePull, &a.Contact, &a.Start, &a.Listen} {
 		var expanded []string
 		for _, text := range *list {
 			if text = one(text); text != "" {

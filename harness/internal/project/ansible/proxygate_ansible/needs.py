@@ -52,6 +52,8 @@ def _of_run(action: str, args: Mapping[str, object], result: Json) -> Iterator[T
     elif action == "get_url":
         yield from (("download", url) for url in urls("url"))
         yield from (("checksums", url) for url in urls("checksum"))
+        if not urls("checksum") and "did not match" in str(result.get("msg")):
+            yield from (("pinned-checksum", url) for url in urls("url"))
 
 
 def can_be_passed(task: Task) -> bool:
