@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/proxygate/proxygate/fakeproxy/ca"
 	"github.com/proxygate/proxygate/harness/internal/internet/mirror"
@@ -33,6 +34,10 @@ type Config struct {
 	Redirected func(endpoint string)
 	// ImageFile gives the packages of the nodes' images. If it is nil, there are no repositories at DistributionHost.
 	ImageFile ImageFileFunc
+	// Git answers for the repositories of Internet.Git. It may be nil if there are none.
+	Git GitFunc
+	// KeysOf is an earlier Internet whose signing keys to use, since the nodes trust those. It may be nil.
+	KeysOf *Internet
 	// Miss is called for a request that nothing could answer, before the client gets its 404. It may be nil.
 	Miss func(client netip.AddrPort, url string)
 	// Failed is called for content that exists but could not be served, such as a damaged mirror. It may be nil.
@@ -43,6 +48,8 @@ type Config struct {
 type Internet struct {
 	config    Config
 	aptKey    *signingKey
+	rpmKey    func() (*signingKey, error)
+	git       []gitRepository
 	sources   []source // in the order in which they are asked
 	endpoints map[string]bool
 
@@ -62,11 +69,14 @@ func New(config Config) (*Internet, error) {
 	if config.CA == nil {
 		return nil, errors.New("the fake internet needs a CA")
 	}
-	key, err := newAptKey()
-	if err != nil {
-		return nil, err
+	in := &Internet{config: config, rpmKey: sync.OnceValues(newRPMKey), endpoints: map[string]bool{}}
+	var keyErr, gitErr error
+	if earlier := config.KeysOf; earlier != nil {
+		in.aptKey, in.rpmKey, in.config.KeysOf = earlier.aptKey, earlier.rpmKey, nil
+	} else if in.aptKey, keyErr = newAptKey(); keyErr != nil {
+		return nil, keyErr
 	}
-	in := &Internet{config: config, aptKey: key, endpoints: map[string]bool{}}
+	in.git, gitErr = newGitRepositories(config.Internet.Git, in.endpoints)
 	exact, patterns, filesErr := newFiles(config.Internet.Files, in.endpoints)
 	downloads, downloadsErr := standInFiles(config.Internet.StandIns)
 	exactStandIns, standInPatterns, standInsErr := newFiles(downloads, in.endpoints)
@@ -74,9 +84,9 @@ func New(config Config) (*Internet, error) {
 	if config.ImageFile != nil {
 		packages = withDistribution(packages)
 	}
-	repositories, packagesErr := newRepositories(packages, key, in.endpoints)
+	repositories, packagesErr := newRepositories(packages, in.aptKey, in.rpmKey, in.endpoints)
 	images, imagesErr := newRegistry(config.Internet.Images, in.endpoints)
-	if err := errors.Join(filesErr, downloadsErr, standInsErr, packagesErr, imagesErr); err != nil {
+	if err := errors.Join(filesErr, downloadsErr, standInsErr, packagesErr, imagesErr, gitErr); err != nil {
 		return nil, err
 	}
 	in.start()
@@ -99,6 +109,9 @@ func (in *Internet) AptKey() []byte { return slices.Clone(in.aptKey.binary) }
 func (in *Internet) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	conn := r.Context().Value(connKey{}).(*servedConn)
 	at := requested(r, conn.target)
+	if in.serveGit(w, r, conn.client, at) {
+		return
+	}
 	if r.Method == http.MethodGet || r.Method == http.MethodHead {
 		for _, s := range in.sources {
 			handler, err := s.find(at, r)

@@ -12,7 +12,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -37,8 +36,7 @@ type repository struct {
 // repositories has the longest base first, so that one may lie within another.
 type repositories []repository
 
-func newRepositories(list []scenario.Package, aptKey *signingKey, endpoints map[string]bool) (all repositories, err error) {
-	rpmKey := sync.OnceValues(newRPMKey)
+func newRepositories(list []scenario.Package, aptKey *signingKey, rpmKey func() (*signingKey, error), endpoints map[string]bool) (all repositories, err error) {
 	add := func(p scenario.Package) error {
 		base, err := parseAddress(strings.TrimSuffix(p.Repository, "/") + "/")
 		if err != nil {

@@ -92,9 +92,8 @@ func anyHas(byMember map[string]packageFiles, name string) bool {
 // fetchForMembers leaves out the controller unless a step acts on it, since each image costs a download of its indexes.
 func fetchForMembers(ctx context.Context, e *engine.Engine, sc *scenario.Scenario, names []string, log io.Writer) (map[string]packageFiles, error) {
 	byMember, bySpec := map[string]packageFiles{}, map[string]packageFiles{}
-	usesController := slices.ContainsFunc(sc.Steps, func(step scenario.Step) bool { return step.Node == wire.Controller })
 	for _, m := range membersOf(sc) {
-		if len(names) == 0 || !image.UsesApt(m.spec.Name) || m.controller() && !usesController {
+		if len(names) == 0 || !image.UsesApt(m.spec.Name) || m.controller() && !actsOnController(sc) {
 			continue
 		}
 		key := fmt.Sprint(m.spec)

@@ -71,6 +71,7 @@ type Lab struct {
 	options  Options
 	redactor *redact.Redactor
 	mirror   *mirror.Mirror
+	content  *hostContent
 	members  []*member
 
 	containers containers
@@ -141,7 +142,7 @@ func newLab(id string, sc *scenario.Scenario, options Options) (*Lab, error) {
 	if options.Progress == nil {
 		options.Progress = func(Progress) {}
 	}
-	l := &Lab{scenario: &own, options: options, activeProxy: scenario.FirstProxy, projects: projects{}, onController: actsOnController(sc)}
+	l := &Lab{scenario: &own, options: options, content: new(hostContent), activeProxy: scenario.FirstProxy, projects: projects{}, onController: actsOnController(sc)}
 	l.containers.lab, l.containers.scenario, l.containers.keep = id, l.scenario, options.Keep
 	l.members = membersOf(l.scenario)
 	if l.mirror, err = openMirror(l.scenario, options.Record); err != nil {
@@ -169,7 +170,7 @@ func Check(sc *scenario.Scenario, record bool) error {
 	if err := cmp.Or(sc.Validate(), sc.ValidateSteps(sc.Steps...)); err != nil {
 		return err
 	}
-	errs := []error{checkBuiltInController(sc)}
+	errs := []error{checkBuiltInController(sc), checkGit(sc)}
 	for _, m := range membersOf(sc) {
 		if err := m.spec.Validate(); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %s: %w", sc.Name, m.Name, err))

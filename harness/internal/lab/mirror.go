@@ -67,7 +67,7 @@ func (h mirrorHandler) ask(r *http.Request) (*http.Response, error) {
 	if h.mirror == nil {
 		return nil, mirror.ErrMiss
 	}
-	request, err := http.NewRequestWithContext(r.Context(), r.Method, r.Header.Get(wire.MirrorURL), nil)
+	request, err := http.NewRequestWithContext(r.Context(), r.Method, r.Header.Get(wire.MirrorURL), r.Body)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package lab
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,7 +24,7 @@ func (v *Visit) Withdraw() error {
 	return err
 }
 
-// Reload reads the scenario's file again, for edits to its steps and its policy.
+// Reload reads the scenario's file again, for edits to its steps, its fake internet and its policy.
 func (v *Visit) Reload() error {
 	if v.file == "" {
 		return nil
@@ -34,24 +33,11 @@ func (v *Visit) Reload() error {
 	if err != nil {
 		return InputError{err}
 	}
-	old := v.Scenario
-	edited.Name, edited.Dir, edited.Internet.Mirror = old.Name, old.Dir, old.Internet.Mirror
-	if fixedPart(edited) != fixedPart(old) {
-		return InputError{fmt.Errorf("the nodes, network, proxy, internet or internal of %s have changed, which needs a new lab", v.file)}
+	if edited, err = afterEdit(v.Scenario, edited); err != nil {
+		return InputError{err}
 	}
 	v.Scenario = edited
 	return nil
-}
-
-// fixedPart is what a running lab cannot change, in a form that does not tell nil from empty.
-func fixedPart(sc *scenario.Scenario) string {
-	nodes := slices.Clone(sc.Nodes)
-	for i := range nodes {
-		nodes[i].Vars, nodes[i].Groups = nil, nil
-	}
-	part := scenario.Scenario{Nodes: nodes, Network: sc.Network, Proxy: sc.Proxy, Internet: sc.Internet, Internal: sc.Internal}
-	text, _ := json.Marshal(part) // without Vars, nothing in it can fail to encode
-	return string(text)
 }
 
 // skipEvents returns the offset after what the user did by hand, which is not part of any step.
@@ -75,7 +61,7 @@ func (v *Visit) Resume(ctx context.Context, options Options) (*Lab, error) {
 	if saved.Run.Lab != v.ID {
 		return nil, InputError{fmt.Errorf("a later run has replaced the evidence of lab %s in %s", v.ID, v.Out)}
 	}
-	options.Keep, options.Out = true, v.Out
+	options.Keep, options.Out, options.File = true, v.Out, v.file
 	l, err := newLab(v.ID, v.Scenario, options)
 	if err != nil {
 		return nil, err
@@ -92,7 +78,7 @@ func (v *Visit) Resume(ctx context.Context, options Options) (*Lab, error) {
 	if err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
-	v.mirror.Store(l.mirror)
+	l.content = v.content
 	l.containers.engine, l.containers.helper, l.link, l.record.run = v.engine, v.helper, v.link, saved.Run
 	l.feed = newFeed(l.link, l.record, l.options.Progress)
 	l.feed.offset, l.feed.flows = end, saved.Run.Flows
@@ -101,6 +87,10 @@ func (v *Visit) Resume(ctx context.Context, options Options) (*Lab, error) {
 	}
 	if len(saved.Run.Steps) > 0 {
 		l.activeProxy = saved.Run.Steps[len(saved.Run.Steps)-1].Proxy
+	}
+	// Even if the scenario is the same, the files that it serves may have been edited.
+	if err := l.reconfigureGateway(ctx); err != nil {
+		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
 }

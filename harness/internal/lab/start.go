@@ -5,16 +5,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/proxygate/proxygate/fixtures/engine"
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/internet"
 	"github.com/proxygate/proxygate/harness/internal/lab/helperimage"
-	"github.com/proxygate/proxygate/harness/internal/project/ansible"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/internal/wire/tarball"
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -47,7 +44,7 @@ func (l *Lab) start(ctx context.Context) (err error) {
 		if l.link, err = l.containers.startGateway(ctx, gateway); err != nil {
 			return err
 		}
-		go serveGateway(l.link, l.containers.engine, l.containers.lab, mirrorHandler{l.mirror})
+		go serveGateway(l.link, l.containers.engine, l.containers.lab, l.content)
 		return l.configureGateway(ctx)
 	}
 	if err := l.boot(ctx, first, "", configure); err != nil {
@@ -66,24 +63,8 @@ func (l *Lab) configureGateway(ctx context.Context) error {
 	for _, m := range l.members {
 		world.Members = append(world.Members, m.Member)
 	}
-	if l.mirror != nil {
-		world.MirrorHosts = l.mirror.Hosts()
-	}
-	text, err := sc.YAML()
-	if err != nil {
-		return err
-	}
-	world.Memo = wire.Memo{Scenario: text, Name: sc.Name, Dir: sc.Dir, Out: absolute(l.options.Out), File: absolute(l.options.File)}
-	var files []tarball.Entry
-	copied := map[string]string{}
-	world.Internet = internet.RewritePaths(sc.Internet, func(path string) string {
-		if copied[path] == "" {
-			copied[path] = "/content/" + strconv.Itoa(len(files)) + "/" + filepath.Base(path)
-			files = append(files, tarball.Entry{From: ansible.Resolve(sc.Dir, path), To: copied[path]})
-		}
-		return copied[path]
-	})
-	if err := send(ctx, l.link, wire.Gateway, files...); err != nil {
+	var err error
+	if world.Content, err = l.prepareContent(ctx); err != nil {
 		return err
 	}
 	if _, err := wire.Configure.Call(ctx, l.link, wire.Gateway, world); err != nil {
@@ -91,6 +72,24 @@ func (l *Lab) configureGateway(ctx context.Context) error {
 	}
 	l.feed = newFeed(l.link, l.record, l.options.Progress)
 	return nil
+}
+
+// prepareContent gets the host and the gateway ready to serve the scenario's fake internet, and describes that to the gateway.
+func (l *Lab) prepareContent(ctx context.Context) (wire.Content, error) {
+	sc := l.scenario
+	// The folder is a new one each time, since the gateway may still be serving from the last.
+	content := wire.Content{Folder: "/content/" + newID()}
+	if l.mirror != nil {
+		content.MirrorHosts = l.mirror.Hosts()
+	}
+	text, err := sc.YAML()
+	if err != nil {
+		return content, err
+	}
+	content.Memo = wire.Memo{Scenario: text, Name: sc.Name, Dir: sc.Dir, Out: absolute(l.options.Out), File: absolute(l.options.File)}
+	l.content.set(sc, l.mirror)
+	content.Internet, err = l.internetContent(ctx, content.Folder)
+	return content, err
 }
 
 // absolute is for paths that a command started in another folder will read.

@@ -5,16 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/moby/moby/client"
 
 	"github.com/proxygate/proxygate/fixtures/engine"
 	"github.com/proxygate/proxygate/harness/evidence"
-	"github.com/proxygate/proxygate/harness/internal/internet/mirror"
 	"github.com/proxygate/proxygate/harness/internal/lab/helperimage"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/internal/wire"
@@ -28,11 +25,11 @@ type Visit struct {
 	Scenario *scenario.Scenario
 	Out      string
 
-	file   string
-	engine *engine.Engine
-	helper helperimage.Image
-	link   *wire.Link
-	mirror atomic.Pointer[mirror.Mirror]
+	file    string
+	engine  *engine.Engine
+	helper  helperimage.Image
+	link    *wire.Link
+	content *hostContent
 }
 
 // Open connects to a lab's gateway.
@@ -44,7 +41,7 @@ func Open(ctx context.Context, e *engine.Engine, lab Summary) (*Visit, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &Visit{Summary: lab, engine: e, helper: helperimage.Image{Command: gateway.Container.Config.Entrypoint}}
+	v := &Visit{Summary: lab, engine: e, content: new(hostContent), helper: helperimage.Image{Command: gateway.Container.Config.Entrypoint}}
 	_, streams, err := v.exec(ctx, wire.Gateway, client.ExecCreateOptions{Cmd: []string{string(wire.DialRole)}})
 	if err != nil {
 		return nil, err
@@ -61,12 +58,9 @@ func Open(ctx context.Context, e *engine.Engine, lab Summary) (*Visit, error) {
 	}
 	v.Scenario.Dir, v.Out, v.file = memo.Dir, memo.Out, memo.File
 	// The gateway sends its mirror requests to whoever connected last. On another machine the mirror's folder does not exist.
-	if recorded, err := openMirror(v.Scenario, false); err == nil {
-		v.mirror.Store(recorded)
-	}
-	go serveGateway(v.link, e, lab.ID, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		mirrorHandler{v.mirror.Load()}.ServeHTTP(w, r)
-	}))
+	recorded, _ := openMirror(v.Scenario, false)
+	v.content.set(v.Scenario, recorded)
+	go serveGateway(v.link, e, lab.ID, v.content)
 	return v, nil
 }
 

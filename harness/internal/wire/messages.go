@@ -12,13 +12,15 @@ import (
 const (
 	// Configure starts the proxies, DNS and the fake internet.
 	Configure Method[World, None] = "/configure"
+	// Reconfigure replaces the content of the fake internet, between two steps.
+	Reconfigure Method[Content, None] = "/reconfigure"
 	// Prove waits for a node to boot, then checks that two test connections from it are recorded with their process.
 	Prove Method[string, None] = "/prove"
 	// Begin starts a step. Later events belong to it.
 	Begin Method[Phase, None] = "/begin"
 	// Flush puts all that has happened so far into the event log.
 	Flush Method[None, None] = "/flush"
-	// Recall returns World.Memo, for a command that attaches to a kept lab.
+	// Recall returns Content.Memo, for a command that attaches to a kept lab.
 	Recall Method[None, Memo] = "/recall"
 	// Events reads the event log from an offset. A negative one gives only the log's end.
 	Events Method[int64, Page] = "/events"
@@ -41,6 +43,8 @@ const (
 	// Exec takes a Command and streams its output. The trailer ExitTrailer holds its status.
 	Exec        = "/exec"
 	ExitTrailer = "Exit-Status"
+	// UploadPack takes an internet.GitRequest, and streams the answer of git on the host.
+	UploadPack = "/git-upload-pack"
 	// MirrorURL is the header in which the gateway tells the host what it wants from the mirror,
 	// and MirrorError the one in which the host says why the mirror failed.
 	MirrorURL   = "Proxygate-Url"
@@ -49,17 +53,23 @@ const (
 
 // World is the gateway's configuration.
 type World struct {
-	Network scenario.Network
-	Proxy   scenario.Proxy
-	// Internet's paths are the gateway's.
+	Network  scenario.Network
+	Proxy    scenario.Proxy
+	Internal []string
+	Members  []Member
+	// Keep lets the gateway outlive the process that started it.
+	Keep    bool
+	Content Content
+}
+
+// Content is the part of the gateway's configuration that may change while the lab runs.
+type Content struct {
+	// Internet's paths lie in Folder, on the gateway. Those of its git repositories are the host's.
 	Internet scenario.Internet
+	Folder   string
 	// MirrorHosts lists each host:port that the mirror has answers for.
 	MirrorHosts []string
-	Internal    []string
-	Members     []Member
-	// Keep lets the gateway outlive the process that started it.
-	Keep bool
-	Memo Memo
+	Memo        Memo
 }
 
 // Memo is what the gateway remembers for a command that comes later.

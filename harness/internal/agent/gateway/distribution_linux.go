@@ -1,9 +1,7 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"io"
 	"slices"
 
@@ -16,19 +14,7 @@ func (g *gateway) imageFile(ctx context.Context, member, name string) (io.ReadCl
 	if m := g.members.byName[member]; m == nil || !m.BuiltIn {
 		return nil, nil
 	}
-	host, err := g.newestHost()
-	if err != nil {
-		return nil, err
-	}
-	request, err := json.Marshal(wire.ImageFile{Member: member, Name: name})
-	if err != nil {
-		return nil, err
-	}
-	response, err := host.Stream(ctx, wire.Host, wire.ReadImageFile, bytes.NewReader(request))
-	if err != nil {
-		return nil, err
-	}
-	return response.Body, nil
+	return askHost(ctx, g, wire.ReadImageFile, wire.ImageFile{Member: member, Name: name})
 }
 
 // allowingDistribution adds the distribution's host to a proxy's allow list, if there is one. That name is the

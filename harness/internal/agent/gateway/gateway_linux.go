@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/proxygate/proxygate/harness/internal/agent/netcfg"
+	"github.com/proxygate/proxygate/harness/internal/internet"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/internal/wire/tarball"
 )
@@ -123,6 +124,9 @@ func (g *gateway) route() {
 	wire.Configure.Handle(g.mux, func(_ context.Context, description wire.World) (wire.None, error) {
 		return wire.None{}, g.configure(description)
 	})
+	wire.Reconfigure.Handle(g.mux, func(_ context.Context, content wire.Content) (wire.None, error) {
+		return wire.None{}, g.world.serve(content)
+	})
 	wire.Prove.Handle(g.mux, func(ctx context.Context, name string) (wire.None, error) {
 		return wire.None{}, g.prove(ctx, name)
 	})
@@ -137,7 +141,7 @@ func (g *gateway) route() {
 	wire.Recall.Handle(g.mux, func(ctx context.Context, _ wire.None) (wire.Memo, error) {
 		select {
 		case <-g.configured:
-			return g.world.description.Memo, nil
+			return g.world.content.Load().Memo, nil
 		case <-ctx.Done():
 			return wire.Memo{}, ctx.Err()
 		}
@@ -156,7 +160,8 @@ func (g *gateway) configure(description wire.World) error {
 		return err
 	}
 	added := &addedAddresses{bridge: bridge, owners: map[netip.Addr][]*member{}}
-	if g.world, err = newWorld(description, g.recorder, added, hostMirror{g}, g.imageFile); err != nil {
+	fromHost := internet.Config{Fallback: hostMirror{g}, ImageFile: g.imageFile, Git: g.uploadPack}
+	if g.world, err = newWorld(description, g.recorder, added, fromHost); err != nil {
 		return err
 	}
 	g.recorder.start(description, g.world)

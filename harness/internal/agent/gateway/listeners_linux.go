@@ -25,14 +25,8 @@ type listeners struct {
 	outside          []net.Listener
 }
 
-func newListeners(w *world, endpoints []string) (*listeners, error) {
-	l := &listeners{world: w, endpoints: map[string]bool{}, ports: map[string]bool{"80": true, "443": true}}
-	for _, endpoint := range endpoints {
-		if err := l.add(endpoint); err != nil {
-			return nil, err
-		}
-	}
-	return l, nil
+func newListeners(w *world) *listeners {
+	return &listeners{world: w, endpoints: map[string]bool{}, ports: map[string]bool{"80": true, "443": true}}
 }
 
 // add starts the listeners of an internal host:port. For an outside one, it notes the port for serveOutside.
@@ -110,7 +104,7 @@ func (l *listeners) listen(address string) (net.Listener, error) {
 		if !named {
 			host = dialled.Addr().Unmap().String()
 		}
-		l.world.internet.ServeConn(conn, net.JoinHostPort(host, strconv.Itoa(int(dialled.Port()))), conn.RemoteAddr().(*net.TCPAddr).AddrPort())
+		l.world.content.Load().internet.ServeConn(conn, net.JoinHostPort(host, strconv.Itoa(int(dialled.Port()))), conn.RemoteAddr().(*net.TCPAddr).AddrPort())
 	})
 	return listener, nil
 }

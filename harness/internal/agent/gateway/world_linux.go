@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/miekg/dns"
 	"golang.org/x/crypto/ssh"
@@ -18,7 +18,6 @@ import (
 	"github.com/proxygate/proxygate/fakeproxy"
 	"github.com/proxygate/proxygate/fakeproxy/ca"
 	"github.com/proxygate/proxygate/harness/internal/agent/gateway/fakedns"
-	"github.com/proxygate/proxygate/harness/internal/agent/standin"
 	"github.com/proxygate/proxygate/harness/internal/internet"
 	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 	"github.com/proxygate/proxygate/harness/internal/wire"
@@ -34,17 +33,20 @@ type world struct {
 	names map[string][]netip.Addr
 	// served holds the hosts that the fake internet or the mirror has content for, and those that the mirror has redirected to.
 	served sync.Map
+	// content takes the place of description.Content. internetConfig is what stays the same when it is replaced.
+	content        atomic.Pointer[content]
+	internetConfig internet.Config
 
 	internetCA, proxyCA *ca.Authority
 	dns                 *fakedns.Server
-	internet            *internet.Internet
 	listeners           *listeners
 	proxies             []*fakeproxy.Proxy
 	proxyAddresses      []netip.AddrPort
 }
 
-func newWorld(description wire.World, recorder *recorder, added *addedAddresses, mirror http.RoundTripper, imageFile internet.ImageFileFunc) (_ *world, err error) {
-	w := &world{description: description, added: added, zone: zone.New(description.Internal), names: map[string][]netip.Addr{}}
+// newWorld starts the world. fromHost has the parts of the fake internet's configuration that ask the host.
+func newWorld(description wire.World, recorder *recorder, added *addedAddresses, fromHost internet.Config) (_ *world, err error) {
+	w := &world{description: description, added: added, internetConfig: fromHost, zone: zone.New(description.Internal), names: map[string][]netip.Addr{}}
 	network := description.Network
 	for _, member := range description.Members {
 		addresses := wire.Addresses(member.Prefixes)
@@ -60,32 +62,18 @@ func newWorld(description wire.World, recorder *recorder, added *addedAddresses,
 	if w.proxyCA, err = ca.New("proxygate intercepting proxy"); err != nil {
 		return nil, err
 	}
-	if description.Internet.Mirror == "" {
-		mirror = nil
+	w.internetConfig.CA, w.internetConfig.Miss = w.internetCA, recorder.miss
+	w.internetConfig.Redirected = func(endpoint string) {
+		if err := w.serveRedirectTarget(endpoint); err != nil {
+			recorder.gap("the fake internet could not serve %s, to which the mirror redirects: %v", endpoint, err)
+		}
 	}
-	w.internet, err = internet.New(internet.Config{
-		Internet: description.Internet, CA: w.internetCA, Fallback: mirror, ImageFile: imageFile, Miss: recorder.miss,
-		Redirected: func(endpoint string) {
-			if err := w.serveRedirectTarget(endpoint); err != nil {
-				recorder.gap("the fake internet could not serve %s, to which the mirror redirects: %v", endpoint, err)
-			}
-		},
-		Failed: func(_ netip.AddrPort, url string, err error) {
-			recorder.gap("the fake internet could not serve %s: %v", url, err)
-		},
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := standin.Publish(description.Internet.StandIns); err != nil {
-		return nil, err
-	}
-	endpoints := append(w.internet.Endpoints(), description.MirrorHosts...)
-	for _, endpoint := range endpoints {
-		w.served.Store(zone.Host(endpoint), true)
+	w.internetConfig.Failed = func(_ netip.AddrPort, url string, err error) {
+		recorder.gap("the fake internet could not serve %s: %v", url, err)
 	}
 	w.dns = fakedns.New(fakedns.Config{IPv4: network != scenario.IPv6, IPv6: wire.HasIPv6(network), Known: w.known, Lookup: recorder.lookup})
-	if w.listeners, err = newListeners(w, endpoints); err != nil {
+	w.listeners = newListeners(w)
+	if err := w.serve(description.Content); err != nil {
 		return nil, err
 	}
 	errs := []error{w.serveDNS()}
@@ -182,13 +170,14 @@ func (w *world) dial(ctx context.Context, network, target string) (net.Conn, err
 	}
 	host = zone.Host(host)
 	node, isNode := w.nodeAddress(host)
-	if isNode && w.description.Internet.Direct == scenario.Serve {
+	current := w.content.Load()
+	if isNode && current.Internet.Direct == scenario.Serve {
 		return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(node.String(), port))
 	}
 	if (isNode || w.zone.Internal(host)) && !w.isServed(host) {
 		return nil, fmt.Errorf("%s is internal, and the proxy cannot reach it", host)
 	}
-	return w.internet.Dial(ctx, target, fakeproxy.ClientAddr(ctx))
+	return current.internet.Dial(ctx, target, fakeproxy.ClientAddr(ctx))
 }
 
 func (w *world) nodeAddress(host string) (netip.Addr, bool) {
@@ -209,7 +198,7 @@ func (w *world) begin(phase wire.Phase) error {
 	for _, proxy := range w.proxies {
 		proxy.SetStep(phase.Step)
 	}
-	return w.listeners.serveOutside(w.description.Internet.Direct == scenario.Serve || phase.Proxy == scenario.NoProxy)
+	return w.listeners.serveOutside(w.content.Load().Internet.Direct == scenario.Serve || phase.Proxy == scenario.NoProxy)
 }
 
 // canaryAddress is an outside address, from the ranges kept for documentation, on a port that nothing serves.
@@ -233,7 +222,7 @@ func (w *world) welcome() (wire.Welcome, error) {
 	}
 	return wire.Welcome{
 		Gateways: wire.Main.Addresses(w.description.Network, wire.GatewayHost), Proxies: w.proxyAddresses,
-		InternetCA: w.internetCA.PEM(), ProxyCA: w.proxyCA.PEM(), AptKey: w.internet.AptKey(),
+		InternetCA: w.internetCA.PEM(), ProxyCA: w.proxyCA.PEM(), AptKey: w.content.Load().internet.AptKey(),
 		SSHPrivate: pem.EncodeToMemory(private), SSHPublic: ssh.MarshalAuthorizedKey(public),
 	}, nil
 }
