@@ -40,7 +40,7 @@ func Run(ctx context.Context, sc *scenario.Scenario, options Options) (*Result, 
 		}
 		return nil, errors.New("the scenario has no steps: give it some, or use Start to give them later")
 	}
-	l, err := Start(ctx, sc, options)
+	l, err := start(ctx, sc, options, gate.Policy{})
 	if err != nil {
 		return nil, err
 	}

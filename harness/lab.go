@@ -24,6 +24,10 @@ type Lab struct {
 // Start boots a scenario's nodes without running any step. The scenario need not have steps.
 // The context bounds only the start. The caller must Close the lab.
 func Start(ctx context.Context, sc *scenario.Scenario, options Options) (*Lab, error) {
+	return start(ctx, sc, options, gate.Policy{Open: true})
+}
+
+func start(ctx context.Context, sc *scenario.Scenario, options Options, policy gate.Policy) (*Lab, error) {
 	if sc == nil {
 		return nil, errors.New("the scenario is nil")
 	}
@@ -51,7 +55,7 @@ func Start(ctx context.Context, sc *scenario.Scenario, options Options) (*Lab, e
 		labOptions.Progress, labOptions.Output = view.Tell, view
 	}
 	gate.Withdraw(options.Out, named.Name)
-	g, err := gate.Start(ctx, &named, gate.Options{Options: labOptions})
+	g, err := gate.Start(ctx, &named, gate.Options{Options: labOptions, Policy: policy})
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +64,7 @@ func Start(ctx context.Context, sc *scenario.Scenario, options Options) (*Lab, e
 
 // Run runs steps, up to the first that fails, and judges all that the lab has seen so far.
 // They may be the scenario's own or new ones, but no name can run twice.
-// Errors are as for the function Run.
+// Errors are as for the function Run, except that what the steps have not tested yet is only a note, since more may come.
 func (l *Lab) Run(ctx context.Context, steps ...scenario.Step) (*Result, error) {
 	if l.closed {
 		return nil, errors.New("the lab is closed")

@@ -31,6 +31,7 @@ var layers = map[string]string{
 
 	// Scenario: writing one, and reading the user's project.
 	"author":                    formats + "policy project rundir wire",
+	"author/learn":              formats + "policy rules rundir",
 	"author/kubespray/assemble": "author internet lab/image",
 	"project":                   formats + "wire",
 
@@ -38,7 +39,7 @@ var layers = map[string]string{
 	"lab":      formats + docker + "agent fixtures internet project rundir settings wire",
 	"agent":    formats + "fakeproxy internet policy/zone rules/noproxy rundir/capture settings wire",
 	"internet": "harness/scenario fakeproxy/ca wire/launcher",
-	"settings": formats + "wire/launcher",
+	"settings": formats + "policy/known wire/launcher",
 	"wire":     formats,
 
 	// Evidence, rules, report.

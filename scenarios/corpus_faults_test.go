@@ -57,6 +57,9 @@ var corpusFaults = []corpusFault{
 	{name: "no-proxy-replaces-environment", kind: "A", founding: true, want: []blame{
 		{rule: "bypass", steps: "deploy,upgrade", nodes: "cp1,w1", exe: "python3", task: downloadTask, target: "dl.example.test:443"},
 	}},
+	{name: "idle-service-has-no-proxy", kind: "A", want: []blame{
+		{rule: "proxy-unconfigured", cause: "no-setting", steps: "install", nodes: "n1", unit: agentUnit},
+	}},
 	{name: "scale-downloads-without-proxy", kind: "A", want: []blame{
 		{rule: "bypass", steps: "scale", nodes: "w1", exe: "python3", task: downloadTask, target: "dl.example.test:443"},
 	}},

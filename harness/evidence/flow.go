@@ -88,6 +88,9 @@ type Ancestry struct {
 	// Cleared marks a process with neither PATH nor HOME in its environment, as after env -i.
 	// That command replaces itself with the program, so it is never among the parents.
 	Cleared bool `json:"cleared,omitempty"`
+	// Through is a script, or env, that the nearest parent ran and that replaced itself with the process.
+	// It is known only where that parent is bash, which names the command in $_.
+	Through string `json:"through,omitempty"`
 }
 
 // Parent is an ancestor of a process.
@@ -100,6 +103,8 @@ type Parent struct {
 	Variables []string `json:"variables,omitempty"`
 	// Cleared is as in Ancestry.
 	Cleared bool `json:"cleared,omitempty"`
+	// Reset marks a parent whose child got less than half of its other variables, as after env -i PATH=...
+	Reset bool `json:"reset,omitempty"`
 }
 
 // Problem is what went wrong with a flow at the proxy.

@@ -23,9 +23,21 @@ type Snapshot struct {
 	// Mentions are the lines that name one of the lab's proxies in files that changed since boot and are in no holder.
 	// Nothing is known of who reads them, so they can explain a flow but are not judged as settings.
 	Mentions []Setting `json:"mentions,omitempty"`
+	// EnvFrom lists the sources of containers' variables that are not on the node. Any of them may set a proxy.
+	EnvFrom []EnvFrom `json:"env_from,omitempty"`
 	// Inventory names what was read, with or without proxy settings. It is nil where that
 	// was not recorded: on a controller that no step acts on, and in runs saved by the first release.
 	Inventory *Inventory `json:"inventory,omitempty"`
+}
+
+// EnvFrom is a ConfigMap or a Secret from which a manifest's container takes all its keys as variables.
+type EnvFrom struct {
+	Name      string `json:"name"`
+	Container string `json:"container"`
+	// Actor is the container's pod and program.
+	Actor
+	File string `json:"file"`
+	Line int    `json:"line,omitempty"`
 }
 
 // Inventory names everything that was looked at for a snapshot. Each list is sorted.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	. "github.com/proxygate/proxygate/harness/matchers"
+	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 func TestMatchersAndRulesAgreeOnAServiceThatWasNotRestarted(t *testing.T) {
@@ -45,6 +46,34 @@ func TestMatchersAndRulesAgreeOnADaemonThatIsOlderThanItsConfiguration(t *testin
 	reported, _ := HaveFinding("setting-ineffective").Match(result)
 	if err != nil || covers || !reported {
 		t.Errorf("the matcher says %t, %v; the rules say %s", covers, err, result)
+	}
+}
+
+func TestMatchersAndRulesAgreeOnAComponentsClient(t *testing.T) {
+	// Go matches the nodes' addresses with the range in their no_proxy, and urllib does not.
+	for client, sound := range map[string]bool{"go": true, "urllib": false} {
+		result := told(t, func(s *story) { s.sc.Components[0].Client = client })
+		covers, err := HaveNoProxyCovering("10.77.0.12").Match(In(result).Component("runtime"))
+		reported, _ := HaveFinding("no-proxy-incomplete").Match(result)
+		if err != nil || covers != sound || reported == sound {
+			t.Errorf("%s: the matcher says %t, %v; the rules say %s", client, covers, err, result)
+		}
+	}
+}
+
+func TestMatchersAndRulesAgreeOnAConfiguredComponent(t *testing.T) {
+	for _, bare := range []bool{false, true} {
+		result := told(t, func(s *story) {
+			if s.sc.Components[0].Proxy = scenario.Configured; bare {
+				s.after["deploy/n2"].Holders, s.after["upgrade/n2"].Holders = nil, nil
+			}
+		})
+		runtime := In(result).Component("runtime").Node("n2")
+		has, err := HaveProxySettings().Match(runtime)
+		reported, _ := HaveFinding("proxy-unconfigured").Match(runtime)
+		if err != nil || has == bare || reported != bare {
+			t.Errorf("bare: %t: the matcher says %t, %v; the rules say %s", bare, has, err, result)
+		}
 	}
 }
 

@@ -54,9 +54,9 @@ func TestLoad(t *testing.T) {
 			{Name: "smoke", Node: "cp1", Run: `curl -fsS -x "$LAB_PROXY_URL" https://dl.example.test/tool`, Expect: Expect{Settings: Unchanged}},
 		},
 		Components: []Component{
-			{"runtime", Match{Unit: "containerd.service"}, Required},
-			{"downloads", Match{Exe: "curl"}, Allowed},
-			{"control-plane", Match{File: "/etc/kubernetes/manifests/*"}, Forbidden},
+			{Name: "runtime", Match: Match{Unit: "containerd.service"}, Proxy: Required},
+			{Name: "downloads", Match: Match{Exe: "curl"}, Proxy: Allowed},
+			{Name: "control-plane", Match: Match{File: "/etc/kubernetes/manifests/*"}, Proxy: Forbidden},
 		},
 		Rules: map[string]Severity{"no-proxy-style": Off},
 	}

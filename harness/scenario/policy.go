@@ -1,11 +1,23 @@
 package scenario
 
+import "github.com/proxygate/proxygate/harness/internal/rules/noproxy"
+
 // Component is a part of the system, and whether it is meant to use the proxy.
 // Several entries may share a name, to match one component in several ways.
 type Component struct {
 	Name  string `json:"name"`
 	Match Match  `json:"match"`
 	Proxy Use    `json:"proxy"`
+	// Client names the client by whose rules the component's settings are judged, such as "go". By default it is told from the program.
+	Client string `json:"client,omitempty"`
+}
+
+// clientNames lists the values of a client key.
+func clientNames() (names []string) {
+	for _, client := range noproxy.Clients() {
+		names = append(names, string(client))
+	}
+	return names
 }
 
 // Match holds globs, in which * matches any text. Every one that is set must match.
@@ -26,11 +38,13 @@ type Match struct {
 type Use string
 
 // A Required component must be seen using the proxy at least once, and an Allowed one may use it.
+// Each running service of a Configured one must hold a working proxy setting, whether or not it fetches anything.
 // A Forbidden one must have no proxied traffic and no proxy setting.
 const (
-	Required  Use = "required"
-	Allowed   Use = "allowed"
-	Forbidden Use = "forbidden"
+	Required   Use = "required"
+	Configured Use = "configured"
+	Allowed    Use = "allowed"
+	Forbidden  Use = "forbidden"
 )
 
 // Severity says whether a rule's findings are errors, warnings or left out. Only errors fail a run.

@@ -110,6 +110,9 @@ func structSchema(t reflect.Type) *schema {
 		if t == reflect.TypeFor[Package]() && f.key == "format" {
 			property = enum(packageFormats)
 		}
+		if t == reflect.TypeFor[Component]() && f.key == "client" {
+			property = enum(clientNames())
+		}
 		property.Description = keyHelp[t.Name()+"."+f.key]
 		s.Properties[f.key] = property
 		if f.required {

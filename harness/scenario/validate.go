@@ -29,7 +29,7 @@ var choices = map[reflect.Type][]string{
 	reflect.TypeFor[SettingsExpectation](): {string(Unchanged), string(Absent)},
 	reflect.TypeFor[RestartsExpectation](): {string(NoRestarts)},
 	reflect.TypeFor[Direct]():              {string(Refuse), string(Serve)},
-	reflect.TypeFor[Use]():                 {string(Required), string(Allowed), string(Forbidden)},
+	reflect.TypeFor[Use]():                 {string(Required), string(Configured), string(Allowed), string(Forbidden)},
 	severityType:                           {string(Error), string(Warning), string(Off)},
 }
 
@@ -226,10 +226,14 @@ func (c *checker) components(s *Scenario) {
 			c.oneOf(at+".match.node", "node", pattern, nodes)
 		}
 		if component.Proxy == "" {
-			c.fault(at+".proxy", "is missing: choose from required, allowed, forbidden")
+			c.fault(at+".proxy", "is missing: choose from required, configured, allowed, forbidden")
 			continue
 		}
 		choice(c, at+".proxy", component.Proxy)
+		c.oneOf(at+".client", "client", component.Client, clientNames())
+		if m := component.Match; component.Proxy == Configured && m.Task+m.Role+m.Pod != "" {
+			c.fault(at+".match", "a configured component is a systemd service, which has no task, role or pod: match it by unit, exe or file")
+		}
 		if was, ok := forbidden[component.Name]; ok && was != (component.Proxy == Forbidden) {
 			c.fault(at+".proxy", "%q is forbidden in one entry and not in another: give them different names", written(component.Name))
 		}

@@ -7,20 +7,15 @@ import (
 	"strconv"
 	"strings"
 	"text/template"
-
-	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
 )
 
 // standIns checks internet.stand_ins. fileURLs has the URLs of internet.files, as checker.unique keeps them.
 func (c *checker) standIns(in Internet, fileURLs map[string]string) {
-	var packages, clients []string
+	var packages []string
 	for _, p := range in.Packages {
 		if p.Name != "" && p.Path == "" {
 			packages = append(packages, p.Name)
 		}
-	}
-	for _, client := range noproxy.Clients() {
-		clients = append(clients, string(client))
 	}
 	names := map[string]string{}
 	for i, s := range in.StandIns {
@@ -45,7 +40,7 @@ func (c *checker) standIns(in Internet, fileURLs map[string]string) {
 		if s.Package != "" && s.File != "" {
 			c.absolute(at+".file", s.File)
 		}
-		c.oneOf(at+".client", "client", s.Client, clients)
+		c.oneOf(at+".client", "client", s.Client, clientNames())
 		for j, answer := range s.Answers {
 			c.answer(item(at+".answers", j), answer)
 		}

@@ -92,6 +92,8 @@ var faultCases = []struct{ text, broken, fixed, want string }{
 	{minimal + "proxy: {faults: [{outage: true, %s}]}", "status: 502", "delay: 1s", "sends no answer"},
 	{minimal + "components: [{name: a, match: {%s}, proxy: allowed}]", "", "exe: a", "match: needs at least one"},
 	{minimal + "components: [{name: a, match: {node: '%s'}, proxy: allowed}]", "m*", "n*", "unknown node"},
+	{minimal + "components: [{name: a, match: {%s: a}, proxy: configured}]", "role", "unit", "is a systemd service"},
+	{minimal + "components: [{name: a, match: {exe: a}, proxy: allowed, client: %s}]", "golang", "go", "unknown client"},
 	{minimal + "components: [{name: a, match: {exe: a}%s}]", "", ", proxy: required", "proxy: is missing"},
 	{minimal + "components: [{name: a, match: {exe: a}, proxy: allowed}, {name: a, match: {exe: b}, proxy: %s}]", "forbidden", "required", "different names"},
 	{minimal + "rules: {%s: off}", "no_proxy_style", "no-proxy-style", `s.yaml:4:9: rules.no_proxy_style: unknown rule "no_proxy_style": did you mean "no-proxy-style"?`},

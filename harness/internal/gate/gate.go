@@ -26,13 +26,15 @@ const maxJournals = 20
 type Policy struct {
 	Only     []string
 	Baseline *baseline.Baseline
+	// Open is as in rules.Input.
+	Open bool
 }
 
 // Judge applies the rules to a saved run. trouble lists what went wrong that the saved run does not say itself.
 func (p Policy) Judge(saved *rundir.Saved, trouble ...error) evidence.Report {
 	in := rules.Input{
 		Scenario: saved.Scenario, Run: saved.Run, Flows: saved.Flows(), Snapshots: saved.Snapshots(), Only: p.Only, Baseline: p.Baseline,
-		Trouble: trouble,
+		Open: p.Open, Trouble: trouble,
 	}
 	// A run of the first release has neither file.
 	if rundir.Tasks.In(saved) {

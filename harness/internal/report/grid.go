@@ -119,7 +119,7 @@ func (a activities) grid(saved *rundir.Saved, r evidence.Report) grid {
 	var g grid
 	policy := map[string]scenario.Use{}
 	for _, c := range saved.Scenario.Components {
-		if policy[label(c.Name)] != scenario.Required {
+		if use := policy[label(c.Name)]; use != scenario.Required && use != scenario.Configured {
 			policy[label(c.Name)] = c.Proxy
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/component"
 	"github.com/proxygate/proxygate/harness/internal/policy/holders"
+	"github.com/proxygate/proxygate/harness/internal/policy/known"
 	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 	"github.com/proxygate/proxygate/harness/internal/rules/noproxy"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
@@ -15,9 +16,6 @@ import (
 )
 
 // The functions here tie a flow to a file that gave it its route, where its process's variables did not.
-
-// fetchers has a pattern for the programs that make a tool's connections, where those have another name than the tool.
-var fetchers = map[string]string{"apt": "/usr/lib/apt/methods/*", "git": "git-remote-*", "pip": "pip3*", "dnf": "dnf*", "yum": "dnf*"}
 
 // stateOf returns the settings of a flow's node after its step, or nil.
 func (j *judge) stateOf(s observedFlow) *holders.State {
@@ -34,7 +32,7 @@ func (j *judge) configsOf(s observedFlow) (configs []*holders.Holder) {
 		return pattern != "" && component.Of([]scenario.Component{{Match: scenario.Match{Exe: pattern}}}, s.Node, s.Actor, nil) != nil
 	}
 	for _, h := range state.All {
-		if h.Kind == evidence.Config && (isProgram(h.Exe) || isProgram(fetchers[h.Exe]) || slices.ContainsFunc(h.Readers, isProgram)) {
+		if h.Kind == evidence.Config && slices.ContainsFunc(slices.Concat([]string{h.Exe}, h.Readers, known.Named(h.Exe).Programs), isProgram) {
 			configs = append(configs, h)
 		}
 	}

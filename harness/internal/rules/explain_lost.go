@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/component"
@@ -31,49 +32,109 @@ const (
 // whereLost returns a sentence and a hint, or two empty strings if no proxy is known to have been set for the process.
 func (j *judge) whereLost(s observedFlow) (where, hint string) {
 	ancestry := cmp.Or(s.Ancestry, &evidence.Ancestry{})
-	cleared := ancestry.Cleared || slices.ContainsFunc(ancestry.Parents, func(p evidence.Parent) bool { return p.Cleared && len(p.Variables) == 0 })
+	if s.Pod != "" {
+		return "A pod does not get the variables of its node or of the container runtime.", "Set the proxy under env: in the pod's manifest. " + internalHint
+	}
+	if where, hint = lostAmongParents(s, ancestry); where != "" {
+		return phrase.Join("\n", where, chainOf(s, ancestry)), hint
+	}
+	if state := j.stateOf(s); state != nil {
+		if where, hint = lostOnNode(state, s.Unit); where != "" {
+			return where, hint
+		}
+	}
+	if ancestry.Through != "" {
+		return phrase.Join("\n", fmt.Sprintf("It was started through %s. If that was given the proxy, it did not pass it on.", ancestry.Through), chainOf(s, ancestry)), ""
+	}
+	return "", ""
+}
+
+// lostAmongParents names the ancestor that dropped the variables.
+func lostAmongParents(s observedFlow, ancestry *evidence.Ancestry) (where, hint string) {
+	parents := ancestry.Parents
 	var last evidence.Parent
-	if n := len(ancestry.Parents); n > 0 {
-		last = ancestry.Parents[n-1]
+	// clearedBelow is about the process that last started, since a later env -i had no proxy left to drop.
+	clearedBelow := ancestry.Cleared
+	if n := len(parents); n > 0 {
+		if last = parents[n-1]; n > 1 {
+			clearedBelow = parents[n-2].Cleared
+		}
 	}
 	had := fmt.Sprintf("%s, which started it, had %s", nameOf(last), phrase.List(last.Variables))
 
 	switch {
-	case s.Pod != "":
-		return "A pod does not get the variables of its node or of the container runtime.", "Set the proxy under env: in the pod's manifest. " + internalHint
 	case s.Container && len(last.Variables) > 0:
 		return "It runs in a container. " + had + ", but the container was not given the proxy.", containerHint
 	case s.Container:
 		return fmt.Sprintf("It runs in a container that %s started without the proxy.", cmp.Or(s.Unit, "a command")), containerHint
-	case len(last.Variables) > 0 && keepVariables[component.Program(last.Exe)] != "":
-		return fmt.Sprintf("The proxy was lost at %s: it had %s, and reset the environment.", nameOf(last), phrase.List(last.Variables)), keepVariables[component.Program(last.Exe)]
-	case len(last.Variables) > 0 && cleared:
+	case len(last.Variables) == 0:
+		return lostWithoutTrace(ancestry)
+	case clearedBelow:
 		return had + ", but the environment was then cleared, as by env -i.", clearedHint
-	case len(last.Variables) > 0:
-		return had + ", but did not pass the proxy on.",
-			fmt.Sprintf("Look in %s for an unset, an env -u, or a call that gives the program an environment of its own.", cmp.Or(last.Script, nameOf(last)))
-	case cleared:
-		// A variable that the parent exported after it started cannot be seen, so the parent may well have had one.
+	case resetsByDesign(last):
+		return fmt.Sprintf("The proxy was lost at %s: it had %s, and reset the environment.", nameOf(last), phrase.List(last.Variables)), keepVariables[component.Program(last.Exe)]
+	case len(parents) == 1 && ancestry.Through != "":
+		return fmt.Sprintf("%s, and ran it through %s, which did not pass the proxy on.", had, ancestry.Through), unsetHint(ancestry.Through)
+	case last.Reset:
+		return had + ", but gave it an environment of its own, as env -i does.", clearedHint
+	}
+	return had + ", but did not pass the proxy on.", unsetHint(cmp.Or(last.Script, nameOf(last)))
+}
+
+// lostWithoutTrace is for a process of whose parents none is seen to have had the proxy. What a shell exports after
+// it has started cannot be seen, so one that replaced the environment may well have had it.
+func lostWithoutTrace(ancestry *evidence.Ancestry) (where, hint string) {
+	for _, parent := range slices.Backward(ancestry.Parents) {
+		if parent.Reset && !resetsByDesign(parent) {
+			return fmt.Sprintf("%s replaced the environment, as env -i does, so no proxy that it exported was passed on.", nameOf(parent)), clearedHint
+		}
+	}
+	if ancestry.Cleared || slices.ContainsFunc(ancestry.Parents, func(p evidence.Parent) bool { return p.Cleared }) {
 		return "It was started with an empty environment, as by env -i.", clearedHint
 	}
-	if state := j.stateOf(s); state != nil {
-		return lostOnNode(state, s)
-	}
 	return "", ""
+}
+
+func resetsByDesign(p evidence.Parent) bool { return keepVariables[component.Program(p.Exe)] != "" }
+
+func unsetHint(program string) string {
+	if component.Program(program) == "env" {
+		return "Leave the proxy variables out of env's -u options."
+	}
+	return fmt.Sprintf("Look in %s for an unset, an env -u, or a call that gives the program an environment of its own.", program)
+}
+
+// chainOf shows who started whom, down to a flow's process.
+func chainOf(s observedFlow, ancestry *evidence.Ancestry) string {
+	if len(ancestry.Parents) == 0 {
+		return ""
+	}
+	var chain []string
+	for _, parent := range slices.Backward(ancestry.Parents) {
+		if name := nameOf(parent); len(parent.Variables) > 0 {
+			chain = append(chain, name+" (has the proxy)")
+		} else {
+			chain = append(chain, name)
+		}
+	}
+	if ancestry.Through != "" {
+		chain = append(chain, component.Program(ancestry.Through))
+	}
+	return "Chain of parents: " + strings.Join(append(chain, nameOf(evidence.Parent{Exe: s.Exe, Script: s.Script})), " > ")
 }
 
 func nameOf(p evidence.Parent) string {
 	return component.Name(evidence.Actor{Exe: p.Exe, Script: p.Script})
 }
 
-// lostOnNode looks for a proxy that the node has for the process's service, or for logins.
-func lostOnNode(state *holders.State, s observedFlow) (where, hint string) {
-	u := state.UnitNamed(s.Unit)
+// lostOnNode looks for a proxy that the node has for a service, or for logins. The unit is empty for a process that is in none.
+func lostOnNode(state *holders.State, unit string) (where, hint string) {
+	u := state.UnitNamed(unit)
 	if set := u.Files.FirstProxy(); set != nil {
-		given := fmt.Sprintf("%s gives %s the proxy", lineOf(u.Files.PlaceOf(set)), s.Unit)
+		given := fmt.Sprintf("%s gives %s the proxy", lineOf(u.Files.PlaceOf(set)), unit)
 		switch {
 		case len(u.Outdated) > 0:
-			return given + ", but the service was not restarted with it.", "Run systemctl daemon-reload, then restart " + s.Unit + "."
+			return given + ", but the service was not restarted with it.", "Run systemctl daemon-reload, then restart " + unit + "."
 		case u.Service != nil && u.Service.Launcher != "" && u.Main.FirstProxy() == nil:
 			return fmt.Sprintf("%s, but its launcher %s did not pass it on.", given, u.Service.Launcher), "Make " + u.Service.Launcher + " keep the proxy variables."
 		}
@@ -82,7 +143,7 @@ func lostOnNode(state *holders.State, s observedFlow) (where, hint string) {
 	if u.Files != nil {
 		if i := slices.IndexFunc(u.Files.Settings, func(set evidence.Setting) bool { return set.Rejected != "" }); i >= 0 {
 			set := u.Files.Settings[i]
-			return fmt.Sprintf("systemd ignores the proxy in %s: %s.", lineOf(set.Place), set.Rejected), "Correct that line, reload systemd and restart " + s.Unit + "."
+			return fmt.Sprintf("systemd ignores the proxy in %s: %s.", lineOf(set.Place), set.Rejected), "Correct that line, reload systemd and restart " + unit + "."
 		}
 	}
 	for _, h := range state.All {
@@ -91,7 +152,7 @@ func lostOnNode(state *holders.State, s observedFlow) (where, hint string) {
 			continue
 		}
 		forLogins := lineOf(h.PlaceOf(set)) + " sets the proxy for logins"
-		if s.Unit != "" {
+		if unit != "" {
 			return forLogins + ", but systemd does not read that file for a service.", ""
 		}
 		return forLogins + ", but this process does not come from a login that has read that file.", ""

@@ -67,6 +67,24 @@ func TestWhereTheProxyWasLost(t *testing.T) {
 		{"env -i", "bash, which started it, had https_proxy, but the environment was then cleared", func(_ *story, f *evidence.Flow) {
 			f.Ancestry.Parents = []parent{{Exe: "/usr/bin/dash", Cleared: true}, {Exe: "/usr/bin/bash", Variables: had}}
 		}},
+		{"the chain", "Chain of parents: sudo (has the proxy) > fetch.sh > curl", func(_ *story, f *evidence.Flow) {
+			f.Ancestry.Parents = []parent{{Exe: "/usr/bin/dash", Script: "/opt/fetch.sh"}, {Exe: "/usr/bin/sudo", Variables: had}}
+		}},
+		{"env -i under a sudo that kept the proxy", "then cleared, as by env -i", func(_ *story, f *evidence.Flow) {
+			f.Ancestry.Cleared, f.Ancestry.Parents = true, []parent{{Exe: "/usr/bin/sudo", Variables: had}}
+		}},
+		{"env -i under a sudo that had dropped it", "lost at sudo", func(_ *story, f *evidence.Flow) {
+			f.Ancestry.Cleared, f.Ancestry.Parents = true, []parent{{Exe: "/usr/bin/dash", Reset: true}, {Exe: "/usr/bin/sudo", Variables: had}}
+		}},
+		{"env -i that keeps PATH", "gave it an environment of its own", func(_ *story, f *evidence.Flow) {
+			f.Ancestry.Parents = []parent{{Exe: "/usr/bin/bash", Variables: had, Reset: true}}
+		}},
+		{"the same after an export", "install.sh replaced the environment", func(_ *story, f *evidence.Flow) {
+			f.Ancestry.Parents = []parent{{Exe: "/usr/bin/bash", Script: "/opt/install.sh", Reset: true}}
+		}},
+		{"a wrapper that ends in exec", "through /opt/wrap, which did not pass the proxy on.\nChain of parents: bash (has the proxy) > wrap > curl", func(_ *story, f *evidence.Flow) {
+			f.Ancestry.Through, f.Ancestry.Parents = "/opt/wrap", []parent{{Exe: "/usr/bin/bash", Variables: had}}
+		}},
 		{"env -i after an export", "empty environment", func(_ *story, f *evidence.Flow) { f.Ancestry.Cleared = true }},
 		{"a wrapper", "Look in /opt/wrap.py", func(_ *story, f *evidence.Flow) {
 			f.Ancestry.Parents = []parent{{Exe: "/usr/bin/python3.11", Script: "/opt/wrap.py", Variables: had}}
@@ -84,7 +102,7 @@ func TestWhereTheProxyWasLost(t *testing.T) {
 			f.Unit = containerd.Unit
 			s.run("", runtimeWith(sound...))
 		}},
-		{"a proxy that was never set", "It had no proxy variables.\nGive it", func(_ *story, f *evidence.Flow) { f.Ancestry.Parents = []parent{{Exe: "/usr/bin/sudo"}} }},
+		{"a proxy that was never set", "It had no proxy variables.\nGive it", func(_ *story, f *evidence.Flow) { f.Ancestry.Parents = []parent{{Exe: "/usr/bin/sudo", Reset: true}} }},
 	} {
 		tales = append(tales, tale{name: row.name, says: row.says, want: []string{"bypass deploy/n1 curl " + outside}, change: func(s *story) {
 			flow := s.flow(direct, curl, outside)

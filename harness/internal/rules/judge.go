@@ -29,6 +29,8 @@ type Input struct {
 	Only []string
 	// Baseline accepts known findings. It may be nil.
 	Baseline *baseline.Baseline
+	// Open says that the lab is still up, and that its caller may give it further steps. What has not been tested yet is then only a note.
+	Open bool
 	// Trouble lists what went wrong that the run could not record, such as a full disk. Each entry becomes a gap.
 	Trouble []error
 }
@@ -46,9 +48,10 @@ type judge struct {
 	usedProxy map[string]bool
 	// connected has the programs that opened a connection, if the scenario has components.
 	connected map[candidate]bool
-	// detours and lastProxied are what two rules about settings learn from the flows.
-	detours     *detours
-	lastProxied serviceRoutes
+	// detours, serviceRoutes and proxyUsers are what three rules about settings learn from the flows.
+	detours       *detours
+	serviceRoutes serviceRoutes
+	proxyUsers    proxyUsers
 	// incomplete is set if evidence was lost. It is known before the rules about the whole run are applied.
 	incomplete bool
 
@@ -137,6 +140,15 @@ func newJudge(in Input) *judge {
 // gap records that evidence which the rules need is missing.
 func (j *judge) gap(format string, args ...any) {
 	j.addGap(evidence.Gap{Kind: evidence.GapIncomplete, Message: fmt.Sprintf(format, args...)})
+}
+
+// untested records that the run has not tested something. That is missing evidence, unless more steps may come.
+func (j *judge) untested(message string) {
+	if j.Open || j.Run.Paused {
+		j.notes = append(j.notes, "so far, "+message)
+	} else {
+		j.unreached = append(j.unreached, message)
+	}
 }
 
 func (j *judge) addGap(gap evidence.Gap) {

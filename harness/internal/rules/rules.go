@@ -20,6 +20,7 @@ var table = []family{
 	{rules: []string{rulebook.ProxyUnused}, run: (*judge).judgeUnused},
 
 	{rules: []string{rulebook.ProxyLeak}, state: (*judge).judgeLeaks, run: (*judge).checkForbiddenFilesWereRead},
+	{rules: []string{rulebook.ProxyUnconfigured}, flows: newProxyUsers, state: (*judge).auditUnconfigured, run: (*judge).judgeUnconfigured},
 	{rules: []string{rulebook.ComponentUnmatched}, run: (*judge).judgeUnmatched},
 	{rules: []string{rulebook.NoProxyMalformed}, state: (*judge).judgeMalformed},
 	{rules: []string{rulebook.NoProxyStyle}, state: (*judge).judgeStyle},

@@ -42,7 +42,12 @@ func TestADaemonThatIsOlderThanItsConfiguration(t *testing.T) {
 		{name: "given another exception", change: upgrade("a", settings, more), want: stale},
 		{name: "left with a proxy that was removed", change: upgrade("a", settings, nil), want: stale, says: "were removed"},
 		{name: "another key of the file changed", change: upgrade("a", settings, settings)},
-		{name: "started and configured in one step", change: func(s *story) { s.runDocker("upgrade", "a", true, settings...) }, want: stale},
+		{name: "started and configured in one step", change: func(s *story) { s.runDocker("upgrade", "a", true, settings...) },
+			want: []string{"setting-ineffective? upgrade/n1 daemon.json"}, says: "It is not known whether"},
+		{name: "the same, and it then went past the proxy", change: func(s *story) {
+			s.runDocker("upgrade/n1", "a", true, settings...)
+			s.flow(direct, dockerd, outside).Step = "upgrade"
+		}, want: append([]string{"bypass upgrade/n1 dockerd " + outside}, stale...)},
 		{name: "the same, but it then used the proxy", change: func(s *story) {
 			s.runDocker("upgrade/n1", "a", true, settings...)
 			s.flow(proxied, dockerd, outside).Step = "upgrade"

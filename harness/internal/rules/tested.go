@@ -36,7 +36,7 @@ func (j *judge) judgePlaybooks() {
 		}
 	}
 	if skippedAll > 0 && skippedAll >= planned && j.Scenario.Rules[rulebook.NothingTested] != scenario.Off {
-		j.gap("every task of every playbook was skipped, so nothing was tested")
+		j.untested("every task of every playbook was skipped, so nothing was tested")
 	}
 }
 
@@ -140,7 +140,7 @@ func (r *idleRun) read(flow observedFlow) {
 }
 
 func (r *idleRun) finish() {
-	if r.wentOutside || len(r.Run.FailedLookups) > 0 || !r.Run.Complete || r.Run.Paused || len(r.steps) == 0 {
+	if r.wentOutside || len(r.Run.FailedLookups) > 0 || !r.Run.Complete || r.Run.Paused || r.Open || len(r.steps) == 0 {
 		return
 	}
 	for _, s := range r.steps {

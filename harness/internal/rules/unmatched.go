@@ -112,7 +112,7 @@ func (j *judge) judgeUnmatched() {
 	}
 	aboutComponents := []string{rulebook.ComponentUnmatched, rulebook.ProxyLeak, rulebook.UnexpectedProxyUser}
 	if !anyMatched && j.Scenario.Rules[rulebook.ComponentUnmatched] != scenario.Off && slices.ContainsFunc(aboutComponents, j.counts) {
-		j.unreached = append(j.unreached, "none of the scenario's components matched a file, service or process, so the run did not test them")
+		j.untested("none of the scenario's components matched a file, service or process, so the run did not test them")
 	}
 }
 
@@ -140,6 +140,10 @@ func (j *judge) addUnmatched(name string, takenBy []string, candidates []candida
 	f := evidence.Finding{
 		Message: fmt.Sprintf("the forbidden component %q matched no file, service or process, so it guards nothing", name),
 		Hint:    "Correct its match, add a step that installs or starts it, or remove it from the scenario.",
+	}
+	if j.Open && len(takenBy) == 0 {
+		j.untested(f.Message)
+		return
 	}
 	if len(takenBy) > 0 {
 		id.Cause = "shadowed"

@@ -89,6 +89,8 @@ func TestAPolicyThatForbidsFilesWhichNobodyRead(t *testing.T) {
 		{"*.env", unsure, unsure},
 		{"/etc/kubernetes/*", unsure, unsure},
 		{"/srv/conf/db.ini", unsure, unsure},
+		{"/etc/default/app/env", unsure, unsure},
+		{"/etc/default/app", evidence.Pass, evidence.Pass},
 		{"/etc/etcd.env", evidence.Pass, unsure},
 		{"/etc/kubernetes/manifests/*.yaml", evidence.Pass, evidence.Pass},
 		{"/opt/agent/*.conf", evidence.Pass, evidence.Pass},

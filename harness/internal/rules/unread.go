@@ -41,6 +41,20 @@ func (j *judge) judgeUnread(s *holders.State) {
 	for _, h := range s.All {
 		j.judgeRunTimeValues(h)
 	}
+	for _, source := range s.EnvFrom {
+		j.judgeEnvFrom(s, source)
+	}
+}
+
+// judgeEnvFrom warns of a forbidden container that gets variables from a ConfigMap or a Secret which is not on the node.
+func (j *judge) judgeEnvFrom(s *holders.State, source evidence.EnvFrom) {
+	c := component.Of(j.Scenario.Components, s.Node, source.Actor, []string{source.File})
+	if c == nil || c.Proxy != scenario.Forbidden {
+		return
+	}
+	set := evidence.Setting{Name: "envFrom", Meaning: evidence.AnyVariables, Value: source.Name, Place: evidence.Place{File: source.File, Line: source.Line}}
+	holder := evidence.Holder{Kind: evidence.Manifest, File: source.File, Name: source.Container, Actor: source.Actor}
+	j.addRunTimeValue(&holders.Holder{Holder: holder, State: s, Component: c}, &set)
 }
 
 func unreadHint(unread evidence.Unread) string {
@@ -62,18 +76,25 @@ func unreadHint(unread evidence.Unread) string {
 // judgeRunTimeValues warns of the settings that the other rules must pass over, because their values are not known yet.
 func (j *judge) judgeRunTimeValues(h *holders.Holder) {
 	for _, set := range h.Unknown() {
-		id := identifySetting(rulebook.SettingsUnreadable, h, set)
-		id.Cause, id.Variant = "run-time", h.Name
-		j.found.addOnce(id, h.State, func() evidence.Finding {
-			f := pointAt(h, set)
-			f.Message = fmt.Sprintf("%s gets its value only when %s starts, so the value was not judged", h.Subject(set), h.Who())
-			if set.Meaning == evidence.AnyVariables {
-				f.Message = fmt.Sprintf("%s gets variables from %s, which could not be read and may set a proxy", h.Who(), set.Value)
-			}
-			f.Hint = "To have it judged, start the program in a step: the variables of a running process are read."
-			return f
-		})
+		j.addRunTimeValue(h, set)
 	}
+}
+
+func (j *judge) addRunTimeValue(h *holders.Holder, set *evidence.Setting) {
+	id := identifySetting(rulebook.SettingsUnreadable, h, set)
+	id.Cause, id.Variant = "run-time", h.Name
+	j.found.addOnce(id, h.State, func() evidence.Finding {
+		f := pointAt(h, set)
+		f.Message = fmt.Sprintf("%s gets its value only when %s starts, so the value was not judged", h.Subject(set), h.Who())
+		if set.Meaning == evidence.AnyVariables {
+			f.Message = fmt.Sprintf("%s gets variables from %s, which could not be read and may set a proxy", h.Who(), set.Value)
+			if h.Forbidden() {
+				f.Message += fmt.Sprintf(", so a leak in the forbidden component %q cannot be ruled out", h.Component.Name)
+			}
+		}
+		f.Hint = "To have it judged, start the program in a step: the variables of a running process are read."
+		return f
+	})
 }
 
 // checkUnread adds the gap that comes with a finding about a source that could not be read. Turning the rule off,

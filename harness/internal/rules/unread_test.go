@@ -76,6 +76,9 @@ func TestValuesThatAreKnownOnlyAtRunTime(t *testing.T) {
 			s.hold("", h)
 		}
 	}
+	onlyEnvFrom := func(s *story) {
+		s.at("deploy")[0].EnvFrom = []evidence.EnvFrom{{Name: "site", Container: "api", File: manifest, Line: 7}}
+	}
 	forbidden := func(change func(*story)) func(*story) {
 		return func(s *story) {
 			s.component("control-plane", scenario.Match{File: manifest}, scenario.Forbidden)
@@ -92,6 +95,8 @@ func TestValuesThatAreKnownOnlyAtRunTime(t *testing.T) {
 			want: append([]string{"no-proxy-incomplete deploy/n1 kube-apiserver.yaml"}, unknown...)},
 		{name: "a proxy variable is a leak whatever its value", change: forbidden(container("HTTPS_PROXY=$(PROXY)")),
 			want: append([]string{"proxy-leak deploy/n1 kube-apiserver.yaml"}, unknown...)},
-		{name: "a source of variables is no leak", change: forbidden(container("any=site")), want: unknown},
+		{name: "a source of variables is no leak", change: forbidden(container("any=site")), want: unknown, says: "cannot be ruled out"},
+		{name: "a source in a forbidden container with no settings", change: forbidden(onlyEnvFrom), want: unknown, says: `a leak in the forbidden component "control-plane" cannot be ruled out`},
+		{name: "the same in any other container", change: onlyEnvFrom},
 	})
 }

@@ -15,12 +15,13 @@ import (
 // A lab reads the files that its own scenario names. Another policy may forbid files that the lab never opened,
 // and then it proves nothing that no leak was found in them.
 
-// alwaysRead lists places that every release reads in full, in the syntax of a scenario's watch.
+// alwaysRead lists the files that every release reads, as patterns of path.Match. A test holds it against the code that reads them.
+// It cannot grow with that code, since it also speaks for the runs that earlier releases saved.
 var alwaysRead = []string{
-	"/etc/environment", "/etc/environment.d/*.conf", "/etc/default", "/etc/sysconfig", "/etc/profile.d/*.sh",
-	"/etc/systemd/system/*.service", "/etc/systemd/system/*.service.d", "/etc/systemd/system.conf", "/etc/systemd/system.conf.d",
-	"/etc/kubernetes/manifests", "/etc/kubelet.d", "/var/lib/rancher/k3s/agent/pod-manifests", "/var/lib/rancher/rke2/agent/pod-manifests",
-	"/etc/apt/apt.conf", "/etc/apt/apt.conf.d", "/etc/dnf/dnf.conf", "/etc/yum.conf", "/etc/yum.repos.d", "/etc/docker/daemon.json",
+	"/etc/environment", "/etc/environment.d/*.conf", "/etc/default/*", "/etc/sysconfig/*", "/etc/profile.d/*.sh",
+	"/etc/systemd/system/*.service", "/etc/systemd/system/*.service.d/*", "/etc/systemd/system.conf", "/etc/systemd/system.conf.d/*",
+	"/etc/kubernetes/manifests/*", "/etc/kubelet.d/*", "/var/lib/rancher/k3s/agent/pod-manifests/*", "/var/lib/rancher/rke2/agent/pod-manifests/*",
+	"/etc/apt/apt.conf", "/etc/apt/apt.conf.d/*", "/etc/dnf/dnf.conf", "/etc/yum.conf", "/etc/yum.repos.d/*.repo", "/etc/docker/daemon.json",
 }
 
 // wasSearched reports whether a lab read every file that a match.file pattern matches. watch is the
@@ -29,9 +30,12 @@ func wasSearched(pattern string, watch, searched []string) bool {
 	if slices.ContainsFunc(searched, func(wider string) bool { return glob.Match(wider, pattern) }) {
 		return true
 	}
+	if slices.ContainsFunc(alwaysRead, func(read string) bool { matched, _ := path.Match(read, pattern); return matched }) {
+		return true
+	}
 	// A watched folder is read with all that is below it.
 	for place := pattern; path.IsAbs(place) && place != "/"; place = path.Dir(place) {
-		for _, watched := range slices.Concat(alwaysRead, watch) {
+		for _, watched := range watch {
 			if matched, _ := path.Match(strings.TrimSuffix(watched, "/**"), place); matched || watched == pattern {
 				return true
 			}

@@ -107,6 +107,23 @@ func TestPrefixedVariables(t *testing.T) {
 	})
 }
 
+func TestEveryUnresolvedEnvFromIsRecorded(t *testing.T) {
+	const pod = "kind: Pod\nmetadata: {name: app}\nspec:\n  containers:\n  - name: c\n    envFrom: # the site's\n    - secretRef: {name: site}\n"
+	root := files{
+		"etc/kubernetes/manifests/static": pod, "etc/kubernetes/addons/addon.yaml": pod, "opt/named/app.yaml": pod, "srv/watched.yaml": pod,
+		"etc/kubernetes/resolved.yaml": pod + "---\nkind: Secret\nmetadata: {name: site}\nstringData: {MODE: fast}\n",
+	}.write(t)
+	snapshot, err := Read(t.Context(), Options{Root: root, Named: []string{"/opt/named/*", "/etc/kubernetes/*"}, Watch: []string{"/srv"}})
+	must(t, err)
+	got := map[string]bool{}
+	for _, source := range snapshot.EnvFrom {
+		got[source.File] = source.Name == "site" && source.Container == "c" && source.Pod == "default/app" && source.Line == 7
+	}
+	if len(got) != 4 || !got["/etc/kubernetes/manifests/static"] || !got["/etc/kubernetes/addons/addon.yaml"] || !got["/opt/named/app.yaml"] || !got["/srv/watched.yaml"] {
+		t.Errorf("got %+v", snapshot.EnvFrom)
+	}
+}
+
 func TestRunTimeValues(t *testing.T) {
 	pod := func(container string) files {
 		return files{"etc/kubernetes/a.yaml": "metadata: {name: app}\nspec: {containers: [{name: c, " + container + "}]}"}

@@ -2,34 +2,33 @@ package settings
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/policy/known"
 	"github.com/proxygate/proxygate/harness/internal/settings/syntax"
 )
 
 var (
-	// staticPodDirs are read by a kubelet, which takes every file that is not hidden, even a backup.
-	staticPodDirs = []string{
-		"/etc/kubernetes/manifests", "/etc/kubelet.d",
-		"/var/lib/rancher/k3s/agent/pod-manifests", "/var/lib/rancher/rke2/agent/pod-manifests",
-	}
 	// manifestTrees hold manifests among other files.
 	manifestTrees = []string{"/etc/kubernetes", "/var/lib/rancher/k3s/server/manifests", "/var/lib/rancher/rke2/server/manifests"}
-	// goPrograms cannot be inspected, since they are inside images.
-	goPrograms = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "etcd"}
+	// usesEnvFrom matches an envFrom that holds a list or an alias. In a resource definition, which is slow to parse, it holds a mapping.
+	usesEnvFrom = regexp.MustCompile(`envFrom["']?\s*:\s*(#.*\s*)*[-\[*&]`)
 )
 
 func (r *reader) readManifests() {
 	var static, others []*file
+	// A kubelet takes every file of these folders that is not hidden, even a backup.
+	staticPodDirs := known.StaticPodDirs()
 	for _, dir := range staticPodDirs {
 		for _, name := range r.glob(dir + "/*") {
 			if r.isDir(name) {
 				continue
 			}
 			// A kubelet tries a README too, but nobody meant that as a manifest.
-			if f := r.open(name); f != nil && (isDocument(name) || mentionsVariable(f.text)) {
+			if f := r.open(name); f != nil && (isDocument(name) || mentionsVariable(f.text) || usesEnvFrom.MatchString(f.text)) {
 				static = append(static, f)
 			}
 		}
@@ -55,7 +54,7 @@ func (r *reader) readManifests() {
 		r.holdManifest(f)
 	}
 	for _, f := range others {
-		if mayHaveSettings[f] || strings.Contains(f.text, "envFrom") && (len(r.stores) > 0 || r.mentionsProxy(f.text)) {
+		if mayHaveSettings[f] || usesEnvFrom.MatchString(f.text) {
 			r.holdManifest(f)
 		}
 	}
@@ -76,23 +75,26 @@ func (r *reader) holdManifest(f *file) []syntax.Node {
 		if several {
 			container.Name += " in " + container.Kind + "/" + container.Object
 		}
+		actor := evidence.Actor{Exe: container.Command, Pod: container.Namespace + "/" + container.Object}
 		var env assignments
 		env.assign(f, container.Env...)
-		// A source that is not at hand matters if it could supply the missing no_proxy, or if its name speaks of a proxy.
+		// A source that is not at hand is a setting if it could supply the missing no_proxy, or if its name speaks of a proxy.
+		// Any other matters only in a forbidden component.
 		lacksList := hasValue(env.all) && !slices.ContainsFunc(env.all, func(s evidence.Setting) bool { return s.Meaning == evidence.NoProxy })
 		for _, source := range container.EnvFrom {
 			if lacksList || strings.Contains(source.Name, "proxy") && !strings.Contains(source.Name, container.Object) {
 				env.all = append(env.all, f.setting(syntax.Entry{Name: "envFrom", Value: source.Name, Line: source.Line, RunTime: true}, evidence.AnyVariables))
+			} else {
+				r.snapshot.EnvFrom = append(r.snapshot.EnvFrom, evidence.EnvFrom{Name: source.Name, Container: container.Name, Actor: actor, File: f.name, Line: source.Line})
 			}
 		}
 		holder := evidence.Holder{
-			Kind:     evidence.Manifest,
-			Name:     container.Name,
-			Actor:    evidence.Actor{Exe: container.Command, Pod: container.Namespace + "/" + container.Object},
+			Kind:  evidence.Manifest,
+			Name:  container.Name,
+			Actor: actor,
+			// The program is inside an image, so it cannot be inspected.
+			Client:   known.OfProgram(container.Command).Client,
 			Settings: env.all,
-		}
-		if slices.Contains(goPrograms, path.Base(container.Command)) {
-			holder.Client = "go"
 		}
 		r.inventory.Containers = append(r.inventory.Containers, holder.Actor)
 		r.hold(holder)

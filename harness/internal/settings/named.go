@@ -91,7 +91,7 @@ func (r *reader) matching(pattern string) (names []string, complete bool) {
 	return names[:min(len(names), maxSearchedFiles)], complete && len(names) <= maxSearchedFiles
 }
 
-// mayNameProxy reports whether a file is text that mentions a proxy. A file that cannot be told is recorded as unread.
+// mayNameProxy reports whether a file is text that mentions a proxy, or that may get one by envFrom. A file that cannot be told is recorded as unread.
 func (r *reader) mayNameProxy(name string) bool {
 	if mode, err := r.tree.Mode(name); err == nil && !mode.IsRegular() {
 		return false
@@ -110,5 +110,5 @@ func (r *reader) mayNameProxy(name string) bool {
 	}
 	data, err := r.tree.Read(name, tree.MaxSize)
 	r.fileUnread(name, err)
-	return bytes.IndexByte(data, 0) < 0 && (r.mentionsProxy(string(data)) || mentionsVariable(path.Base(name)))
+	return bytes.IndexByte(data, 0) < 0 && (r.mentionsProxy(string(data)) || mentionsVariable(path.Base(name)) || usesEnvFrom.Match(data))
 }

@@ -45,7 +45,7 @@ type origin struct {
 func originOf(pid int, unit string) origin {
 	variables, _ := readList(pid, "environ")
 	task, since := taskOf(pid, variables)
-	return origin{unit: unit, task: task, since: since, parents: appendParents(nil, lineagePIDs(pid))}
+	return origin{unit: unit, task: task, since: since, parents: describeParents(lineagePIDs(pid), nil)}
 }
 
 // containers finds out who started each of a node's containers. It is safe for concurrent use.
@@ -133,9 +133,9 @@ func (c *containers) originOf(first procfs.ProcStat, monitor evidence.Actor) ori
 }
 
 // parents lists the ancestors of a process. For one in a container, those of the container's origin follow the ones inside it.
-func (c *containers) parents(pid int, container *origin) []evidence.Parent {
+func (c *containers) parents(pid int, variables environment, container *origin) []evidence.Parent {
 	pids := slices.DeleteFunc(lineagePIDs(pid), func(other int) bool { return other == pid || container != nil && !c.contains(other) })
-	parents := appendParents(nil, pids)
+	parents := describeParents(pids, variables)
 	if container != nil && !hasProxy(parents) {
 		parents = append(parents, container.parents...)
 	}

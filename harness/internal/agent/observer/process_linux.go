@@ -3,6 +3,7 @@ package observer
 import (
 	"iter"
 	"os"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,6 +53,53 @@ func (e environment) get(name string) string {
 
 func (e environment) cleared() bool { return e.get("PATH") == "" && e.get("HOME") == "" }
 
+// isResetIn reports whether a child has less than half of these variables, those of the proxy aside.
+func (e environment) isResetIn(child environment) bool {
+	kept, all := 0, 0
+	for _, variable := range e {
+		if name, value, _ := strings.Cut(variable, "="); value != "" && !strings.HasSuffix(strings.ToLower(name), "_proxy") {
+			if all++; child.get(name) != "" {
+				kept++
+			}
+		}
+	}
+	return 2*kept < all
+}
+
+// startedThrough returns the script, or env, that replaced itself with a process. bash puts each command that it runs
+// into that command's $_, so a value that the parent does not have itself names what the parent ran.
+func startedThrough(actor evidence.Actor, variables environment) string {
+	command, pids := variables.get("_"), lineagePIDs(actor.PID)
+	if len(pids) < 2 || command == "" || path.Base(command) == path.Base(actor.Script) {
+		return ""
+	}
+	if ofParent, _ := readList(pids[1], "environ"); environment(ofParent).get("_") == command {
+		return ""
+	}
+	if path.Base(command) == "env" || isScript(procPath(actor.PID, "cwd"), command) {
+		return command
+	}
+	return ""
+}
+
+func isScript(dir, name string) bool {
+	if !path.IsAbs(name) {
+		name = dir + "/" + name
+	}
+	// Opening anything but a regular file could block, while the process is held.
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start := make([]byte, 2)
+	_, err = file.Read(start)
+	return err == nil && string(start) == "#!"
+}
+
 // proxyVariables names the settings that give a proxy.
 func proxyVariables(all []evidence.Setting) (names []string) {
 	for _, setting := range all {
@@ -94,7 +142,10 @@ func (o *Observer) identify(pid int, attempt *wire.Attempt, withAncestry bool) e
 	attempt.Actor, attempt.Container, attempt.Nested, attempt.Canary = actor, container != nil, netns != o.netns, actor.Exe == o.exe
 
 	if withAncestry && len(proxyVariables(attempt.Settings)) == 0 {
-		attempt.Ancestry = &evidence.Ancestry{Cleared: environment(variables).cleared(), Parents: o.containers.parents(pid, container)}
+		attempt.Ancestry = &evidence.Ancestry{Cleared: environment(variables).cleared(), Parents: o.containers.parents(pid, variables, container)}
+		if container == nil {
+			attempt.Ancestry.Through = startedThrough(actor, variables)
+		}
 	}
 	switch {
 	case actor.Unit != "" || actor.Pod != "":
@@ -153,8 +204,8 @@ func StartTime(stat procfs.ProcStat) time.Time {
 // maxParents bounds the work for a deep tree of processes.
 const maxParents = 16
 
-// appendParents describes processes until one has a proxy variable.
-func appendParents(parents []evidence.Parent, pids []int) []evidence.Parent {
+// describeParents describes processes until one has a proxy variable. child has the variables of what the first one started, if that is known.
+func describeParents(pids []int, child environment) (parents []evidence.Parent) {
 	for _, pid := range pids {
 		if len(parents) == maxParents || hasProxy(parents) {
 			break
@@ -167,7 +218,9 @@ func appendParents(parents []evidence.Parent, pids []int) []evidence.Parent {
 		parents = append(parents, evidence.Parent{
 			Exe: actor.Exe, Script: actor.Script, Unit: actor.Unit,
 			Variables: proxyVariables(settings.FromEnviron(variables)), Cleared: environment(variables).cleared(),
+			Reset: child != nil && environment(variables).isResetIn(child),
 		})
+		child = variables
 	}
 	return parents
 }

@@ -52,6 +52,13 @@ func newHolder(source evidence.Holder, s *State) *Holder {
 	return h
 }
 
+// belongTo gives the holder its component, and that component's client. A configuration file of a known format keeps its own.
+func (h *Holder) belongTo(c *scenario.Component) {
+	if h.Component = c; c != nil && c.Client != "" && (h.Kind != evidence.Config || h.Client == "") {
+		h.Client = c.Client
+	}
+}
+
 // IsProxyURL reports whether a setting's value is meant to be a proxy's URL.
 func IsProxyURL(set *evidence.Setting) bool {
 	return set.Meaning == evidence.HTTPProxy || set.Meaning == evidence.HTTPSProxy || set.Meaning == evidence.FTPProxy || set.Meaning == evidence.AllProxy

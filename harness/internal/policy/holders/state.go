@@ -68,7 +68,7 @@ func newState(components []scenario.Component, snapshot evidence.Snapshot, past 
 	}
 	s.trace(past)
 	for _, h := range s.All {
-		h.Component = component.Of(components, s.Node, h.Actor, h.Files())
+		h.belongTo(component.Of(components, s.Node, h.Actor, h.Files()))
 	}
 	for _, u := range s.units {
 		u.rememberStart(past)

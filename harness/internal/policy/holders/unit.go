@@ -3,11 +3,10 @@ package holders
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 
-	"github.com/proxygate/proxygate/fakeproxy/glob"
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/policy/known"
 )
 
 // Unit is a systemd service, with the three views of its environment. Any of the pointers may be nil.
@@ -104,16 +103,10 @@ func (u *Unit) outdated() []string {
 	return names
 }
 
-// systemUnits start before any deployment and fetch nothing. Nobody restarts them for a DefaultEnvironment=.
-var systemUnits = []string{
-	"systemd-*", "dbus*", "ssh.service", "sshd.service", "ssh@*", "sshd@*",
-	"*getty*", "user@*", "cron.service", "crond.service", "polkit*", "rsyslog*",
-}
-
 // ConfiguresSystemd reports whether a file is systemd's own system.conf or one of its drop-ins, where DefaultEnvironment= is set.
 func ConfiguresSystemd(file string) bool { return strings.Contains(file, "/systemd/system.conf") }
 
+// needsNoRestartFor excuses the system's own services. Nobody restarts them for a DefaultEnvironment=.
 func (u *Unit) needsNoRestartFor(file string) bool {
-	return (file == "" || ConfiguresSystemd(file)) &&
-		slices.ContainsFunc(systemUnits, func(pattern string) bool { return glob.Match(pattern, u.Service.Unit) })
+	return (file == "" || ConfiguresSystemd(file)) && known.OfUnit(u.Service.Unit).Kind == known.System
 }

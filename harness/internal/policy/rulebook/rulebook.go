@@ -8,6 +8,7 @@ const (
 	InternalViaProxy    = "internal-via-proxy"
 	UnexpectedProxyUser = "unexpected-proxy-user"
 	ProxyUnused         = "proxy-unused"
+	ProxyUnconfigured   = "proxy-unconfigured"
 	StaleProxy          = "stale-proxy"
 	ProxyAuthFailed     = "proxy-auth-failed"
 	ProxyCARejected     = "proxy-ca-rejected"
@@ -56,6 +57,7 @@ func All() []Rule {
 		{ProxyBadRequest, "warning", "the proxy receives something that is no proxy request"},
 		{LookupFailed, "warning", "a program gets no address from DNS for the proxy, or for a host that it may have meant to dial"},
 		{ProxyLeak, "error", "a forbidden component holds a proxy setting"},
+		{ProxyUnconfigured, "error", "a running service of a configured component has no working proxy setting"},
 		{ComponentUnmatched, "warning", "a forbidden component matches no file, service or process"},
 		{NoProxyMalformed, "error", "a no_proxy is not one comma-joined list of hosts"},
 		{NoProxyIncomplete, "error", "a no_proxy misses a node or an internal entry; a warning where its holder is no service"},
