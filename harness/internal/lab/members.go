@@ -48,6 +48,9 @@ func membersOf(sc *scenario.Scenario) []*member {
 		if node.SecondAddress {
 			m.Prefixes = append(m.Prefixes, wire.Second.Prefixes(sc.Network, host)...)
 		}
+		if image.UsesApt(spec.Name) && !m.controller() {
+			m.Without = toolsToInstall(sc, node)
+		}
 		if login := node.LoginProxy; login != nil {
 			proxy := proxyURL(sc, wire.Proxies[0], true)
 			m.LoginEnv = []string{"http_proxy=" + proxy, "https_proxy=" + proxy, "HTTP_PROXY=" + proxy, "HTTPS_PROXY=" + proxy}
@@ -66,6 +69,18 @@ func membersOf(sc *scenario.Scenario) []*member {
 	}
 	add(scenario.Node{Name: wire.Controller}, wire.ControllerHost, controller)
 	return members
+}
+
+// everydayTools are on a built-in node only for the installers that take them for granted.
+var everydayTools = []string{"dirmngr", "git", "gnupg", "gpg", "lsb-release", "unzip", "xz-utils"}
+
+// toolsToInstall lists the everyday tools that the scenario serves as packages. The deployment is meant
+// to download those, and would not if the node had them already.
+func toolsToInstall(sc *scenario.Scenario, node scenario.Node) []string {
+	return slices.DeleteFunc(slices.Clone(everydayTools), func(tool string) bool {
+		served := slices.ContainsFunc(sc.Internet.Packages, func(p scenario.Package) bool { return p.Name == tool })
+		return !served || slices.Contains(node.Packages, tool)
+	})
 }
 
 // pick lists the members for which keep returns true.

@@ -89,6 +89,8 @@ type Member struct {
 	BuiltIn bool
 	// User is the ordinary user to add, if any.
 	User string
+	// Without lists the packages to remove from a built-in image.
+	Without []string
 	// LoginEnv is added to /etc/environment.
 	LoginEnv []string
 }

@@ -43,6 +43,7 @@ func provision(welcome wire.Welcome) error {
 	if welcome.BuiltIn {
 		p.packageSources(welcome.Name)
 	}
+	p.removePackages(welcome.Without)
 	if len(welcome.LoginEnv) > 0 {
 		p.extend("/etc/environment", strings.Join(welcome.LoginEnv, "\n")+"\n")
 	}

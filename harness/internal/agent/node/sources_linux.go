@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/proxygate/proxygate/harness/internal/internet"
 )
@@ -29,6 +31,18 @@ func (p *provisioner) packageSources(node string) {
 		p.errs = append(p.errs, err)
 		p.write(file, 0o644, dnfSources(string(stock)))
 	}
+}
+
+// removePackages also ranks the distribution's versions of them below others, so that apt installs the scenario's own.
+func (p *provisioner) removePackages(names []string) {
+	if len(names) == 0 {
+		return
+	}
+	if output, err := exec.Command("apt-get", append([]string{"purge", "--yes"}, names...)...).CombinedOutput(); err != nil {
+		p.errs = append(p.errs, fmt.Errorf("remove %s: %w: %s", strings.Join(names, ", "), err, output))
+	}
+	p.write("/etc/apt/preferences.d/proxygate", 0o644,
+		fmt.Sprintf("Package: %s\nPin: origin %s\nPin-Priority: 400\n", strings.Join(names, " "), internet.DistributionHost))
 }
 
 var (
