@@ -145,6 +145,8 @@ func (p rpmPackage) build(key *signingKey) ([]byte, error) {
 	rpm, err := rpmpack.NewRPM(rpmpack.RPMMetaData{
 		Name: p.name, Version: p.version, Release: p.release, Epoch: cmp.Or(p.epoch, rpmpack.NoEpoch),
 		Summary: rpmSummary, Description: rpmSummary, BuildTime: builtAt, Requires: p.requires,
+		// What the library provides by itself has no epoch, and so meets no dependency that has one.
+		Provides: rpmpack.Relations{{Name: p.name, Version: fmt.Sprintf("%d:%s-%s", p.epoch, p.version, p.release), Sense: rpmpack.SenseEqual}},
 	})
 	if err != nil {
 		return nil, err

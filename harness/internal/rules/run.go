@@ -37,6 +37,9 @@ func (j *judge) judgeFailures(s *step) {
 		failures = []evidence.Failure{{}}
 	}
 	for _, failure := range failures {
+		if j.standInFailed(s, failure) {
+			continue // judgeStandIns leaves a gap
+		}
 		actor := evidence.Actor{Task: failure.Task, Role: failure.Role}
 		id := evidence.Identity{Rule: rulebook.StepFailed, Actor: actor, Cause: string(s.Outcome), Step: s.Name, Variant: failure.Reason}
 		j.found.add(id, stepNode{s.Name, failure.Node}, func() evidence.Finding {
