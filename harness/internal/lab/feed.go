@@ -143,6 +143,8 @@ func (f *feed) addPage(offset int64, page wire.Page) (more bool, err error) {
 			f.record.addFailedLookup(*event.FailedLookup)
 		case event.AddedAddress != nil:
 			f.record.update(func(run *evidence.Run) { run.AddedAddresses = append(run.AddedAddresses, *event.AddedAddress) })
+		case event.StandInCall != nil:
+			f.record.addStandInCall(*event.StandInCall)
 		case event.Miss != nil:
 			f.record.addMiss(*event.Miss)
 		case event.Task != nil:

@@ -181,6 +181,7 @@ type Event struct {
 	Gap    string           `json:",omitempty"`
 
 	FailedLookup *evidence.Flow         `json:",omitempty"`
+	StandInCall  *evidence.StandInCall  `json:",omitempty"`
 	AddedAddress *evidence.AddedAddress `json:",omitempty"`
 }
 

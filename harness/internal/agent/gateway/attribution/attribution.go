@@ -176,6 +176,14 @@ func (t *Tracker) Observed(name string, seen wire.Observations) {
 	for _, attempt := range seen.Attempts {
 		t.attempt(n, attempt)
 	}
+	for _, call := range seen.StandInCalls {
+		flow := evidence.Flow{Time: call.Time, Step: t.phase.Step, Node: name}
+		t.attribute(&flow, &call.Attempt)
+		t.config.Emit(wire.Event{StandInCall: &evidence.StandInCall{
+			Step: flow.Step, Node: name, StandIn: call.StandIn, Actor: flow.Actor, TaskID: flow.TaskID,
+			Unanswered: call.Unanswered, Args: call.Args, Problem: call.Problem,
+		}})
+	}
 	for _, failed := range seen.FailedLookups {
 		flow := evidence.Flow{Time: failed.Time, Route: evidence.Direct, Target: failed.Name, Step: t.phase.Step, Node: name}
 		if failed.To.IsValid() {
