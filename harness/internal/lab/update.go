@@ -3,7 +3,6 @@ package lab
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -11,34 +10,7 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// Update makes a running lab follow an edited scenario, from its next step on. The fake internet gets the new content,
-// and projects are copied again. The lab keeps its name and its folder, and its mirror if it has one.
-func (l *Lab) Update(ctx context.Context, edited *scenario.Scenario) error {
-	if l.closed {
-		return InputError{errors.New("the lab is closed")}
-	}
-	next, err := afterEdit(l.scenario, edited)
-	if err == nil {
-		err = Check(next, l.options.Record)
-	}
-	if err == nil && l.mirror == nil {
-		l.mirror, err = openMirror(next, l.options.Record)
-	}
-	if err != nil {
-		return InputError{err}
-	}
-	*l.scenario = *next
-	for i, m := range membersOf(l.scenario) {
-		l.members[i].node = m.node
-	}
-	clear(l.projects)
-	l.onController = l.onController || actsOnController(next)
-	if err := l.SavePlan(l.scenario); err != nil {
-		return err
-	}
-	return l.reconfigureGateway(ctx)
-}
-
+// reconfigureGateway makes a running gateway serve the fake internet that the scenario now has.
 func (l *Lab) reconfigureGateway(ctx context.Context) error {
 	content, err := l.prepareContent(ctx)
 	if err == nil {
