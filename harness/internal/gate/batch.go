@@ -30,6 +30,9 @@ type Batch struct {
 	Keep       bool
 	PauseAfter string
 	Console    *Console
+
+	// survey is set while Complete looks for what a scenario lacks.
+	survey bool
 }
 
 // Run runs the jobs, and shows each verdict as it comes. It checks all jobs before it starts any.
@@ -130,7 +133,7 @@ func (b Batch) runJob(ctx context.Context, job Job) (Result, error) {
 	}
 	options := Options{Policy: b.Policy, Options: lab.Options{
 		Out: filepath.Join(b.Out, job.Scenario.Name), Command: job.Command, File: job.File,
-		Keep: b.keeps(), Record: b.Record,
+		Keep: b.keeps(), Record: b.Record, Survey: b.survey,
 	}}
 	if job.Change != nil {
 		options.Base = &evidence.Base{Rev: job.Change.rev, Commit: job.Change.commit}

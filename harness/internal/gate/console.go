@@ -45,6 +45,9 @@ func (c *Console) Announce(result Result) {
 		if os.Getenv("GITHUB_ACTIONS") == "true" {
 			errs = append(errs, report.Annotations(c.stdout, result.Report))
 		}
+		if result.Saved != nil {
+			c.showMisses(result.Saved.Run.Misses)
+		}
 		report.Terminal(c.stdout, result.Report, options)
 		if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" {
 			errs = append(errs, appendSummary(path, result.Report))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/component"
+	"github.com/proxygate/proxygate/harness/internal/policy/missing"
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -62,9 +63,10 @@ func (j *judge) judgeMisses() {
 		actor := component.Stable(miss.Actor)
 		id := evidence.Identity{Rule: rulebook.MirrorMiss, Minor: !mirrored, Actor: actor, Cause: miss.URL}
 		j.found.add(id, stepNode{miss.Step, miss.Node}, func() evidence.Finding {
-			source, hint := "the fake internet", "Add it to the scenario under internet: files, images or packages."
+			entry, _ := missing.Line(missing.For([]evidence.Miss{miss})) // a URL can always be written
+			source, hint := "the fake internet", "Add it to the scenario, as in "+entry
 			if mirrored {
-				source, hint = "the mirror", "Run once with --record to fetch it into the mirror, or add it to the scenario under internet."
+				source, hint = "the mirror", "Run once with --record to fetch it into the mirror, or add it to the scenario, as in "+entry
 			}
 			return evidence.Finding{
 				Message: fmt.Sprintf("%s asked for %s, which %s does not have", component.Name(actor), miss.URL, source),

@@ -1,4 +1,4 @@
-// Package starter writes a first scenario for a playbook or a script.
+// Package starter reads a project and writes its first scenario.
 package starter
 
 import (
@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,53 +15,119 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/proxygate/proxygate/harness/internal/policy/missing"
 	"github.com/proxygate/proxygate/harness/internal/project/playbook"
+	"github.com/proxygate/proxygate/harness/internal/rundir"
+	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 //go:embed scenario.yaml.tmpl
 var source string
 
-var layout = template.Must(template.New("").Funcs(template.FuncMap{"text": text, "list": list}).Parse(source))
+var layout = template.Must(template.New("").Funcs(template.FuncMap{"text": text, "list": list, "internet": missing.YAML}).Parse(source))
 
-// draft fills the template. With neither Playbook nor Script it is a sample.
-type draft struct {
+// Draft is a scenario file that is being written. With neither Playbook nor Script it is a sample.
+type Draft struct {
+	// File is the scenario's file, and Source the playbook, role or script that it is for.
+	File, Source string
+
 	Name  string
 	Nodes []scenario.Node
-	// EmptyGroups are only ever excluded by the plays.
-	EmptyGroups []string
 	// Unread are the hosts patterns whose groups only Ansible can work out.
-	Unread   []string
+	Unread []string
+	// Ansible has the lines under that key.
+	Ansible []string
+	// Galaxy is the requirements file to install first, if the controller lacks what it lists.
+	Galaxy   string
 	Playbook string
 	// Project is set where the default would leave the playbook's roles behind.
 	Project string
-	Script  string
-	// Remote is the script's path on the node, and Command runs it.
-	Remote, Command string
+	// Vars and Environment are the lines, under those keys of the step, that give the playbook the proxy.
+	Vars, Environment []string
+	Script            string
+	// Copies take the script and its files to the node, or with OnController to the controller. Commands run it.
+	Copies       []scenario.Copy
+	OnController bool
+	Commands     []string
+
+	// Brief leaves out the examples of further keys. The fields after it are what runs of the scenario have added.
+	Brief    bool
+	Internet scenario.Internet
+	// Refresh adds a step that fills apt's package lists.
+	Refresh bool
+	// Components is the YAML of that key.
+	Components string
+	// Unfinished says that a step fails for want of something in the lab.
+	Unfinished bool
+
+	// play is the playbook to write for a role that has none, and saved what File was last given.
+	play, saved []byte
 }
 
-// Write creates the scenario file out for a playbook, a script, or the likeliest
-// one in a folder, and returns which it took. That is "" if a folder has none.
-func Write(out, source string) (string, error) {
+// Read makes a draft of the scenario file out for a playbook, a script, or the project in a folder.
+// cores gives the version of ansible-core in each built-in controller.
+func Read(out, source string, cores map[string]string) (*Draft, error) {
 	info, err := os.Stat(source)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
+	d := &Draft{File: out, Source: source, Name: "sample", Nodes: []scenario.Node{{Name: "node1"}}}
+	d.Internet.Direct = scenario.Serve
 	if info.IsDir() {
-		source = find(source)
+		d.Source = find(source)
+		if isRole(source) && !isYAML(d.Source) {
+			return d, d.readRole(source, cores)
+		}
 	}
-	d, err := draftFor(source, filepath.Dir(out))
-	if err != nil {
-		return "", err
+	switch {
+	case d.Source == "":
+		d.Internet.Files = []scenario.File{{URL: "https://dl.example.test/tool", Text: "hello"}}
+		d.Commands = append(d.exports(), "curl -fsS https://dl.example.test/tool")
+		return d, nil
+	case isYAML(d.Source):
+		d.Name = nameFor(stem(d.Source))
+		return d, d.readPlaybook(rootOf(d.Source), d.Source, cores)
 	}
+	d.Name = nameFor(stem(d.Source))
+	return d, d.readScript(d.Source)
+}
+
+// Save writes the draft. It replaces only a file that it wrote itself and that nobody has changed since.
+func (d *Draft) Save() error {
 	var content bytes.Buffer
 	if err := layout.Execute(&content, d); err != nil {
-		return "", err
+		return err
 	}
-	if _, err := scenario.Parse(content.Bytes(), out); err != nil {
-		return "", fmt.Errorf("cannot make a valid scenario for %s: %w", source, err)
+	if _, err := scenario.Parse(content.Bytes(), d.File); err != nil {
+		return fmt.Errorf("cannot make a valid scenario for %s: %w", d.Source, err)
 	}
-	return source, create(out, content.Bytes())
+	var err error
+	if d.saved == nil {
+		err = d.createFiles(content.Bytes())
+	} else {
+		err = rundir.EditFile(d.File, func(now []byte) ([]byte, error) {
+			if !bytes.Equal(now, d.saved) {
+				return nil, fmt.Errorf("%s was changed while init was running, so init leaves it as it is", d.File)
+			}
+			return content.Bytes(), nil
+		})
+	}
+	if err == nil {
+		d.saved = content.Bytes()
+	}
+	return err
+}
+
+func (d *Draft) createFiles(content []byte) error {
+	if err := create(d.File, content); err != nil || d.play == nil {
+		return err
+	}
+	err := create(d.playFile(), d.play)
+	if err != nil {
+		_ = os.Remove(d.File)
+	}
+	return err
 }
 
 func create(path string, content []byte) error {
@@ -84,49 +149,43 @@ func create(path string, content []byte) error {
 
 var unsafeInName = regexp.MustCompile(`[^\pL\pN_.-]+`)
 
-func draftFor(source, dir string) (draft, error) {
-	d := draft{Name: "sample", Nodes: []scenario.Node{{Name: "node1"}}}
-	if source == "" {
-		return d, nil
+func nameFor(name string) string { return strings.Trim(unsafeInName.ReplaceAllString(name, "-"), ".") }
+
+// noProxy lists what the draft's nodes must reach directly.
+func (d *Draft) noProxy() []string {
+	entries := []string{"localhost", "127.0.0.1"}
+	for i, node := range d.Nodes {
+		entries = append(entries, node.Name, wire.Main.Addresses(scenario.IPv4, wire.FirstNode+i)[0].String())
 	}
-	base := unsafeInName.ReplaceAllString(filepath.Base(source), "-")
-	d.Name = strings.Trim(strings.TrimSuffix(base, filepath.Ext(base)), ".")
-	path, err := relative(dir, source)
-	if err != nil {
-		return d, err
-	}
-	if !isYAML(source) {
-		content, err := firstBytes(source)
-		d.Script, d.Remote = path, "/root/"+base
-		d.Command = "bash " + d.Remote
-		if bytes.HasPrefix(content, []byte("#!")) || bytes.HasPrefix(content, []byte("\x7fELF")) {
-			d.Command = "chmod +x " + d.Remote + "\n      " + d.Remote
-		}
-		return d, err
-	}
-	patterns, err := hostsPatterns(source)
-	if err != nil {
-		return d, err
-	}
-	d.Playbook = path
-	if folder := filepath.Dir(path); !filepath.IsLocal(path) && filepath.Base(folder) == "playbooks" {
-		d.Project = filepath.Dir(folder)
-	}
-	d.Nodes, d.EmptyGroups, d.Unread = inventory(patterns)
-	return d, nil
+	return entries
 }
 
-// firstBytes reads enough of a file to tell a program or a script with an interpreter line from plain commands.
-func firstBytes(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	}
-	file, err := os.Open(path)
+// local gives a path as the scenario has to write it.
+func (d *Draft) local(path string) string {
+	rel, err := relative(filepath.Dir(d.File), path)
 	if err != nil {
-		return nil, err
+		return path
 	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, 4))
+	return filepath.ToSlash(rel)
+}
+
+// readText gives the text of a file as an editor would show it, and "" if it is no regular file of a moderate size.
+func readText(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 4<<20 {
+		return ""
+	}
+	data, _ := os.ReadFile(path) // a run reports a file that it needs and cannot read
+	return strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
+}
+
+// firstMatch gives the first file below root that fits one of the patterns, which are tried in order.
+func firstMatch(root string, patterns ...string) string {
+	for _, pattern := range patterns {
+		if names, _ := fs.Glob(os.DirFS(root), pattern); len(names) > 0 {
+			return filepath.Join(root, names[0])
+		}
+	}
+	return ""
 }
 
 func relative(dir, path string) (string, error) {

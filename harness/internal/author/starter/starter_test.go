@@ -23,9 +23,19 @@ func inProject(t *testing.T, files map[string]string) {
 	}
 }
 
+var cores = map[string]string{"old": "2.14", "recent": "2.19"}
+
+func write(out, source string) error {
+	d, err := Read(out, source, cores)
+	if err != nil {
+		return err
+	}
+	return d.Save()
+}
+
 func written(t *testing.T, out, source string) *scenario.Scenario {
 	t.Helper()
-	if _, err := Write(out, source); err != nil {
+	if err := write(out, source); err != nil {
 		t.Fatal(err)
 	}
 	s, err := scenario.Load(out)
@@ -110,7 +120,7 @@ func TestRefusals(t *testing.T) {
 		"is not a playbook": {"new.yaml", "vars.yml"},
 		"no such file":      {"new.yaml", "gone.sh"},
 	} {
-		if _, err := Write(args[0], args[1]); !strings.Contains(fmt.Sprint(err), want) {
+		if err := write(args[0], args[1]); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%v: got %v, want %q", args, err, want)
 		}
 	}
@@ -127,7 +137,7 @@ func FuzzInventory(f *testing.F) {
 	f.Add("{{ x | default('a') }}:~re.*")
 	f.Fuzz(func(t *testing.T, pattern string) {
 		s := scenario.Scenario{}
-		s.Nodes, s.Ansible.Groups, _ = inventory([]string{pattern})
+		s.Nodes, s.Ansible.Groups, _ = nodesFor([]string{pattern})
 		if err := s.Validate(); err != nil {
 			t.Fatal(err)
 		}

@@ -61,7 +61,8 @@ def can_be_passed(task: Task) -> bool:
     parent = task._parent
     while parent is not None and not getattr(parent, "rescue", None):
         parent = parent._parent
-    return parent is None and not task.ignore_errors and short_action(task.action) in {*_PACKAGES, *_SERVICES, *_FILES}
+    ignores = task.ignore_errors and str(task.ignore_errors).strip("{ }") != "ansible_check_mode"
+    return parent is None and not ignores and short_action(task.action) in {*_PACKAGES, *_SERVICES, *_FILES}
 
 
 def hurry(task: Task) -> None:

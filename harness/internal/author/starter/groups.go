@@ -33,8 +33,8 @@ var (
 	noGroup     = []string{"", "all", "*", "ungrouped", "localhost", "127.0.0.1"}
 )
 
-// inventory proposes nodes on which each play has a host.
-func inventory(patterns []string) (nodes []scenario.Node, empty, unread []string) {
+// nodesFor proposes nodes on which each play has a host.
+func nodesFor(patterns []string) (nodes []scenario.Node, empty, unread []string) {
 	var groups, excluded []string
 	also := map[string][]string{}
 	add := func(list []string, name string) []string {

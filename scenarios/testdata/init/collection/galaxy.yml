@@ -1,0 +1,2 @@
+namespace: acme
+name: mesh

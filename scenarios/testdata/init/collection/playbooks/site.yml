@@ -1,0 +1,4 @@
+- hosts: cluster
+  gather_facts: false
+  become: true
+  roles: [acme.mesh.mesh]

@@ -1,0 +1,1 @@
+runtime_packages: [acme-containerd, acme-tools]

@@ -1,0 +1,2 @@
+galaxy_info:
+  role_name: runtime
