@@ -26,7 +26,8 @@ var _ = Describe("A policy", Label("slow", "policy"), func() {
 		Expect(early, err).To(matchers.Pass())
 		Expect(early.Report.Findings).To(BeEmpty())
 		Expect(early.Report.Notes).To(ContainElement(ContainSubstring("so far, none of the scenario's components")))
-		Expect(harness.Check(early.Dir, nil)).Error().To(MatchError(ContainSubstring("none of the scenario's components")))
+		_, err = harness.Check(early.Dir, nil)
+		Expect(err).To(MatchError(ContainSubstring("none of the scenario's components")))
 
 		Expect(lab.Run(ctx, scenario.Step{Name: "leak", Run: "systemd-run --unit=store -E https_proxy=$LAB_PROXY_URL sleep infinity"})).
 			To(matchers.HaveFinding("proxy-leak"))

@@ -39,14 +39,13 @@ func (j *judge) whereLost(s observedFlow) (where, hint string) {
 		return phrase.Join("\n", where, chainOf(s, ancestry)), hint
 	}
 	if state := j.stateOf(s); state != nil {
-		if where, hint = lostOnNode(state, s.Unit); where != "" {
-			return where, hint
-		}
+		where, hint = lostOnNode(state, s.Unit)
 	}
 	if ancestry.Through != "" {
-		return phrase.Join("\n", fmt.Sprintf("It was started through %s. If that was given the proxy, it did not pass it on.", ancestry.Through), chainOf(s, ancestry)), ""
+		through := fmt.Sprintf("It was started through %s. If that was given the proxy, it did not pass it on.", ancestry.Through)
+		where = phrase.Join("\n", phrase.Join(" ", through, where), chainOf(s, ancestry))
 	}
-	return "", ""
+	return where, hint
 }
 
 // lostAmongParents names the ancestor that dropped the variables.
@@ -72,7 +71,10 @@ func lostAmongParents(s observedFlow, ancestry *evidence.Ancestry) (where, hint 
 	case clearedBelow:
 		return had + ", but the environment was then cleared, as by env -i.", clearedHint
 	case resetsByDesign(last):
-		return fmt.Sprintf("The proxy was lost at %s: it had %s, and reset the environment.", nameOf(last), phrase.List(last.Variables)), keepVariables[component.Program(last.Exe)]
+		if hint = keepVariables[component.Program(last.Exe)]; s.Task != "" && s.Unit == "" {
+			hint += " If it is Ansible's become that runs " + nameOf(last) + ", give the task the proxy with environment:, which is applied after that."
+		}
+		return fmt.Sprintf("The proxy was lost at %s: it had %s, and reset the environment.", nameOf(last), phrase.List(last.Variables)), hint
 	case len(parents) == 1 && ancestry.Through != "":
 		return fmt.Sprintf("%s, and ran it through %s, which did not pass the proxy on.", had, ancestry.Through), unsetHint(ancestry.Through)
 	case last.Reset:
