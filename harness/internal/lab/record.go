@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/proxygate/proxygate/harness/evidence"
@@ -96,6 +97,13 @@ func (r *record) addMiss(miss evidence.Miss) {
 func (r *record) addStandInCall(call evidence.StandInCall) {
 	const maxUnanswered = 20
 	call.PID = 0
+	// The value after --token is known as a secret only by the argument before it, and the writer masks each one alone.
+	call.Args = slices.Clone(call.Args)
+	for i := 1; i < len(call.Args); i++ {
+		if masked, ok := strings.CutPrefix(r.redactor.String(call.Args[i-1]+" "+call.Args[i]), call.Args[i-1]+" "); ok {
+			call.Args[i] = masked
+		}
+	}
 	r.update(func(run *evidence.Run) {
 		unanswered := 0
 		for _, known := range run.StandInCalls {

@@ -28,7 +28,7 @@ func (j *judge) judgeStandIns() {
 			": what they did says nothing of the real programs, but the environment and the files that they were handed do")
 	}
 	for _, call := range j.Run.StandInCalls {
-		if lacked(call) {
+		if lacked(call) && !slices.Contains(messagesOf(j.gaps), describeLack(call)) {
 			j.addGap(evidence.Gap{Kind: evidence.GapStandIn, Step: call.Step, Message: describeLack(call)})
 		}
 	}

@@ -121,7 +121,8 @@ func (p program) answer() (scenario.Answer, bool) {
 			return a, true
 		}
 	}
-	return scenario.Answer{}, false
+	// Installers put this call into a login's profile, where it has no bearing on the deploy.
+	return scenario.Answer{}, len(p.Args) > 0 && p.Args[0] == "completion"
 }
 
 func (p program) perform(ctx context.Context, a scenario.Answer, c client) error {

@@ -41,6 +41,7 @@ func TestAnswersByArgument(t *testing.T) {
 	}}
 	for args, want := range map[string]string{
 		"--version": "0 tool 1.2\n", "version": "0 tool 1.2\n", "-v": "0 verbose\n", "get a b": "0 got b\n", "get": "0 got get\n", "run --fail now": "3 ",
+		"completion bash": "0 ",
 	} {
 		if o := call(t.Context(), s, args); fmt.Sprint(o.status, " ", o.stdout) != want || o.report.Unanswered || o.report.StandIn != "tool" {
 			t.Errorf("%s: got %+v, want %q", args, o, want)

@@ -2,6 +2,7 @@ package image
 
 import (
 	"archive/tar"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -27,6 +28,8 @@ type fakeEngine struct {
 	pullError, buildOutput string
 	// addedEnv is given to every container, as Podman does with its proxy variables.
 	addedEnv []string
+	// leaves has the files that a container is found to hold after it has run, by name.
+	leaves map[string]string
 
 	mu     sync.Mutex
 	images []string
@@ -59,6 +62,10 @@ func (f *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = fmt.Fprint(w, `{"Id": "c"}`)
 	case "/containers/c", "/containers/c/start":
 	case "/containers/c/archive":
+		if r.Method == http.MethodGet {
+			f.sendLeftFiles(w)
+			return
+		}
 		f.files = map[string]string{}
 		files := tar.NewReader(r.Body)
 		for header, err := files.Next(); err == nil; header, err = files.Next() {
@@ -82,6 +89,16 @@ func (f *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		_, _ = fmt.Fprintf(w, `{"Id": "id of %s", "Architecture": "amd64"}`, ref)
 	}
+}
+
+func (f *fakeEngine) sendLeftFiles(w http.ResponseWriter) {
+	w.Header().Set("X-Docker-Container-Path-Stat", base64.StdEncoding.EncodeToString([]byte("{}")))
+	archive := tar.NewWriter(w)
+	for name, text := range f.leaves {
+		_ = archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(text))})
+		_, _ = io.WriteString(archive, text)
+	}
+	_ = archive.Close()
 }
 
 func familiar(ref string) string {
