@@ -67,7 +67,7 @@ func baselineCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&reason, "reason", "", "why the new entries are accepted")
-	cmd.Flags().StringVar(&out, "out", "", "add to this `FILE`, keeping its entries (default: print)")
+	cmd.Flags().StringVar(&out, "out", "", "add to this `FILE`, keeping its entries (default: print the baseline)")
 	return cmd
 }
 

@@ -23,7 +23,7 @@ func flowsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "flows [DIR]",
 		Short:             "Show the traffic of a lab, or of a saved run",
-		Long:              "Show the flows (requests, tunnels and direct connections) of a running or kept lab. With DIR, show those that\nrun, proxy or exec saved there. The filters take globs.",
+		Long:              "Show the flows (requests, tunnels and direct connections) of a running or kept lab. With DIR, show the flows that\nthe run, proxy or exec command saved there. The filters take globs.",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeFolders,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -21,7 +21,8 @@ func noproxyLintCommand() *cobra.Command {
 		Use:   "lint [VALUE|-]",
 		Short: "Say what is wrong with a no_proxy value, and repair it",
 		Long: "Say what is wrong with a no_proxy value, and repair it. The exit status is 1 if the value is malformed.\n" +
-			"With -, or with piped input, the value is read from standard input. With neither, it is the environment's.",
+			"With -, or with piped input, the value is read from standard input. With no value and no input,\n" +
+			"the no_proxy of the environment is checked.",
 		Example: "  proxygate noproxy lint \"['localhost', '10.0.0.0/8']\"\n  proxygate noproxy lint",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			values, err := noproxyValues(cmd, args)

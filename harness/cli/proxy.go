@@ -46,13 +46,13 @@ given, and it ignores the proxy variables of its own environment.`,
 		},
 	}
 	addProxyFlags(cmd, &options, "127.0.0.1:3128")
-	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, "print no line for each request")
+	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, "do not print a line for each request")
 	return cmd
 }
 
 func addProxyFlags(cmd *cobra.Command, o *standalone.Options, listen string) {
 	flags := cmd.Flags()
-	flags.StringVar(&o.Listen, "listen", listen, "listen on `ADDR`; a port alone is on loopback, and port 0 is any free one")
+	flags.StringVar(&o.Listen, "listen", listen, "listen on `ADDR`; with only a port, listen on loopback; port 0 picks a free port")
 	flags.StringVar(&o.Out, "out", "", "write flows.jsonl and flows.har to `DIR`")
 	flags.BoolVar(&o.Forward, "forward", false, "dial real hosts, instead of answering 502")
 	flags.StringVar(&o.Upstream, "upstream", "", "forward through the proxy at `URL`")
@@ -60,7 +60,7 @@ func addProxyFlags(cmd *cobra.Command, o *standalone.Options, listen string) {
 	flags.StringVar(&o.Auth, "auth", "", "require clients to log in with `USER:PASSWORD`")
 	flags.BoolVar(&o.Intercept, "intercept", false, "decrypt HTTPS, with certificates from a new CA that is written to ca.pem")
 	flags.BoolVar(&o.TLS, "tls", false, "make clients reach the proxy itself over TLS, with a certificate from the same CA")
-	flags.StringVar(&o.TLSName, "tls-name", "", "the `HOST` in the certificate of --tls (default: that of --listen)")
+	flags.StringVar(&o.TLSName, "tls-name", "", "the `HOST` in the certificate of --tls (default: the host of --listen)")
 	flags.StringSliceVar(&o.Allow, "allow", nil, "allow only hosts that match these `GLOBS`")
 	flags.StringSliceVar(&o.Deny, "deny", nil, "deny hosts that match these `GLOBS`")
 	flags.IntSliceVar(&o.ConnectPorts, "connect-ports", nil, "limit CONNECT to these `PORTS`")

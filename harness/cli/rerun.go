@@ -21,8 +21,8 @@ func rerunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rerun STEP...",
 		Short: "Copy edited files into a kept lab, run steps again and give a new verdict",
-		Long: "Read the scenario again, copy its playbooks and files into the kept lab, and run the steps. Their new evidence\n" +
-			"replaces their old. To continue a lab that --pause-after stopped, name the steps that have not run yet.",
+		Long: "Read the scenario again, copy its playbooks and files into the kept lab, and run the steps. A step's new evidence\n" +
+			"replaces its old evidence. To continue a lab that --pause-after stopped, name the steps that have not run yet.",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if err := judging.load(); err != nil {
