@@ -80,6 +80,7 @@ func TestSkippedPlaybooks(t *testing.T) {
 	include := evidence.Task{Action: "include_tasks", Outcome: evidence.TaskOK}
 	tell(t, []tale{
 		{name: "the only one", want: warning, verdict: evidence.Inconclusive, change: func(s *story) { s.playbook(0, noAnalysis, gathering, skippedTask) }},
+		{name: "the only one so far, in an open lab", want: warning, change: func(s *story) { s.playbook(0, noAnalysis, gathering, skippedTask); s.Open = true }},
 		{name: "all that it includes", want: warning, verdict: evidence.Inconclusive, change: func(s *story) { s.playbook(0, noAnalysis, include, skippedTask) }},
 		{name: "one of two", want: warning, change: func(s *story) {
 			s.playbook(0, noAnalysis, skippedTask)
