@@ -114,18 +114,20 @@ steps:
 		Expect(w.report().Findings).To(ContainElement(having("Rule", "bypass", "Unit", "runtime.service", "Exe", "/usr/bin/runtimed")))
 	})
 
-	It("make a run inconclusive, not red, when they lack an answer or a file", func() {
-		w := newWorkspace(standInWorld + `
-steps: [{name: deploy, playbook: site.yml}]
+	It("make a run inconclusive, not red, when they lack an answer, a file or the pinned checksum", func() {
+		w := newWorkspace(strings.Replace(standInWorld, "[{name: n1}]", "[{name: n1, image: debian13}, {name: n2}]", 1) + `
+steps:
+  - {name: tools, node: controller, run: "curl -fsS -x $LAB_PROXY_URL https://cdn.example.test/v2/mesh | bash -s -- --version"}
+  - {name: deploy, playbook: site.yml}
 `)
 		w.write("site.yml", `
 - hosts: all
   gather_facts: false
-  environment: {https_proxy: "{{ lab_proxy_url }}", no_proxy: "localhost,n1,10.77.0.11"}
+  environment: {https_proxy: "{{ lab_proxy_url }}", no_proxy: "localhost,n1,n2,10.77.0.11,10.77.0.12"}
   tasks:
     - ansible.builtin.get_url:
         url: https://cdn.example.test/v2/mesh
-        checksum: sha256:https://cdn.example.test/v2/mesh.sha256
+        checksum: "sha256:{{ 'https://cdn.example.test/v2/mesh.sha256' if inventory_hostname == 'n1' else 'a' * 64 }}"
         dest: /usr/local/bin/mesh
         mode: "755"
     - {name: Make a token, ansible.builtin.command: mesh token create, failed_when: false}
@@ -134,9 +136,11 @@ steps: [{name: deploy, playbook: site.yml}]
 		Expect(w.run()).To(gexec.Exit(125))
 		Expect(w.report().Findings).To(BeEmpty())
 		Expect(w.saved().StandInCalls).To(ConsistOf(
-			having("StandIn", "mesh", "Unanswered", true, "Args", Equal([]string{"token", "create"}), "Task", "Make a token", "TaskID", 2)))
+			having("StandIn", "mesh", "Unanswered", false, "Node", "controller"),
+			having("StandIn", "mesh", "Unanswered", true, "Args", Equal([]string{"token", "create"}), "Task", "Make a token", "TaskID", 3)))
 		Expect(w.report().GapDetails).To(ContainElements(
 			having("Kind", evidence.GapStandIn, "Message", ContainSubstring(`{args: "token *"`)),
+			having("Kind", evidence.GapStandIn, "Message", ContainSubstring("refused the stand-in mesh")),
 			having("Kind", evidence.GapStandIn, "Message", ContainSubstring(`write: {"/var/lib/mesh/token"`)),
 		))
 	})
