@@ -71,15 +71,6 @@ func (j *judge) candidates() []candidate {
 	if !recorded {
 		return nil
 	}
-	for _, tasks := range j.tasks {
-		for _, task := range tasks {
-			for _, node := range append([]string{task.Host}, task.Delegates...) {
-				if task.Outcome != evidence.TaskSkipped {
-					all[candidate{node: node, actor: evidence.Actor{Task: task.Name, Role: task.Role}}] = true
-				}
-			}
-		}
-	}
 	return slices.Collect(maps.Keys(all))
 }
 
