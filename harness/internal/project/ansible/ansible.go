@@ -51,6 +51,8 @@ type callbackSettings struct {
 	// Environment is the step's, and Survey the job's.
 	Environment scenario.Vars `json:"environment"`
 	Survey      bool          `json:"survey"`
+	// MayBeKilled says that the lab ends Ansible as soon as a file appears, so the analysis must finish before the first play.
+	MayBeKilled bool `json:"may_be_killed"`
 	// Analyse asks for the project's proxy sites, for which the rest is needed.
 	Analyse       bool     `json:"analyse"`
 	Playbook      string   `json:"playbook"`
@@ -106,7 +108,7 @@ type Job struct {
 	// Hosts are the nodes that are running now, and Lab the lab's variables for all of them.
 	Hosts []Host
 	Lab   map[string]string
-	// Analyse makes the callback plugin report the project's proxy sites before the first play.
+	// Analyse makes the callback plugin report the project's proxy sites.
 	Analyse bool
 	// Survey makes the playbook go on after a task that lacks a package, a service, a file or a port. It fails at its end.
 	Survey bool
@@ -174,7 +176,7 @@ func (j Job) prepare(playbookDir string) (Run, error) {
 		files = append(files, tarball.Entry{To: file.To, From: Resolve(sc.Dir, file.From)})
 	}
 	settings := callbackSettings{
-		Log: wire.TaskLog, Library: libraryDir, Step: j.Step.Name, Until: j.Step.Until.Task, Variable: wire.TaskVariable,
+		Log: wire.TaskLog, Library: libraryDir, Step: j.Step.Name, Until: j.Step.Until.Task, Variable: wire.TaskVariable, MayBeKilled: j.Step.Until.File != "",
 		Folders: map[string]string{j.Project.Remote(): "."}, Environment: j.Step.Environment, Survey: j.Survey,
 		Analyse: j.Analyse, Playbook: path.Join(j.Project.Remote(), j.Project.Playbook), VariableFiles: []string{inventoryFile, varsFile},
 	}

@@ -1,5 +1,6 @@
 """Tells proxygate which task runs on which host and where it is written, and stops a playbook early."""
 
+import atexit
 import gc
 import json
 import os
@@ -178,6 +179,7 @@ class CallbackModule(CallbackBase):
         self.forking: Optional[Started] = None
         self.failed: Set[str] = set()
         self.passed_over: Set[str] = set()
+        self.analysis_process = 0
         self.can_watch = hasattr(sys, "addaudithook")
         if self.can_watch:
             os.register_at_fork(after_in_child=call_weakly(self.enter_worker), after_in_parent=call_weakly(self.forget_worker))
@@ -219,6 +221,7 @@ class CallbackModule(CallbackBase):
     def stop_if_reached(self) -> None:
         if not self.reached:
             return
+        self.wait_for_analysis()
         for host in sorted(self.failed):
             self.tell("host-failed", host=host)
         self.tell("reached")
@@ -230,16 +233,22 @@ class CallbackModule(CallbackBase):
             plays.give_environment(playbook, SETTINGS["environment"])
         if not SETTINGS.get("analyse"):
             return
-        # In a process of its own, the analysis can neither crash the playbook nor hang it, and it leaves no memory behind.
-        child = os.fork()
-        if child == 0:
+        # In a process of its own, the analysis runs beside the playbook, and can neither crash it nor hang it.
+        self.analysis_process = os.fork()
+        if self.analysis_process == 0:
             try:
                 signal.signal(signal.SIGALRM, signal.SIG_DFL)
                 signal.alarm(ANALYSIS_SECONDS)
                 self.tell("described", details={"analysis": self.analyse()})
             finally:
                 os._exit(0)
-        if os.waitpid(child, 0)[1]:
+        if SETTINGS.get("may_be_killed"):
+            self.wait_for_analysis()
+        atexit.register(call_weakly(self.wait_for_analysis))
+
+    def wait_for_analysis(self) -> None:
+        child, self.analysis_process = self.analysis_process, 0
+        if child and os.waitpid(child, 0)[1]:
             self.tell("described", details={"analysis": {"error": "the analysis crashed or took more than %d seconds" % ANALYSIS_SECONDS}})
 
     def analyse(self) -> Json:
@@ -341,6 +350,7 @@ class CallbackModule(CallbackBase):
         self.v2_runner_on_failed(result, result._task.ignore_unreachable, "unreachable")
 
     def v2_playbook_on_stats(self, stats: AggregateStats) -> None:
+        self.wait_for_analysis()
         self.failed = {host for host in stats.processed if stats.failures.get(host) or stats.dark.get(host)}
         self.stop_if_reached()
         for host in sorted(self.failed | self.passed_over):
