@@ -137,8 +137,11 @@ var _ = Describe("An Ansible project", Label("slow", "ansible"), func() {
 			sites[analysis.Step] = analysis.Sites[0]
 		}
 		Expect(sites["moved"].Line).To(Equal(3))
-		for name, isSame := range map[string]bool{"moved": true, "unrelated": true, "broken": true, "variable": false, "edited": false} {
-			Expect(sites[name].Digest == sites["first"].Digest).To(Equal(isSame), name)
+		for _, name := range []string{"moved", "unrelated", "broken"} {
+			Expect(sites[name].Digest).To(Equal(sites["first"].Digest), name)
+		}
+		for _, name := range []string{"variable", "edited"} {
+			Expect(sites[name].Digest).NotTo(Or(BeEmpty(), Equal(sites["first"].Digest)), name)
 		}
 		Expect(w.report().Coverage.Unread).To(ContainElements("roles/b/tasks/main.yml", "roles/b/templates/a.j2", "group_vars/other.yml"))
 	})

@@ -58,7 +58,7 @@ func TestARefusedRunLeavesNoEarlierVerdict(t *testing.T) {
 	edited := func(old, replacement string) string { return strings.Replace(gateFile, old, replacement, 1) }
 	for name, c := range map[string]struct{ file, args, withdrawn string }{
 		"an unknown key":           {edited("steps", "stesp"), "run --out out gate.yaml", "cluster"},
-		"a misspelt name key":      {edited("name: cluster", "nmae: cluster"), "run --out out ./gate.yaml", "cluster"},
+		"a misspelt name key":      {edited("name: cluster", "namme: cluster"), "run --out out ./gate.yaml", "cluster"},
 		"a name that is a path":    {edited("cluster", "../out/other"), "run --out out gate.yaml", "cluster"},
 		"no YAML":                  {"{{{", "run --out=out gate.yaml", "cluster"},
 		"no file":                  {"", "run --out out gate.yaml", "cluster"},

@@ -30,7 +30,10 @@ func TestRedirectsStatusesAndHeaders(t *testing.T) {
 	} {
 		request := must(http.NewRequest(http.MethodGet, "https://a.test/"+c.path, nil))
 		request.Header.Set("Range", "bytes=1-")
-		response := must(w.transport.RoundTrip(request))
+		response, err := w.transport.RoundTrip(request)
+		if err != nil {
+			t.Fatal(err)
+		}
 		body := string(must(io.ReadAll(response.Body)))
 		_ = response.Body.Close()
 		if response.StatusCode != c.status || response.Header.Get(c.header) != c.value || body != c.body {

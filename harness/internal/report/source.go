@@ -45,8 +45,11 @@ func excerptKey(s evidence.Source) string { return s.RepositoryPath() + ":" + st
 
 func readExcerpts(saved *rundir.Saved) excerpts {
 	all := excerpts{}
-	for e := range readable(rundir.Excerpts.Read(saved)) {
-		all[excerptKey(e.Source)] = e
+	for e, err := range rundir.Excerpts.Read(saved) {
+		// A finding whose excerpt is damaged is shown without one.
+		if err == nil {
+			all[excerptKey(e.Source)] = e
+		}
 	}
 	return all
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"iter"
 	"testing"
 	"time"
 
@@ -40,12 +41,7 @@ func (s *story) playbook(index int, analysis evidence.Analysis, tasks ...evidenc
 		}
 	}
 	if s.Tasks != nil {
-		for task := range s.Tasks {
-			tasks = append(tasks, task)
-		}
-		for earlier := range s.Analyses {
-			analyses = append(analyses, earlier)
-		}
+		tasks, analyses = appendAll(tasks, s.Tasks), appendAll(analyses, s.Analyses)
 	}
 	s.Tasks, s.Run.Tasks, s.Analyses, s.Run.Analyses = each(tasks), len(tasks), each(analyses), len(analyses)
 	return step.Playbook
@@ -145,4 +141,14 @@ func TestARunThatNeverTouchedTheProxy(t *testing.T) {
 		{name: "has no proxy", change: idle(func(s *story) { s.Run.Steps[1].Proxy = scenario.NoProxy })},
 		{name: "expects no settings", change: idle(func(s *story) { s.Run.Steps[1].Expect.Settings = scenario.Absent })},
 	})
+}
+
+func appendAll[T any](list []T, more iter.Seq2[T, error]) []T {
+	for item, err := range more {
+		if err != nil {
+			panic(err)
+		}
+		list = append(list, item)
+	}
+	return list
 }

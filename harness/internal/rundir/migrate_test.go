@@ -38,7 +38,10 @@ func TestUnreadSourcesOfTheFirstReleaseGetTheirKind(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got []evidence.Unread
-		for snapshot := range saved.Snapshots() {
+		for snapshot, err := range saved.Snapshots() {
+			if err != nil {
+				t.Fatal(err)
+			}
 			got = append(got, snapshot.Unread...)
 		}
 		if len(got) != 1 || got[0].Source != row.source || got[0].Denied != row.denied {

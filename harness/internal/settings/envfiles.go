@@ -135,7 +135,7 @@ func (r *reader) newShell(environ map[string]string) *shell.Shell {
 // applyShell copies a shell's assignments of proxy variables to env, for the names that counts accepts.
 func (r *reader) applyShell(env *assignments, sh *shell.Shell, counts func(name string) bool) {
 	for _, assignment := range sh.Assignments {
-		if _, ok := meaningOf(assignment.Name); !ok || !assignment.Unset && !counts(assignment.Name) {
+		if !isProxyVariable(assignment.Name) || !assignment.Unset && !counts(assignment.Name) {
 			continue
 		}
 		if f := r.open(path.Clean(assignment.File)); f != nil {

@@ -172,7 +172,7 @@ func (r *reader) holdInline(holder evidence.Holder) {
 		}
 	}
 	if slices.ContainsFunc(holder.Settings, func(s evidence.Setting) bool {
-		_, isVariable := meaningOf(s.Name)
+		isVariable := isProxyVariable(s.Name)
 		return s.Meaning != evidence.NoProxy || isVariable && s.Value != "*"
 	}) {
 		holder.Kind = evidence.Inline

@@ -180,7 +180,7 @@ func TestIgnoredByItsReader(t *testing.T) {
 
 		{"apt: an equals sign", files{"etc/apt/apt.conf": `Acquire::http::Proxy = "http://p";`}, short("config apt: Acquire::http::Proxy=http://p apt.conf:1 rejected", "unread /etc/apt/apt.conf:1")},
 		{"apt: taken for a list item", files{"etc/apt/apt.conf": `Acquire::http::Proxy="http://p";`}, short("config apt: Acquire::http::Proxy=http://p apt.conf:1 rejected")},
-		{"apt: a misspelt option", files{"etc/apt/apt.conf": `Aquire::http::Proxy "http://p";`}, short("config apt: Aquire::http::Proxy=http://p apt.conf:1 rejected")},
+		{"apt: a misspelt option", files{"etc/apt/apt.conf": `Acquir::http::Proxy "http://p";`}, short("config apt: Acquir::http::Proxy=http://p apt.conf:1 rejected")},
 		{"apt: a file's name", files{"etc/apt/apt.conf.d/proxy.cfg": `Acquire::http::Proxy "http://p";`}, short("config apt: Acquire::http::Proxy=http://p proxy.cfg:1 rejected")},
 		{"apt: another transport", files{"etc/apt/apt.conf": `Acquire::tor { Proxy "socks5h://p"; };`}, nil},
 		{"dnf: a variable's name", files{"etc/dnf/dnf.conf": "[main]\nhttps_proxy=http://p\n"}, short("config dnf: https_proxy=http://p dnf.conf:2 rejected")},

@@ -99,6 +99,6 @@ func (r *reader) changedByLauncher(u *unit) (names []string, changesAny bool) {
 		}
 		sh.Run("", args[at+1])
 	}
-	names = slices.DeleteFunc(sh.Touched, func(name string) bool { _, ok := meaningOf(name); return !ok })
+	names = slices.DeleteFunc(sh.Touched, func(name string) bool { return !isProxyVariable(name) })
 	return names, len(names) > 0
 }

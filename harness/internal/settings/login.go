@@ -134,7 +134,7 @@ func (r *reader) profileOf(u user) string {
 
 // followScripts returns the inherited settings, and after them those that the scripts export.
 func (r *reader) followScripts(environ map[string]string, inherited []evidence.Setting, source func(*shell.Shell)) []evidence.Setting {
-	maps.DeleteFunc(environ, func(name, _ string) bool { _, ok := meaningOf(name); return ok })
+	maps.DeleteFunc(environ, func(name, _ string) bool { return isProxyVariable(name) })
 	for _, setting := range inherited {
 		environ[setting.Name] = setting.Value
 	}

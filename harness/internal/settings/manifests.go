@@ -101,7 +101,7 @@ func (r *reader) holdManifest(f *file) []syntax.Node {
 
 		found := r.settingsInWords(f, container.Words)
 		for _, entry := range container.Env {
-			if _, isProxy := meaningOf(entry.Name); !isProxy && !entry.RunTime {
+			if !isProxyVariable(entry.Name) && !entry.RunTime {
 				found = append(found, r.settingsInWords(f, variableText("", f, entry).words)...)
 			}
 		}

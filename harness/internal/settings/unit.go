@@ -77,7 +77,7 @@ func (r *reader) applyDirective(env *assignments, f *file, d syntax.Directive, s
 	}
 	var entries []syntax.Entry
 	why := "systemd does not read the line as " + key + "=NAME=value; check its spelling"
-	switch _, isVariable := meaningOf(d.Key); {
+	switch isVariable := isProxyVariable(d.Key); {
 	case isVariable:
 		entries = []syntax.Entry{{Name: d.Key, Value: d.Value, Line: d.Line, Rejected: key + "= is missing before it"}}
 	case strings.EqualFold(d.Key, key):
@@ -152,7 +152,7 @@ func (u *unit) keepText(f *file, d syntax.Directive, specifier func(byte) (strin
 		u.texts = slices.DeleteFunc(u.texts, func(text unitText) bool { return text.key == d.Key })
 	case d.Key == "Environment":
 		for _, entry := range d.Assignments(specifier) {
-			if _, isProxy := meaningOf(entry.Name); !isProxy && entry.Rejected == "" {
+			if !isProxyVariable(entry.Name) && entry.Rejected == "" {
 				u.texts = append(u.texts, variableText(d.Key, f, entry))
 			}
 		}
@@ -230,7 +230,7 @@ func (u *unit) throughEnv(env *assignments) []string {
 					other := reference[2 : len(reference)-1]
 					if i, isSet := given.current[other]; isSet {
 						return given.all[i].Value
-					} else if _, isProxy := meaningOf(other); isProxy {
+					} else if isProxyVariable(other) {
 						return ""
 					}
 					return reference

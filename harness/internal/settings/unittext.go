@@ -38,7 +38,7 @@ func (r *reader) holdUnitText(s service, main running) {
 	texts := slices.Clone(s.unit.texts)
 	r.eachEnvironmentFile(s.unit, func(f *file, entries []syntax.Entry) {
 		for _, entry := range entries {
-			if _, isProxy := meaningOf(entry.Name); !isProxy && entry.Rejected == "" {
+			if !isProxyVariable(entry.Name) && entry.Rejected == "" {
 				texts = append(texts, variableText("Environment", f, entry))
 			}
 		}

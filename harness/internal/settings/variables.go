@@ -31,12 +31,12 @@ func splitVariable(name string) (prefix string, meaning evidence.Meaning) {
 	return name[:start], meaning
 }
 
-func meaningOf(variable string) (evidence.Meaning, bool) {
-	_, meaning := splitVariable(variable)
-	return meaning, meaning != ""
+func isProxyVariable(name string) bool {
+	_, meaning := splitVariable(name)
+	return meaning != ""
 }
 
-// meaningOfAssignment is meaningOf, except that it knows USE_HTTP_PROXY=true for a switch.
+// meaningOfAssignment says what a proxy variable is for. A switch, such as USE_HTTP_PROXY=true, is none.
 func meaningOfAssignment(name, value string) (evidence.Meaning, bool) {
 	prefix, meaning := splitVariable(name)
 	isAddress := meaning == evidence.NoProxy || value == "" || strings.ContainsAny(value, ":.${")

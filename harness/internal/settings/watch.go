@@ -48,7 +48,7 @@ var (
 func (r *reader) holdAnyFormat(f *file) {
 	defer r.holdRestOf(f)
 	base, ext, home := strings.TrimPrefix(path.Base(f.name), "."), path.Ext(f.name), path.Dir(f.name)
-	switch _, isVariable := meaningOf(base); {
+	switch isVariable := isProxyVariable(base); {
 	case isVariable && !strings.ContainsAny(strings.TrimSpace(f.text), "=\n"):
 		// envdir and Kubernetes keep a variable in a file of its name.
 		var env assignments

@@ -74,7 +74,7 @@ func ProxyPairs(line string) []Entry {
 		operator := strings.TrimSpace(separator)
 		// In a shell, "NAME= command" gives the command an empty variable.
 		spaceOnly := operator == "" && name[0] != '-' || separator[0] == '=' && len(separator) > len(operator)
-		isReference := strings.HasPrefix(sign, "$") && !(sign == "${" && strings.HasSuffix(operator, "="))
+		isReference := strings.HasPrefix(sign, "$") && (sign != "${" || !strings.HasSuffix(operator, "="))
 		if !isReference && (operator != ">" || sign == "<") && (!spaceOnly || strings.Contains(value, "://")) {
 			entries = append(entries, Entry{Name: name, Value: value})
 		}

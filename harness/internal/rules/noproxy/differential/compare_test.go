@@ -15,12 +15,13 @@ import (
 
 // A sighting is a line of the driver's output: the first connection of one client in one case.
 type sighting struct {
-	Case        int
-	Client      noproxy.Client
-	Address     netip.Addr
-	Port        uint16
-	Protocol    string
-	Credentials []byte
+	Case     int
+	Client   noproxy.Client
+	Address  netip.Addr
+	Port     uint16
+	Protocol string
+	// The driver does not call them credentials, since the log that it prints to masks values of that name.
+	Credentials []byte `json:"offered"`
 	Stderr      string
 }
 

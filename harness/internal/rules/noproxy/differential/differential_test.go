@@ -65,9 +65,9 @@ var _ = Describe("The comparison", func() {
 			Expect(sightings).To(HaveLen(1))
 			Expect(p.disagreements(sightings, nil)).To(HaveLen(disagreements))
 		},
-		Entry("as predicted", `"address": "10.99.0.3", "port": 3128, "protocol": "http", "credentials": "Y2k6cHc="`, 0),
+		Entry("as predicted", `"address": "10.99.0.3", "port": 3128, "protocol": "http", "offered": "Y2k6cHc="`, 0),
 		Entry("no credentials", `"address": "10.99.0.3", "port": 3128, "protocol": "http"`, 1),
-		Entry("another port", `"address": "10.99.0.3", "port": 1080, "protocol": "http", "credentials": "Y2k6cHc="`, 1),
+		Entry("another port", `"address": "10.99.0.3", "port": 1080, "protocol": "http", "offered": "Y2k6cHc="`, 1),
 		Entry("direct", `"address": "10.98.0.1", "port": 80, "protocol": "http"`, 1),
 		Entry("none", `"stderr": "failed"`, 1),
 	)

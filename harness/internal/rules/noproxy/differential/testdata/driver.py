@@ -101,7 +101,7 @@ def overhear(connection, case):
     while seen["protocol"] == "http" and b"\r\n\r\n" not in data and (more := connection.recv(65536)):
         data += more
     if offer := re.search(rb"(?im)^proxy-authorization: basic (\S+)", data):
-        seen["credentials"] = offer[1].decode()
+        seen["offered"] = offer[1].decode()
     return seen
 
 
@@ -147,7 +147,7 @@ def observe(client, case, dns, listeners):
             connections.append(ready[0].accept()[0])
             seen = overhear(connections[-1], case)
             # git alone waits to be asked for its credentials.
-            if client != "git" or seen.get("protocol") != "http" or "credentials" in seen or len(connections) > 1:
+            if client != "git" or seen.get("protocol") != "http" or "offered" in seen or len(connections) > 1:
                 break
             connections[-1].sendall(b"HTTP/1.1 407 Who\r\nProxy-Authenticate: Basic realm=\"lab\"\r\n"
                                     b"Content-Length: 0\r\nConnection: close\r\n\r\n")
