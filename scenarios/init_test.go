@@ -2,6 +2,7 @@ package scenarios_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -83,6 +84,27 @@ var _ = Describe("init --run", Label("slow", "init"), func() {
 		w.replaceIn("roles/mesh/tasks/main.yml", "  command: /usr", "  environment: {https_proxy: ''}\n  command: /usr")
 		Expect(w.command("run", "proxygate.yaml")).To(gexec.Exit(1))
 		Expect(w.errorsOfWrittenScenario()).To(ConsistOf(MatchRegexp(`^bypass +roles/mesh/tasks/main.yml:[34]$`)))
+	})
+
+	It("records the real downloads with --record, and makes up none", func() {
+		w := &workspace{dir: GinkgoT().TempDir()}
+		w.write("install.sh", "curl -fsS http://dl.example.test/tool | grep -x real\n")
+		w.recordFrom(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "real") }))
+		Expect(w.command("init", "--run", "--record")).To(gexec.Exit(0))
+		Expect(os.ReadFile(filepath.Join(w.dir, "proxygate.yaml"))).To(And(
+			ContainSubstring("mirror: proxygate-mirror"), Not(ContainSubstring("stand_ins"))))
+	})
+
+	It("applies a role that has no playbook, and names the Galaxy step when that is what stops it", func() {
+		w := &workspace{dir: GinkgoT().TempDir()}
+		w.write("tasks/main.yml", "- get_url: {url: 'https://dl.example.test/net.yaml', dest: /etc/net.yaml}\n")
+		Expect(w.initAndRun()).To(gexec.Exit(0))
+
+		w.write("meta/main.yml", "dependencies: [acme.base]\n")
+		w.write("requirements.yml", "- src: acme.base\n")
+		session := w.command("init", "--run", "--out", "second.yaml")
+		Expect(session).To(gexec.Exit(125))
+		Expect(string(session.Out.Contents())).To(ContainSubstring(`init got no further than step "requirements"`))
 	})
 
 	It("is inconclusive, and says what to fill in, where only the real install script knows how its service gets the proxy", func() {

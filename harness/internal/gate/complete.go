@@ -177,7 +177,9 @@ func (c *Console) explainDraft(draft *starter.Draft, result Result, sketch scena
 		}
 		say("init got no further than %s on %s: %s", what, failure.Node, failure.Reason)
 	}
-	if text, _ := missing.YAML(sketch); text != "" {
+	if step.Name == draft.GalaxyStep() {
+		say("Galaxy cannot be stood in for. Set internet.mirror in %s, and run it once with --record.", draft.File)
+	} else if text, _ := missing.YAML(sketch); text != "" {
 		say("Fill in what is in capitals, and put this into %s. For real downloads, set internet.mirror and run with --record instead.", draft.File)
 		if len(sketch.StandIns) > 0 {
 			say("A stand-in must do what the real program does. If that passes its proxy variables on to a service, write {{proxy_variables}} into the service's environment file.")
