@@ -135,6 +135,8 @@ func (s *Supplier) answerCalls(calls []evidence.StandInCall) (added bool) {
 			continue
 		case !call.Unanswered:
 			continue
+		case answer.Service && len(call.Args) > 0 && strings.HasPrefix(call.Args[0], "-"):
+			answer.Args = "-*" // a service's options change with the deployment's variables
 		case len(call.Args) > 0:
 			answer.Args = call.Args[0] + "*"
 		}

@@ -99,6 +99,12 @@ func TestCallsAreAnsweredOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	expect(t, s.Internet, "answers: [{args: check*}, {service: true}]")
+
+	service.Args = []string{"--verbose"}
+	if err := s.Add(evidence.Run{StandInCalls: []evidence.StandInCall{service}}, nil); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, s.Internet, "{args: -*, service: true}")
 }
 
 func TestNeedsOfAScriptAndOfAFileThatAFailedTaskWouldHaveWritten(t *testing.T) {
