@@ -134,10 +134,16 @@ func (d *Draft) readProject(root, playbook string, cores map[string]string) {
 	if wanted == "" && meta.Role.MinAnsible != "" {
 		wanted = ">=" + meta.Role.MinAnsible
 	}
+	// What a project declares is often older than the modules that it has come to use.
+	found := readVariables(root)
+	for _, recent := range [][2]string{{"deb822_repository", ">=2.15"}, {"dnf5", ">=2.15"}, {"mount_facts", ">=2.18"}} {
+		if (found.mentioned[recent[0]] || found.mentioned["ansible.builtin."+recent[0]]) && controllerFor(wanted, cores) == "" {
+			wanted = recent[1]
+		}
+	}
 	if line := controllerFor(wanted, cores); line != "" {
 		d.Ansible = append(d.Ansible, line)
 	}
-	found := readVariables(root)
 	if file := galaxyRequirements(root, found); file != "" {
 		d.Galaxy = d.local(file)
 	}

@@ -91,6 +91,13 @@ func TestRole(t *testing.T) {
 	}
 }
 
+func TestARecentModuleOutweighsTheDeclaredVersion(t *testing.T) {
+	inProject(t, map[string]string{"tasks/main.yml": "- ansible.builtin.deb822_repository: {}\n", "meta/main.yml": "galaxy_info: {min_ansible_version: 2.10}\n"})
+	if image := written(t, "proxygate.yaml", ".").Ansible.Image; image != "recent" {
+		t.Errorf("got the controller %q", image)
+	}
+}
+
 func TestScriptOverSSH(t *testing.T) {
 	for script, want := range map[string]string{
 		`for h in "$@"; do ssh "$h" true; done`:                   "controller /root/up.sh $LAB_NODES\n",
