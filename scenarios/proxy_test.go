@@ -140,7 +140,7 @@ var _ = Describe("The lab's proxy", Label("proxy"), func() {
 		session := w.run("--verbose")
 		Expect(session).To(gexec.Exit(1))
 		Expect(w.briefs()).To(ConsistOf(
-			"credential-exposed chatter",
+			"credential-exposed chatter", "proxy-url-invalid without containerd",
 			"proxy-auth-failed without curl curl.example.test:80", "proxy-auth-failed without curl curl.example.test:443",
 			"proxy-auth-failed without python python.example.test:80", "proxy-auth-failed without python python.example.test:443",
 			"proxy-auth-failed without apt apt.example.test:80", "proxy-auth-failed without apt apt.example.test:443",

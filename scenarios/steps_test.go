@@ -65,7 +65,7 @@ var _ = Describe("A step", Label("steps"), func() {
 		Entry("at a script's first error", `{name: s, run: "echo last words; (exit 7); echo unreached"}`,
 			"Node", "n1", "Message", ContainSubstring("exit status 7"), "Detail", "last words"),
 		Entry("when a script hangs", `{name: s, run: "sleep 600", timeout: 1s}`, "Message", ContainSubstring("timed out")),
-		Entry("when its file never comes", `{name: s, run: "true", until: {file: /never}}`, "Message", ContainSubstring("without making /never")),
+		Entry("when its file never comes", `{name: s, run: "true", until: {file: /never}}`, "Message", ContainSubstring("without creating /never")),
 		Entry("when its file is there already", `{name: s, run: "true", until: {file: /etc/passwd}}`, "Message", ContainSubstring("exists before")),
 		Entry("at a task that fails", `{name: s, playbook: fails.yml}`, "Node", "n1", "Task", "Break", "Detail", "broken"),
 		Entry("when a playbook matches no host", `{name: s, playbook: nobody.yml}`, "Message", ContainSubstring("ran no task")),

@@ -6,11 +6,13 @@ nodes:
 ansible:
   vars:
     http_proxy: "{{ lab_proxy_url }}"
+internet:
+  files: [{url: "https://dl.example.test/*/agent", text: agent}]
 internal: [cluster.local, 10.233.0.0/18, 10.233.64.0/18]
 steps:
   - name: deploy
     playbook: ../../fixtures/deployer/cluster.yml
-    tags: [control-plane, peers]
+    tags: [download, control-plane, peers]
 components:
   - {name: downloads, match: {role: download}, proxy: allowed}
   - {name: control-plane, match: {file: /etc/kubernetes/manifests/*}, proxy: forbidden}

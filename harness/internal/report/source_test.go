@@ -26,7 +26,7 @@ func tracedReport() evidence.Report {
 		sourceAt(evidence.TaskSource, "roles/download/tasks/main.yml", 6, "Fetch the tool"), sourceAt(evidence.PlaySource, "site.yml", 3, "Install"),
 	}
 	r.Findings[1].Source = []evidence.Source{
-		sourceAt(evidence.TemplateSource, "../../shared/proxy.conf.j2", 2, ""), sourceAt(evidence.VariableSource, "vars/a b,c#1.yml", 9, "no_proxy"),
+		sourceAt(evidence.TemplateSource, "../../common/proxy.conf.j2", 2, ""), sourceAt(evidence.VariableSource, "vars/a b,c#1.yml", 9, "no_proxy"),
 	}
 	for i := range r.Findings {
 		r.Findings[i].Identity.Rule = r.Findings[i].Rule

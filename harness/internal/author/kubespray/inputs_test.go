@@ -49,8 +49,8 @@ func TestVaultIsRefusedByName(t *testing.T) {
 
 func TestGroupVarsFollowLinks(t *testing.T) {
 	dir := writeFiles(t, map[string]string{
-		"shared/all/proxy.yml": "no_proxy: a", "shared/all/again": "-> ..", "shared/etcd.yml": "port: 1",
-		"groups/all": "-> TOP/shared/all", "groups/etcd.yml": "-> ../shared/etcd.yml", "groups/gone.yml": "-> nowhere",
+		"common/all/proxy.yml": "no_proxy: a", "common/all/again": "-> ..", "common/etcd.yml": "port: 1",
+		"groups/all": "-> TOP/common/all", "groups/etcd.yml": "-> ../common/etcd.yml", "groups/gone.yml": "-> nowhere",
 	})
 	groups, err := readGroupVars(dir + "/groups")
 	if err != nil || groups["all"].text("no_proxy") != "a" || groups["etcd"].text("port") != "1" {

@@ -24,11 +24,11 @@ func mustOpen(t *testing.T, dir string) *Repository {
 func TestThePastHasTheOldFilesAndLeavesTheRepositoryAlone(t *testing.T) {
 	around, role := t.TempDir(), t.TempDir()
 	top := filepath.Join(around, "top")
-	gittest.Write(t, around, files{"shared": "outside", "way-in": "-> top/vars"})
+	gittest.Write(t, around, files{"common": "outside", "way-in": "-> top/vars"})
 	gittest.Commit(t, role, files{"tasks": "old"})
 	gittest.Commit(t, top, files{
 		"vars/all": "old", "hidden": "old", ".gitattributes": "hidden export-ignore\n", ".gitignore": "galaxy\nlocal-link\n",
-		"relative": "-> vars/all", "absolute": "-> " + filepath.Join(top, "vars/all"), "leaving": "-> ../shared",
+		"relative": "-> vars/all", "absolute": "-> " + filepath.Join(top, "vars/all"), "leaving": "-> ../common",
 	})
 	gittest.Run(t, top, "submodule", "add", role, "role")
 	old := gittest.Commit(t, top, nil)
@@ -48,7 +48,7 @@ func TestThePastHasTheOldFilesAndLeavesTheRepositoryAlone(t *testing.T) {
 	}
 	for path, want := range (files{
 		"top/vars/all": "old", "top/hidden": "old", "top/relative": "old", "top/absolute": "old", "top/local-link": "old", "way-in/all": "old",
-		"top/role/tasks": "old", "top/leaving": "outside", "shared": "outside", "top/galaxy/role": "installed", "top/untracked": "",
+		"top/role/tasks": "old", "top/leaving": "outside", "common": "outside", "top/galaxy/role": "installed", "top/untracked": "",
 	}) {
 		if got, _ := os.ReadFile(past.Of(filepath.Join(around, path))); string(got) != want {
 			t.Errorf("%s: got %q, want %q", path, got, want)

@@ -7,29 +7,29 @@ import (
 	"testing"
 )
 
-// Each case is a set of links in work/project, and paths that must read the same after the copy as before it.
+// Each case is a set of links in home/project, and paths that must read the same after the copy as before it.
 func TestLinksLeadToTheSameContent(t *testing.T) {
 	for name, c := range map[string]struct {
 		links map[string]string
 		read  []string
 	}{
-		"absolute, to a folder outside": {map[string]string{"group_vars": "TOP/shared"}, []string{"group_vars/all.yml"}},
-		"absolute, to a file outside":   {map[string]string{"vars.yml": "TOP/shared/all.yml"}, []string{"vars.yml"}},
-		"absolute, inside":              {map[string]string{"vars": "TOP/work/project/real"}, []string{"vars/own.yml"}},
+		"absolute, to a folder outside": {map[string]string{"group_vars": "TOP/common"}, []string{"group_vars/all.yml"}},
+		"absolute, to a file outside":   {map[string]string{"vars.yml": "TOP/common/all.yml"}, []string{"vars.yml"}},
+		"absolute, inside":              {map[string]string{"vars": "TOP/home/project/real"}, []string{"vars/own.yml"}},
 		"relative, out and back in":     {map[string]string{"vars": "../project/real"}, []string{"vars/own.yml"}},
-		"a chain":                       {map[string]string{"a": "b", "b": "TOP/shared"}, []string{"a/all.yml", "b/all.yml"}},
-		"a folder, then its parent":     {map[string]string{"a": "TOP/shared/deep", "b": "TOP/shared"}, []string{"a/x.yml", "b/deep/x.yml"}},
+		"a chain":                       {map[string]string{"a": "b", "b": "TOP/common"}, []string{"a/all.yml", "b/all.yml"}},
+		"a folder, then its parent":     {map[string]string{"a": "TOP/common/deep", "b": "TOP/common"}, []string{"a/x.yml", "b/deep/x.yml"}},
 		"to the project's parent":       {map[string]string{"real/role": "../.."}, []string{"real/role/tasks.yml", "real/role/project/real/own.yml"}},
 		"into a folder that is skipped": {map[string]string{"collections": "venv/lib"}, []string{"collections/module.py"}},
 		"from a linked folder back in": {
-			map[string]string{"roles": "../../shared", "../../shared/back": "TOP/work/project"},
+			map[string]string{"roles": "../../common", "../../common/back": "TOP/home/project"},
 			[]string{"roles/back/real/own.yml", "roles/back/roles/all.yml"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			top, container := t.TempDir(), t.TempDir()
-			project := top + "/work/project"
-			for _, file := range []string{"shared/all.yml", "shared/deep/x.yml", "work/tasks.yml", "work/project/real/own.yml", "work/project/venv/lib/module.py"} {
+			project := top + "/home/project"
+			for _, file := range []string{"common/all.yml", "common/deep/x.yml", "home/tasks.yml", "home/project/real/own.yml", "home/project/venv/lib/module.py"} {
 				must(t, os.MkdirAll(filepath.Dir(top+"/"+file), 0o755), os.WriteFile(top+"/"+file, []byte(file), 0o644))
 			}
 			for link, target := range c.links {
@@ -43,7 +43,7 @@ func TestLinksLeadToTheSameContent(t *testing.T) {
 			}
 			must(t, Unpack(Pack(Entry{From: project, To: "/p", Skip: func(path string) bool { return filepath.Base(path) == "venv" }}), container))
 			// The container cannot see this machine's files.
-			must(t, os.RemoveAll(top+"/shared"), os.RemoveAll(top+"/work"))
+			must(t, os.RemoveAll(top+"/common"), os.RemoveAll(top+"/home"))
 			for path, text := range want {
 				if got, err := os.ReadFile(container + "/p/" + path); string(got) != text {
 					t.Errorf("%s reads %q, %v; want %q", path, got, err, text)
