@@ -163,8 +163,9 @@ $(MOLECULE):
 	micromamba create --quiet --yes --prefix '$@' --channel conda-forge molecule=25.12.0 ansible
 
 .PHONY: bench-judge
-bench-judge: ## measure judging a million flows
+bench-judge: ## measure judging a million flows, and matching large baselines
 	go test -run='^$$' -bench=MillionFlows -benchtime=1x ./harness/internal/rules
+	go test -run='^$$' -bench=Baseline -benchtime=3x ./harness/internal/rules/baseline
 
 .PHONY: bench-large
 bench-large: ## measure the reports of 100,000 flows and a 5 GiB body in the mirror; needs Chromium
