@@ -81,6 +81,63 @@ components: [{name: control-plane, match: {file: /etc/kubernetes/manifests/*}, p
 	}
 }
 
+func TestAuditFindsTextLostToASpace(t *testing.T) {
+	const profile = "etc/profile.d/p.sh"
+	for _, tt := range []struct {
+		file, line string
+		lost       bool
+		// listed is a setting that must be in force.
+		listed string
+	}{
+		{profile, "export http_proxy = http://gw:3128", true, ""},
+		{profile, "export http_proxy= http://u:hush@gw:3128 TOKEN=hush", true, ""},
+		{profile, "export http_proxy =http://u:12 hush hush@gw:3128", true, ""},
+		{profile, "export no_proxy=localhost, 127.0.0.1, .corp # hush", true, "no_proxy=localhost,"},
+		{profile, "export no_proxy=localhost, registry", true, "no_proxy=localhost,"},
+		{profile, "export no_proxy=localhost, registry\r", true, "no_proxy=localhost,"},
+		{profile, "export no_proxy=localhost .corp", true, "no_proxy=localhost"},
+		{profile, "http_proxy=http://gw:3128; export http_proxy", false, "http_proxy=http://gw:3128"},
+		{profile, "no_proxy=a,; export no_proxy NO_PROXY", false, "no_proxy=a,"},
+		{profile, "export no_proxy= OTHER=x", false, ""},
+		{profile, `export no_proxy="localhost, .corp"`, false, "no_proxy=localhost, .corp"},
+		{profile, "export no_proxy=localhost, OTHER=x", false, "no_proxy=localhost,"},
+		{profile, "export no_proxy=localhost OTHER", false, "no_proxy=localhost"},
+		{profile, "export no_proxy=localhost $UNSET", false, "no_proxy=localhost"},
+		{profile, "export no_proxy=localhost $(cat /etc/more)", false, "no_proxy=localhost"},
+		{profile, "export no_proxy=localhost {http,https}_proxy=http://gw:3128", false, "no_proxy=localhost"},
+		{auditedDropIn, "Environment=NO_PROXY=localhost, 127.0.0.1, .corp TOKEN=hush", true, "NO_PROXY=localhost,"},
+		{auditedDropIn, "Environment=NO_PROXY=localhost registry", true, "NO_PROXY=localhost"},
+		{auditedDropIn, "Environment=HTTP_PROXY= http://u:hush@gw:3128", true, ""},
+		{auditedDropIn, `Environment="NO_PROXY=localhost, .corp"`, false, "NO_PROXY=localhost, .corp"},
+		{auditedDropIn, "Environment=NO_PROXY=localhost, OTHER=x", false, "NO_PROXY=localhost,"},
+		{auditedDropIn, "Environment=NO_PROXY=localhost # hush", false, "NO_PROXY=localhost"},
+		{auditedDropIn, "Environment=NO_PROXY= OTHER=x", false, ""},
+	} {
+		t.Run(tt.line, func(t *testing.T) {
+			first := map[string]string{profile: "# proxy", auditedDropIn: "[Service]"}[tt.file]
+			root := auditTree(t, map[string]string{tt.file: first + "\n" + tt.line + "\n"})
+			text, _ := runAudit("--root", root)
+			out, status := runAudit("--root", root, "--json")
+			var report evidence.Report
+			if err := json.Unmarshal([]byte(out), &report); err != nil {
+				t.Fatalf("%v in %s", err, out)
+			}
+			reported := slices.ContainsFunc(report.Findings, func(f evidence.Finding) bool {
+				return f.Rule == "setting-ineffective" && f.File == "/"+tt.file && f.Line == 2
+			})
+			if reported != tt.lost || (status == 1) != tt.lost {
+				t.Errorf("exit %d, reported %t, want reported %t:\n%s", status, reported, tt.lost, text)
+			}
+			if tt.listed != "" && !strings.Contains(text, "  "+tt.listed+"  /"+tt.file+":2\n") {
+				t.Errorf("%s is not in force:\n%s", tt.listed, text)
+			}
+			if strings.Contains(strings.ReplaceAll(out+text, root, ""), "hush") {
+				t.Errorf("a secret was saved:\n%s", out)
+			}
+		})
+	}
+}
+
 func TestAuditListsSettings(t *testing.T) {
 	out, _ := runAudit("--root", auditTree(t, map[string]string{auditedDropIn: "[Service]\nEnvironment=NO_PROXY=a\nEnvironment=NO_PROXY=b\n"}))
 	want := "unit-files containerd.service\n  NO_PROXY=a  /" + auditedDropIn + ":2  (overridden)\n  NO_PROXY=b  /" + auditedDropIn + ":3\n\n"

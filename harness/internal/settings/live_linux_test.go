@@ -14,6 +14,7 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/settings/process"
 	"github.com/proxygate/proxygate/harness/internal/settings/program"
+	"github.com/proxygate/proxygate/harness/internal/settings/shell"
 	"github.com/proxygate/proxygate/harness/internal/settings/tree"
 )
 
@@ -112,6 +113,22 @@ func TestLoginShell(t *testing.T) {
 	loginTimeout = 50 * time.Millisecond
 	if _, _, err := traceLogin(t.Context(), bash, start, dir+"/hangs"); err == nil || !strings.Contains(err.Error(), "did not finish") {
 		t.Errorf("a profile that hangs gave %v", err)
+	}
+}
+
+func TestRejectedInProfiles(t *testing.T) {
+	for script, want := range map[string]int{
+		"export http_proxy = http://p":                             1,
+		"export no_proxy=a, .b":                                    1,
+		"export no_proxy='a, .b'":                                  0,
+		"export http_proxy = http://p\nexport http_proxy=http://p": 0,
+		"export http_proxy=http://p\nif":                           0,
+	} {
+		r := &reader{files: map[string]*file{}, tree: tree.New(files{"etc/profile": script}.write(t))}
+		got := r.rejectedInProfiles(nil, func(sh *shell.Shell) { sh.SourceOnce("/etc/profile") })
+		if len(got) != want || r.snapshot.Unread != nil {
+			t.Errorf("%q: got %v and unread %v, want %d rejected", script, got, r.snapshot.Unread, want)
+		}
 	}
 }
 

@@ -58,15 +58,18 @@ func (r *reader) readLogins(ctx context.Context, users []user) {
 	if r.Live {
 		settings, ran = r.runLogin(ctx, first, environ, pam)
 	}
-	if !ran {
-		settings = r.followScripts(first.environ(environ), pam, func(sh *shell.Shell) {
-			sh.SourceOnce("/etc/profile")
-			// Some releases list these with a command, and a copied tree may lack /etc/profile.
-			for _, name := range r.glob("/etc/profile.d/*.sh") {
-				sh.SourceOnce(name)
-			}
-			sh.SourceOnce(r.profileOf(first))
-		})
+	sourceProfiles := func(sh *shell.Shell) {
+		sh.SourceOnce("/etc/profile")
+		// Some releases list these with a command, and a copied tree may lack /etc/profile.
+		for _, name := range r.glob("/etc/profile.d/*.sh") {
+			sh.SourceOnce(name)
+		}
+		sh.SourceOnce(r.profileOf(first))
+	}
+	if ran {
+		settings = append(settings, r.rejectedInProfiles(first.environ(environ), sourceProfiles)...)
+	} else {
+		settings = r.followScripts(first.environ(environ), pam, sourceProfiles)
 	}
 	r.hold(evidence.Holder{Kind: evidence.Login, Name: first.name, Settings: settings})
 
@@ -91,6 +94,35 @@ func (r *reader) readLogins(ctx context.Context, users []user) {
 		r.holdUselessProfiles()
 	}
 }
+
+// rejectedInProfiles returns what the profiles lose to an unquoted space and do not assign again. A real shell's environment does not show that.
+func (r *reader) rejectedInProfiles(environ map[string]string, source func(*shell.Shell)) []evidence.Setting {
+	sh := shell.New(proxyScripts{scriptFiles{r}}, environ)
+	source(sh)
+	var env assignments
+	r.applyShell(&env, sh, sh.Exported)
+	var lost []evidence.Setting
+	for _, setting := range env.all {
+		if setting.Rejected != "" {
+			lost = append(lost, setting)
+		} else {
+			lost = slices.DeleteFunc(lost, func(s evidence.Setting) bool { return s.Name == setting.Name })
+		}
+	}
+	return lost
+}
+
+// proxyScripts shows the shell reader only the scripts that mention a proxy. It reports no faults, since a real shell has run them.
+type proxyScripts struct{ scriptFiles }
+
+func (p proxyScripts) Text(name string) (string, bool) {
+	if f := p.peek(name, maxSearchedSize); f != nil && path.IsAbs(name) {
+		return f.text, true
+	}
+	return "", false
+}
+
+func (proxyScripts) Fault(string, error) {}
 
 // holdUselessProfiles adds the proxies in /etc/profile.d that no program gets, when a login has none: those
 // that are assigned and not exported, and those in files that /etc/profile does not read.

@@ -21,7 +21,7 @@ func TestUnitSyntax(t *testing.T) {
 		want       []string
 	}{
 		{"quotes", sets(`"No_Proxy=a b" 'NO_PROXY=c' no_proxy="d e"`), []string{"No_Proxy=a b a.service:2", "NO_PROXY=c a.service:2", "no_proxy=d e a.service:2"}},
-		{"a space cuts a bare value", sets("NO_PROXY=a, b"), []string{"NO_PROXY=a, a.service:2"}},
+		{"a space cuts a bare value", sets("NO_PROXY=a, b"), []string{"NO_PROXY=a, a.service:2", "NO_PROXY=... a.service:2 rejected"}},
 		{"a list of characters", sets(`"NO_PROXY=['1', '0']"`), []string{"NO_PROXY=['1', '0'] a.service:2"}},
 		{"BOM and CRLF", "\ufeff[Service]\r\nEnvironment=NO_PROXY=a\r\n", []string{"NO_PROXY=a a.service:2"}},
 		{"continuation", sets("A=1 \\\n# no\n  NO_PROXY=a"), []string{"NO_PROXY=a a.service:4"}},

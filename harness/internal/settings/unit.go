@@ -93,6 +93,9 @@ func (r *reader) applyDirective(env *assignments, f *file, d syntax.Directive, s
 		for i := range entries {
 			entries[i].Rejected = cmp.Or(misplaced, entries[i].Rejected)
 		}
+		if misplaced == "" {
+			entries = append(entries, d.CutAtSpaces()...)
+		}
 	case !r.mentionsProxy(d.Key + d.Value), freeText.MatchString(d.Key):
 		return
 	}

@@ -307,7 +307,7 @@ func (s *Shell) declare(clause *sh.DeclClause) {
 		return
 	}
 	exports, unexports := clause.Variant.Value == "export", false
-	for _, arg := range clause.Args {
+	for i, arg := range clause.Args {
 		if arg.Name == nil {
 			for _, word := range s.fields([]*sh.Word{arg.Value}) {
 				if strings.HasPrefix(word, "-") {
@@ -323,6 +323,9 @@ func (s *Shell) declare(clause *sh.DeclClause) {
 			s.assign(arg)
 		}
 		s.exported[arg.Name.Value] = (s.exported[arg.Name.Value] || exports) && !unexports
+		if i+1 < len(clause.Args) {
+			s.rejectAfterSpace(arg, clause.Args[i+1])
+		}
 	}
 }
 

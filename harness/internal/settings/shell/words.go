@@ -68,7 +68,7 @@ func (s *Shell) parameter(p *sh.ParamExp) string {
 	}
 	value, isSet := s.values[p.Param.Value]
 	// "no_proxy=$no_proxy,more" is an idiom that expects the variable to be unset at times.
-	if p.Exp == nil && !isSet && s.UnknownCaller && s.assigning && !strings.HasSuffix(strings.ToLower(p.Param.Value), "_proxy") {
+	if p.Exp == nil && !isSet && s.UnknownCaller && s.assigning && !isProxyName(p.Param.Value) {
 		return "${" + p.Param.Value + "}" + computed
 	}
 	if p.Exp == nil {
