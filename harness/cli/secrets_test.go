@@ -202,3 +202,23 @@ func TestNewReportsOfAnOldRunRepeatNoCredential(t *testing.T) {
 		t.Errorf("got %s", shown)
 	}
 }
+
+func TestAuditMasksATokenAsAProxysUser(t *testing.T) {
+	for proxy, want := range map[string]string{
+		"http://SEKR1a2b3c4d5e6f7a8b9c0d1e2f3:@prx.corp:3128":              "http://REDACTED:@prx.corp:3128",
+		"https://glpat-SEKRa1b2c3d4e5f6g7h8i9j0.01.0w1a2b3c4@git.example":  "https://REDACTED@git.example",
+		"http://SEKR1a2b3c4d5e6f7a8b9c0d1e2f3:x-oauth-basic@prx.corp:3128": "http://REDACTED:REDACTED@prx.corp:3128",
+		"http://SEKR1a2b3c4d5e6f7a8b9c0d1e2f3:ab#cd@prx.corp:3128":         "http://REDACTED:REDACTED",
+		"http://svc-deploy-production-01:SEKR@prx.corp:3128":               "http://svc-deploy-production-01:REDACTED@prx.corp:3128",
+	} {
+		root := t.TempDir()
+		noErrors(t, os.Mkdir(filepath.Join(root, "etc"), 0o755), os.WriteFile(filepath.Join(root, "etc", "environment"), []byte("https_proxy="+proxy+"\n"), 0o644))
+		for _, args := range [][]string{{"audit", "--root", root}, {"audit", "--root", root, "--json"}} {
+			var printed strings.Builder
+			Run(args, nil, &printed, &printed)
+			if out := printed.String(); strings.Contains(out, "SEKR") || !strings.Contains(out, want) {
+				t.Errorf("%s, %v: want %s and no secret in\n%s", proxy, args, want, out)
+			}
+		}
+	}
+}

@@ -58,7 +58,7 @@ func withoutSecrets(s evidence.Setting, cut bool) evidence.Setting {
 	written := s.Value
 	switch {
 	case cut:
-		s.Value = strings.TrimSuffix(maskPassword(s.Value+"@"), "@")
+		s.Value = strings.TrimSuffix(urls.Name(maskPassword(s.Value+"@")), "@")
 	case s.Meaning == evidence.NoProxy:
 		s.Value = urls.Name(listAlone(s.Value))
 	default:

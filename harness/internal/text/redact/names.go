@@ -116,7 +116,9 @@ var (
 
 // Parameters of a URL's query, by their names in lower case with no - or _. Those that IsSecretName knows are not listed.
 var (
-	signatures = []string{"awsaccesskeyid", "googleaccessid", "hmac", "keypairid", "sig", "signature", "xamzsignature", "xgoogsignature"}
+	signatures = []string{"googleaccessid", "hmac", "keypairid", "qak", "sig"}
+	// Each vendor puts its own prefix before these: X-Amz-Signature, oauth_signature, OSSAccessKeyId.
+	signatureEndings = []string{"accesskeyid", sessionInPath, "signature"}
 	// These may be a credential, or may choose the content.
 	ambiguousInQuery = []string{"account", "code", "key", "pw", "pwd", "session", "sessionid", "ticket"}
 )
@@ -127,7 +129,22 @@ func isSecretInQuery(name string) bool {
 
 func isCertainInQuery(name string) bool {
 	name = unescapeURL(name)
-	return isAmong(signatures, name) || IsSecretName(name)
+	return isAmong(signatures, name) || IsSecretName(name) ||
+		slices.ContainsFunc(signatureEndings, func(ending string) bool { return endsIn(name, ending) })
+}
+
+// endsIn reports whether a name ends in the given lower-case letters, apart from case, - and _.
+func endsIn(name, ending string) bool {
+	for i := len(name) - 1; i >= 0 && ending != ""; i-- {
+		switch b := name[i]; {
+		case b == '-' || b == '_':
+		case b|0x20 == ending[len(ending)-1]:
+			ending = ending[:len(ending)-1]
+		default:
+			return false
+		}
+	}
+	return ending == ""
 }
 
 func isAmong(list []string, name string) bool {

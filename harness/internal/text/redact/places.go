@@ -62,7 +62,14 @@ func placesIn(text string, sort textSort) iter.Seq[place] {
 			var p place
 			switch line := text[:lineEnd]; {
 			case strings.HasPrefix(line[i:], "://"):
-				p = inAuthority(line, i+len("://"))
+				var token place
+				token, p = inAuthority(line, i+len("://"))
+				if token.end > token.start {
+					if done = token.end; !yield(token) {
+						return
+					}
+					i = token.end - 1
+				}
 			case b == '=':
 				p = afterEquals(line, i)
 			case b == ':' && sort != inName:
@@ -108,28 +115,29 @@ func indexOrEnd(text, chars string) int {
 // maxAuthority bounds how far a URL's user and password are looked for.
 const maxAuthority = 2048
 
-// tokenAsUser matches the user of a URL that is a token, as in https://TOKEN@github.com.
-var tokenAsUser = regexp.MustCompile(`^[\w-]{20,}$`)
-
-func inAuthority(line string, from int) place {
+// inAuthority returns the places of a URL's user, if that is a token, and of its password.
+func inAuthority(line string, from int) (token, password place) {
 	rest := line[from:min(len(line), from+maxAuthority)]
 	if !strings.Contains(rest, "@") {
-		return place{}
+		return token, password
 	}
 	rest = rest[:indexOrEnd(rest, "\" \t<>")]
 	authority := rest[:indexOrEnd(rest, "/?#")]
 	colon, at := strings.IndexByte(authority, ':'), strings.LastIndexByte(authority, '@')
-	if at > 0 && tokenAsUser.MatchString(authority[:at]) && strings.ContainsAny(authority[:at], "0123456789") {
-		return place{kind: assignedValue, start: from, end: from + at}
-	}
 	// What follows the colon is no port, so the /, ? or # at which the authority seems to end is a part of the password.
 	if at < 0 && colon >= 0 && !strings.HasPrefix(authority, "[") && !isPort(authority[colon+1:]) {
 		at = strings.LastIndexByte(rest, '@')
 	}
-	if colon < 0 || at < colon {
-		return place{}
+	if at < 0 {
+		return token, password
 	}
-	return place{kind: passwordInURL, name: rest[:colon], start: from + colon + 1, end: from + at}
+	if end := indexOrEnd(rest[:at], ":"); startsWithToken(rest[:at]) {
+		token = place{kind: assignedValue, start: from, end: from + end}
+	}
+	if colon >= 0 && colon < at {
+		password = place{kind: passwordInURL, name: rest[:colon], start: from + colon + 1, end: from + at}
+	}
+	return token, password
 }
 
 func isPort(text string) bool {
@@ -154,14 +162,15 @@ func afterEquals(line string, equals int) place {
 		name, before = escaped, "&"
 	}
 	if end == equals && (strings.HasSuffix(before, "?") || strings.HasSuffix(before, "&") && !strings.HasSuffix(before, "&&") || strings.HasSuffix(before, "&amp;")) {
-		if !isSecretInQuery(name) {
+		rest := line[equals+1:]
+		if !isSecretInQuery(name) && !nestsSecret(queryValue(rest[:min(len(rest), maxNested)])) {
 			return place{}
 		}
-		value := line[equals+1:]
-		value = value[:indexOrEnd(value, "&\" \t<>")]
-		value, _, _ = strings.Cut(value, `\u0026`)
-		value, _, _ = strings.Cut(value, `\n`)
-		return place{kind: valueInQuery, name: name, start: equals + 1, end: equals + 1 + len(strings.TrimRight(value, `'\,;)]}`))}
+		return place{kind: valueInQuery, name: name, start: equals + 1, end: equals + 1 + len(queryValue(rest))}
+	}
+	if end == equals && strings.HasSuffix(before, ";") && strings.EqualFold(name, sessionInPath) {
+		rest := line[equals+1:]
+		return place{kind: valueInQuery, name: name, start: equals + 1, end: equals + 1 + len(queryValue(rest[:indexOrEnd(rest, pathValueEnds)]))}
 	}
 	if !IsSecretName(name) || strings.HasPrefix(line[equals:], "==") {
 		return place{}
@@ -171,6 +180,14 @@ func afterEquals(line string, equals int) place {
 		from = len(line) - len(strings.TrimLeft(line[from:], " "))
 	}
 	return valueAt(line, from, quoteBefore(before))
+}
+
+// queryValue returns the value of a URL's parameter, with which text starts.
+func queryValue(text string) string {
+	text = text[:indexOrEnd(text, "&\" \t<>")]
+	text, _, _ = strings.Cut(text, `\u0026`)
+	text, _, _ = strings.Cut(text, `\n`)
+	return strings.TrimRight(text, `'\,;)]}`)
 }
 
 // authScheme is the word before the credentials in an Authorization header.
@@ -228,16 +245,23 @@ func afterOption(line string, dash int) place {
 	return valueAt(line, end+1, "")
 }
 
-// Query masks the credentials in the query and the fragment of one URL, where only & ends a value.
+// Query masks the credentials in the query and the fragment of one URL, where only & ends a value, and a session's ID in its path.
 func Query(url string) string {
 	if !strings.Contains(url, "=") {
 		return url
 	}
 	var out edit
-	for i := indexOrEnd(url, "?#") + 1; i < len(url); {
+	path := url[:indexOrEnd(url, "?#")]
+	for i := indexOrEnd(path, ";") + 1; i < len(path); i += indexOrEnd(path[i:], ";") + 1 {
+		name, value, _ := strings.Cut(path[i:i+indexOrEnd(path[i:], pathValueEnds)], "=")
+		if value != "" && strings.EqualFold(name, sessionInPath) {
+			out.mask(url, i+len(name)+1, i+len(name)+1+len(value))
+		}
+	}
+	for i := len(path) + 1; i < len(url); {
 		pair := url[i : i+indexOrEnd(url[i:], "&")]
 		name, value, _ := strings.Cut(pair, "=")
-		if value != "" && isSecretInQuery(name) {
+		if value != "" && (isSecretInQuery(name) || nestsSecret(value)) {
 			out.mask(url, i+len(name)+1, i+len(pair))
 		}
 		i += len(pair) + 1

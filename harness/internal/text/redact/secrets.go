@@ -123,6 +123,8 @@ func (r *Redactor) AddFrom(text string) {
 		case valueInQuery:
 			if isCertainInQuery(p.name) {
 				r.AddSecret(unescapeURL(value))
+			} else if nestsSecret(value) {
+				r.AddFrom(value)
 			}
 		default:
 			r.AddSecret(value)
