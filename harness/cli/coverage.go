@@ -35,11 +35,13 @@ A proxy site is a task that can reach the network, or a task, play or template t
 			if err := printCoverage(cmd, merged, asJSON); err != nil {
 				return noVerdict(err)
 			}
-			switch {
+			switch unparsed := rules.UnparsedSiteFiles(&merged); {
 			case float64(merged.Reached*100) < least*float64(merged.Sites):
 				return &exitError{code: exitFindings, err: fmt.Errorf("the coverage of %s is below --min %v", percentage(merged), least)}
 			case least > 0 && !whole:
 				return noVerdict(errors.New("--min cannot be confirmed, because a run whose coverage is unknown may have further proxy sites"))
+			case least > 0 && len(unparsed) > 0:
+				return noVerdict(fmt.Errorf("--min cannot be confirmed, because %s could not be parsed and may have further proxy sites", plain.Line(phrase.List(unparsed))))
 			}
 			return nil
 		},

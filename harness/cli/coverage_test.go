@@ -15,7 +15,7 @@ import (
 
 // runReaching saves a run of a project with sites on lines 1 to 3, which reached the one on the given line.
 // With line 0 it is a run of the first release, which recorded no tasks.
-func runReaching(t *testing.T, line int) string {
+func runReaching(t *testing.T, line int, unread ...string) string {
 	t.Helper()
 	dir := t.TempDir()
 	w, err := rundir.Create(dir, &scenario.Scenario{Version: 1, Name: "s", Nodes: []scenario.Node{{Name: "n"}}, Steps: []scenario.Step{{Name: "a", Playbook: "site.yml"}}})
@@ -24,7 +24,7 @@ func runReaching(t *testing.T, line int) string {
 	}
 	step := evidence.Step{Name: "a", Outcome: evidence.Succeeded}
 	if line > 0 {
-		analysis := evidence.Analysis{Step: "a"}
+		analysis := evidence.Analysis{Step: "a", Unread: unread}
 		for i, id := range []string{"one", "two", "three"} {
 			source := evidence.Source{Kind: evidence.TaskSource, Name: id, Location: evidence.Location{File: "site.yml", Line: i + 1}}
 			analysis.Sites = append(analysis.Sites, evidence.FoundSite{Site: evidence.Site{Source: source, ID: id}})
@@ -53,6 +53,9 @@ func TestCoverageMergesRuns(t *testing.T) {
 		{exitPass, "site.yml:3: task three: ", []string{first, second}},
 		{exitPass, "reached 2 of 3", []string{"--min", "66.6", first, second}},
 		{exitFindings, "66.6% is below --min 66.7", []string{"--min", "66.7", first, second}},
+		{exitNoVerdict, "because tasks/a.yml could not be parsed", []string{"--min", "100", first, second, runReaching(t, 3, "tasks/a.yml")}},
+		{exitPass, "reached 3 of 3", []string{"--min", "100", first, second, runReaching(t, 3, "group_vars/all/vault.yml")}},
+		{exitPass, "a.j2: could not be parsed", []string{runReaching(t, 3, "a.j2")}},
 		{exitPass, "is unknown", []string{first, old}},
 		{exitNoVerdict, "cannot be confirmed", []string{"--min", "10", first, old}},
 		{exitNoVerdict, "coverage is unknown", []string{old}},

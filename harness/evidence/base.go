@@ -13,6 +13,8 @@ type Base struct {
 	Findings map[string]Finding `json:"findings,omitempty"`
 	// Sites has the ID and the digest of each of the base's proxy sites. It is nil if they were not looked for.
 	Sites []SiteVersion `json:"sites,omitzero"`
+	// Unread lists the base's files that could not be parsed. It is looked for together with Sites.
+	Unread []string `json:"unread,omitempty"`
 	// SitesError says why the base could not be analysed.
 	SitesError string `json:"sites_error,omitempty"`
 	// ReachedElsewhere lists the sites that this run did not reach, and that another run of the same command did.

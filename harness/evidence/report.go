@@ -44,6 +44,8 @@ type Finding struct {
 	Message string `json:"message"`
 	// Cause tells apart one rule's findings at one place. Unlike Message it is not reworded, so baselines use it.
 	Cause string `json:"cause,omitempty"`
+	// Variables names the settings that were folded into the finding. It is set only where a change is compared with its base.
+	Variables []string `json:"variables,omitempty"`
 	// Step and Node are the first in which it was seen; Steps and Nodes list all, where there are several.
 	Step      string   `json:"step,omitempty"`
 	Steps     []string `json:"steps,omitempty"`

@@ -55,7 +55,8 @@ func (b Batch) collectBase(ctx context.Context, job Job, head Result) (*evidence
 	change, base := job.Change, *head.Saved.Run.Base
 	base.Complete = true
 	needsRun := len(head.Report.Findings) > 0
-	needsSites := len(rules.UnreachedByAny(head.Report.Coverage, &base)) > 0 && rules.Counts(job.Scenario, b.Only, rulebook.SiteUnreached)
+	inDoubt := len(rules.UnreachedByAny(head.Report.Coverage, &base)) + len(rules.UnparsedSiteFiles(head.Report.Coverage))
+	needsSites := inDoubt > 0 && rules.Counts(job.Scenario, b.Only, rulebook.SiteUnreached)
 	if !needsRun && !needsSites {
 		return &base, nil
 	}
@@ -89,7 +90,7 @@ func (b Batch) collectBase(ctx context.Context, job Job, head Result) (*evidence
 		if err != nil {
 			return nil, err
 		}
-		base.Sites, base.SitesError = found.Sites, found.Error
+		base.Sites, base.Unread, base.SitesError = found.Sites, found.Unread, found.Error
 	}
 	return &base, nil
 }
@@ -138,7 +139,7 @@ func (b Batch) runBase(ctx context.Context, job Job, sc *scenario.Scenario) (evi
 		steps = sc.Steps // the step to pause after is new
 	}
 	options := Options{
-		Policy:  Policy{Only: rulebook.Names()},
+		Policy:  Policy{Only: rulebook.Names(), asBase: true},
 		Options: lab.Options{Out: filepath.Join(out, "run"), Record: b.Record && sc.Internet.Mirror != ""},
 	}
 	defer b.Console.Follow(job.Scenario.Name+" at base", &options.Options)()

@@ -28,12 +28,14 @@ type Policy struct {
 	Baseline *baseline.Baseline
 	// Open is as in rules.Input.
 	Open bool
+	// asBase is set for the run of the base of a change.
+	asBase bool
 }
 
 // Judge applies the rules to a saved run. trouble lists what went wrong that the saved run does not say itself.
 func (p Policy) Judge(saved *rundir.Saved, trouble ...error) evidence.Report {
 	in := rules.Input{
-		Scenario: saved.Scenario, Run: saved.Run, Flows: saved.Flows(), Snapshots: saved.Snapshots(), Only: p.Only, Baseline: p.Baseline,
+		Scenario: saved.Scenario, Run: saved.Run, Flows: saved.Flows(), Snapshots: saved.Snapshots(), Only: p.Only, AsBase: p.asBase, Baseline: p.Baseline,
 		Open: p.Open, Trouble: trouble,
 	}
 	// A run of the first release has neither file.

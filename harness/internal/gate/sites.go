@@ -43,8 +43,9 @@ func shareReachedSites(results []Result) {
 
 // baseSites is what the analysis of a base gave: its sites, or why they are unknown.
 type baseSites struct {
-	Sites []evidence.SiteVersion
-	Error string
+	Sites  []evidence.SiteVersion
+	Unread []string
+	Error  string
 }
 
 // findBaseSites lists the proxy sites that the projects of today's scenario had at the base. before is the base's scenario, or nil.
@@ -82,6 +83,7 @@ func (b Batch) findBaseSites(ctx context.Context, job Job, head evidence.Run, pa
 		if analysis.Error != "" {
 			return baseSites{Error: analysis.Error}, nil
 		}
+		found.Unread = append(found.Unread, analysis.Unread...)
 		for _, site := range analysis.Sites {
 			found.Sites = append(found.Sites, evidence.SiteVersion{ID: site.ID, Digest: site.Digest})
 		}

@@ -12,6 +12,7 @@ import (
 // baseWith is the base of a change, at which the passing story had these faults.
 func baseWith(faults func(*story)) *evidence.Base {
 	before := newStory()
+	before.AsBase = true
 	faults(before)
 	base := &evidence.Base{Rev: "main", Complete: true, Ran: true, Findings: map[string]evidence.Finding{}}
 	for _, f := range before.judge().Findings {

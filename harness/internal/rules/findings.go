@@ -17,6 +17,7 @@ type folded struct {
 	first        stepNode
 	steps, nodes []string
 	causes       []string
+	variables    []string
 	// gap is set if the finding also means that evidence is missing.
 	gap string
 	// lastState is the last state in which addOnce counted the finding.
@@ -25,6 +26,9 @@ type folded struct {
 
 // addCauses gathers causes from all repeats, so that folding hides none. It is for findings whose identity has no cause.
 func (f *folded) addCauses(causes ...string) { f.causes = include(f.causes, causes...) }
+
+// addVariables gathers the names of the settings at fault, so that a change which breaks one more is told from its base.
+func (f *folded) addVariables(names ...string) { f.variables = include(f.variables, names...) }
 
 // findings folds repeats as they come, so memory grows with the faults and not with the evidence.
 type findings struct {
@@ -106,6 +110,7 @@ func (fs *findings) sorted(overrides map[string]scenario.Severity) []*evidence.F
 		if len(folded.nodes) > 1 {
 			f.Nodes = slices.SortedFunc(slices.Values(folded.nodes), fs.order.compareNodes)
 		}
+		f.Variables = slices.Sorted(slices.Values(folded.variables))
 		slices.Sort(folded.causes)
 		id.Cause = cmp.Or(id.Cause, strings.Join(folded.causes, ","))
 		f.Cause, f.Identity = id.Cause, id

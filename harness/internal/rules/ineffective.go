@@ -48,7 +48,7 @@ func (j *judge) judgeRejected(h *holders.Holder) {
 				f.Hint = `Write it as Environment="NAME=value" under [Service], with each % doubled. systemd-analyze verify shows what is ignored.`
 			}
 			return f
-		})
+		}).addVariables(set.Name)
 	}
 }
 
@@ -105,5 +105,5 @@ func (j *judge) addOutdated(s *holders.State, u holders.Unit) {
 		}
 		f.Hint = hint
 		return f
-	})
+	}).addVariables(names...)
 }

@@ -29,6 +29,8 @@ type Input struct {
 	Only []string
 	// Baseline accepts known findings. It may be nil.
 	Baseline *baseline.Baseline
+	// AsBase says that the run is the base of a change, so its findings keep all that the comparison needs.
+	AsBase bool
 	// Open says that the lab is still up, and that its caller may give it further steps. What has not been tested yet is then only a note.
 	Open bool
 	// Trouble lists what went wrong that the run could not record, such as a full disk. Each entry becomes a gap.

@@ -27,7 +27,11 @@ func (j *judge) judgeLeaks(s *holders.State) {
 				// A pod and its manifest are one leak, though two components may match them.
 				id.Component = ""
 			}
-			j.found.addOnce(id, s, func() evidence.Finding { return describeLeak(h, set) }).addCauses(strings.ToLower(set.Name))
+			found := j.found.addOnce(id, s, func() evidence.Finding { return describeLeak(h, set) })
+			found.addCauses(strings.ToLower(set.Name))
+			for _, name := range h.Names() {
+				found.addVariables(strings.ToLower(name))
+			}
 		}
 	}
 }

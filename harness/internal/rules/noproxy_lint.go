@@ -22,7 +22,7 @@ func (j *judge) judgeMalformed(s *holders.State) {
 			id.Cause = result.Problems[0].Cause
 			j.found.addOnce(id, s, func() evidence.Finding {
 				return describeLint(h, set, result, "%s is malformed: %s", "Write one list of hosts, joined by commas")
-			})
+			}).addVariables(set.Name)
 		}
 	}
 }

@@ -60,7 +60,7 @@ func (j *judge) judgeURLs(s *holders.State) {
 					f.Message = fmt.Sprintf("%s may not work: %s", h.Subject(set), fault.why)
 				}
 				return f
-			})
+			}).addVariables(set.Name)
 		}
 	}
 }

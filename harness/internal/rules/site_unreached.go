@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
@@ -17,6 +18,7 @@ func (j *judge) judgeChangedSites() {
 		return
 	}
 	coverage, unknown := j.coverage()
+	j.warnOfUnparsedFiles(coverage, base)
 	open := UnreachedByAny(coverage, base)
 	switch {
 	case unknown != "":
@@ -60,6 +62,35 @@ func (j *judge) warnOfUnknownSites(why string) {
 			Message: "it is unknown whether the proxy sites that the change touched were reached, because " + why,
 			Hint:    "Check by hand that the scenario runs the tasks and templates that the change touched.",
 		}
+	})
+}
+
+// warnOfUnparsedFiles reports the files whose sites are unknown, unless they were unknown at the base too.
+func (j *judge) warnOfUnparsedFiles(coverage *evidence.Coverage, base *evidence.Base) {
+	for _, file := range UnparsedSiteFiles(coverage) {
+		if slices.Contains(base.Unread, file) {
+			continue
+		}
+		j.found.add(evidence.Identity{Rule: rulebook.SiteUnreached, Cause: "file-unread", Variant: file, Minor: true}, stepNode{}, func() evidence.Finding {
+			return evidence.Finding{
+				Message: file + " could not be parsed, so it is unknown whether the change put a proxy site in it that no run reached",
+				Hint:    "Repair the file's YAML or Jinja syntax. If it is encrypted, check by hand that the scenario runs it.",
+			}
+		})
+	}
+}
+
+// UnparsedSiteFiles lists the playbooks, task files and templates that could not be parsed. coverage may be nil.
+// Files of variables are left out: they hold no sites, and are often encrypted.
+func UnparsedSiteFiles(coverage *evidence.Coverage) []string {
+	if coverage == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(coverage.Unread), func(file string) bool {
+		isIn := func(names ...string) bool {
+			return slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(folder string) bool { return slices.Contains(names, folder) })
+		}
+		return isIn("defaults", "vars", "group_vars", "host_vars") && !isIn("tasks", "handlers", "templates") && path.Ext(file) != ".j2"
 	})
 }
 

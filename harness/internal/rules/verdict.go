@@ -33,7 +33,11 @@ func (j *judge) report() evidence.Report {
 	index, others := j.Baseline.Index(), 0
 	all := j.found.sorted(j.Scenario.Rules)
 	var old []evidence.Finding
+	before := indexBase(j.Run.Base)
 	for _, f := range all {
+		if j.Run.Base == nil && !j.AsBase {
+			f.Variables = nil
+		}
 		f.Source = j.sourcesOf(f)
 		for _, i := range index.Accepting(j.Scenario.Name, *f) {
 			applied[i], f.Reason = true, cmp.Or(f.Reason, entries[i].Reason)
@@ -46,9 +50,10 @@ func (j *judge) report() evidence.Report {
 			others++
 		case f.Reason != "":
 			report.Accepted = append(report.Accepted, *f)
-		case j.isOld(f):
+		case before.isOld(f):
 			old = append(old, *f)
 		default:
+			before.explainGrowth(f)
 			report.Findings = append(report.Findings, *f)
 		}
 	}
