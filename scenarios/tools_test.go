@@ -18,6 +18,8 @@ steps:
   - name: install
     run: |
       export no_proxy=localhost,127.0.0.1,n1,$LAB_ADDRESS
+      # Ansible's cache_valid_time skips the update if the empty lists look fresh.
+      [ -n "$(find /var/lib/apt/lists -maxdepth 0 -mtime +1)" ]
       echo 'deb http://deb.example.test/ ./' >>/etc/apt/sources.list
       http_proxy=$LAB_PROXY_URL apt-get update
       %s apt-get install -y unzip

@@ -39,11 +39,12 @@ func provision(welcome wire.Welcome) error {
 	p.shadow("/etc/shadow")
 	p.trust(welcome.InternetCA)
 	p.write(wire.ProxyCA, 0o644, string(welcome.ProxyCA))
+	// Removing packages makes apt's lists look fresh, which p.apt undoes.
+	p.removePackages(welcome.Without)
 	p.apt(welcome)
 	if welcome.BuiltIn {
 		p.packageSources(welcome.Name)
 	}
-	p.removePackages(welcome.Without)
 	if len(welcome.LoginEnv) > 0 {
 		p.extend("/etc/environment", strings.Join(welcome.LoginEnv, "\n")+"\n")
 	}
