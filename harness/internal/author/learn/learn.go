@@ -43,10 +43,7 @@ func From(runs ...*rundir.Saved) (*Proposal, error) {
 	return &Proposal{entries: seen.propose(), hosts: seen.hosts, unnamed: seen.unnamed}, nil
 }
 
-// Entries lists the proposed components in the order in which they must be matched.
-func (p *Proposal) Entries() []Entry { return slices.Clone(p.entries) }
-
-// Components is Entries without the reasons.
+// Components lists the proposed components in the order in which they must be matched.
 func (p *Proposal) Components() (components []scenario.Component) {
 	for _, entry := range p.entries {
 		components = append(components, entry.Component)
