@@ -114,6 +114,44 @@ steps:
 		Expect(w.report().Findings).To(ContainElement(having("Rule", "bypass", "Unit", "runtime.service", "Exe", "/usr/bin/runtimed")))
 	})
 
+	It("are on a node from the start, hand over to real programs, and have checksums and keys that a playbook can pin", func() {
+		w := newWorkspace(`
+nodes: [{name: n1, groups: [servers]}]
+internet:
+  files: [{url: "https://dl.example.test/notes", text: notes}]
+  packages: [{repository: "https://deb.example.test/debian", name: hello}]
+  stand_ins:
+    - {name: fetcher, nodes: "serv*", answers: [{exec: [curl, -fsS, "{{args}}"]}]}
+    - {name: elsewhere, nodes: n2}
+    - name: mesh
+      url: https://dl.example.test/*/mesh
+      answers: [{args: [init, join], write: {/etc/mesh/ca.crt: "{{certificate}}", /etc/mesh/api.crt: "{{certificate node address}}"}}]
+steps:
+  - {name: probe, run: "fetcher -x $LAB_PROXY_URL https://dl.example.test/notes; false", may_fail: {reason: it always does}}
+  - {name: deploy, playbook: site.yml, may_fail: {reason: so does this, task: "Last*"}}
+  - name: check
+    run: |
+      test ! -e /usr/bin/elsewhere
+      openssl verify -CAfile /etc/mesh/ca.crt -verify_ip $LAB_ADDRESS /etc/mesh/api.crt
+`)
+		w.write("site.yml", `
+- hosts: all
+  gather_facts: false
+  environment: {https_proxy: "{{ lab_proxy_url }}", no_proxy: "localhost,127.0.0.1,n1,10.77.0.11"}
+  tasks:
+    - ansible.builtin.get_url: {url: "https://dl.example.test/v1/mesh", checksum: "sha256:{{ lab_sha256.mesh }}", dest: /usr/bin/mesh, mode: "755"}
+    - ansible.builtin.assert: {that: "lab_sha256['https://dl.example.test/notes'] == 'notes' | hash('sha256')"}
+    - ansible.builtin.shell: curl -fsS https://deb.example.test/debian/gpg | gpg --show-keys | grep {{ lab_apt_key_fingerprint }}
+    - ansible.builtin.command: mesh join
+    - {name: Last of all, ansible.builtin.fail: {}}
+`)
+		Expect(w.run()).To(gexec.Exit(0))
+		Expect(w.report().Findings).To(BeEmpty())
+		Expect(w.report().Notes).To(ContainElements(ContainSubstring("it always does"), ContainSubstring("so does this")))
+		Expect(w.saved().Steps).To(HaveLen(3))
+		Expect(w.flows()).To(ContainElement(having("Route", evidence.Proxied, "Exe", "/usr/bin/curl", "Step", "probe")))
+	})
+
 	It("make a run inconclusive, not red, when they lack an answer, a file or the pinned checksum", func() {
 		w := newWorkspace(strings.Replace(standInWorld, "[{name: n1}]", "[{name: n1, image: debian13}, {name: n2}]", 1) + `
 steps:

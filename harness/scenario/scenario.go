@@ -130,6 +130,15 @@ type Step struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	Until   Until         `json:"until,omitzero"`
 	Expect  Expect        `json:"expect,omitzero"`
+	MayFail MayFail       `json:"may_fail,omitzero"`
+}
+
+// MayFail foresees a step's failure, so that it is no finding and the later steps run. A timeout is never foreseen.
+type MayFail struct {
+	// Reason is repeated in the report.
+	Reason string `json:"reason" redact:"text"`
+	// Task is a glob for the one task in which a playbook may fail. Any other step may fail only after it has opened a connection.
+	Task string `json:"task,omitempty" redact:"name"`
 }
 
 // Copy puts a local file or folder on a node, keeping permissions.

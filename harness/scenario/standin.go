@@ -9,7 +9,9 @@ type StandIn struct {
 	URL []string `json:"url,omitempty"`
 	// Package names the entries of Internet.Packages that install it.
 	Package string `json:"package,omitempty"`
-	// File is its path in the package or archive. Default: /usr/bin/NAME in a package, NAME in an archive.
+	// Nodes has globs for the nodes, or their groups, that have it from the start.
+	Nodes []string `json:"nodes,omitempty"`
+	// File is its path in the package or archive, or on those nodes. Default: /usr/bin/NAME, and NAME in an archive.
 	File string `json:"file,omitempty"`
 	// Beside has further files of its archive: their text, by path.
 	Beside map[string]string `json:"beside,omitempty" redact:"text"`
@@ -26,8 +28,10 @@ type StandIn struct {
 // Answer is what a stand-in does when it is called. It does these things in the order of the fields.
 // All text but Args is a Go template: see docs/stand-ins.md.
 type Answer struct {
-	// Args is a glob for the arguments, joined with spaces. Default: any arguments, or none.
-	Args string `json:"args,omitempty" redact:"name"`
+	// Args has globs, one of which must match the arguments, joined with spaces. Default: any arguments, or none.
+	Args []string `json:"args,omitempty" redact:"name"`
+	// When is a further condition. It is not met if it gives no text, or "false".
+	When string `json:"when,omitempty" redact:"text"`
 	// Fetch lists URLs to request. Download has URLs to save as executable files, by absolute path.
 	Fetch    []string          `json:"fetch,omitempty"`
 	Download map[string]string `json:"download,omitempty"`
@@ -37,11 +41,17 @@ type Answer struct {
 	RuntimePull []string `json:"runtime_pull,omitempty"`
 	// Contact lists URLs to request whose answer does not matter, such as that of a cluster's API server.
 	Contact []string `json:"contact,omitempty"`
+	// Remove has globs for files and folders to delete.
+	Remove []string `json:"remove,omitempty"`
 	// Write has the text of files to write, by absolute path. Those that start with #! are executable.
 	Write map[string]string `json:"write,omitempty" redact:"text"`
 	// Start lists systemd units to enable and restart, after a daemon-reload.
 	Start []string `json:"start,omitempty"`
-	Print string   `json:"print,omitempty" redact:"text"`
+	// Print is text for standard output, and PrintError for standard error.
+	Print      string `json:"print,omitempty" redact:"text"`
+	PrintError string `json:"print_error,omitempty" redact:"text"`
+	// Exec is a program of the node, and its arguments, that takes the stand-in's place in its process.
+	Exec []string `json:"exec,omitempty" redact:"text"`
 	// Listen lists TCP ports, and absolute paths of Unix sockets. It implies Service.
 	Listen []string `json:"listen,omitempty"`
 	// Service makes it tell systemd that it is ready, and run until it is stopped.

@@ -25,7 +25,7 @@ func TestFaultsInWhatTheInternetServes(t *testing.T) {
 		{pkg("units: {%s: /bin/a}"), "a", "a.service", "not the name of a unit"},
 		{pkg("scripts: {%s: a}"), "postinstall", "postinst", "unknown script"},
 		{"distribution_packages: [%s]", "-y", "g++", "not a package name"},
-		{standIn("%s"), "version: 1", "package: p", "needs url or package"},
+		{standIn("%s"), "version: 1", "package: p", "needs url, package or nodes"},
 		{standIn("package: %s"), "q", "p", `no generated package "q"`},
 		{standIn("package: p, file: %s"), "bin/a", "/bin/a", "must start with /"},
 		{standIn("package: p, client: %s"), "crul", "curl", `did you mean "curl"?`},
@@ -34,6 +34,9 @@ func TestFaultsInWhatTheInternetServes(t *testing.T) {
 		{file("") + ", " + standIn("url: %s"), "https://a.test/x", "https://a.test/y", "duplicate of internet.files[0].url"},
 		{answer("listen: %s"), "70000", "/run/a.sock", "neither a port"},
 		{answer("write: {%s: a}"), "a", `"{{last}}"`, "must start with /"},
+		{answer("remove: %s"), "a", "/a/*", "must start with /"},
+		{answer("exec: /bin/a, service: %s"), "true", "false", "exec cannot go with service"},
+		{standIn("nodes: '*', file: %s"), "bin/a", "/bin/a", "must start with /"},
 		{answer("exit: 1, service: %s"), "true", "false", "cannot go with service"},
 		{answer("print: %s"), `"{{ lab_proxy_url }}"`, `"{{proxy_variables}}"`, `"lab_proxy_url" not defined`},
 	} {

@@ -26,8 +26,8 @@ func (c *checker) standIns(in Internet, fileURLs map[string]string) {
 				c.fault(at+".name", "%q is not a program's name, such as kubectl: its path goes under file", written(s.Name))
 			}
 		}
-		if len(s.URL) == 0 && s.Package == "" {
-			c.fault(at, "needs url or package, to say how it gets onto a node")
+		if len(s.URL) == 0 && s.Package == "" && len(s.Nodes) == 0 {
+			c.fault(at, "needs url, package or nodes, to say how it gets onto a node")
 		}
 		for j, url := range s.URL {
 			if first, taken := fileURLs[url]; c.url(item(at+".url", j), url) && taken {
@@ -37,7 +37,7 @@ func (c *checker) standIns(in Internet, fileURLs map[string]string) {
 		if s.Package != "" && !slices.Contains(packages, s.Package) {
 			c.fault(at+".package", "internet.packages has no generated package %q: add it there, with its repository", written(s.Package))
 		}
-		if s.Package != "" && s.File != "" {
+		if (s.Package != "" || len(s.Nodes) > 0) && s.File != "" {
 			c.absolute(at+".file", s.File)
 		}
 		c.oneOf(at+".client", "client", s.Client, clientNames())
@@ -56,6 +56,14 @@ func (c *checker) answer(at string, a Answer) {
 			c.fault(item(at+".listen", i), "%q is neither a port from 1 to 65535 nor the absolute path of a socket", written(address))
 		}
 	}
+	for i, pattern := range a.Remove {
+		if !strings.HasPrefix(pattern, "{{") {
+			c.absolute(item(at+".remove", i), pattern)
+		}
+	}
+	if len(a.Exec) > 0 && (a.Service || len(a.Listen) > 0 || a.Exit != 0) {
+		c.fault(at+".exec", "the program that it starts takes over, so exec cannot go with service, listen or exit")
+	}
 	if a.Exit < 0 || a.Exit > 255 {
 		c.fault(at+".exit", "%d is not an exit status from 0 to 255", a.Exit)
 	} else if a.Exit != 0 && (a.Service || len(a.Listen) > 0) {
@@ -73,7 +81,10 @@ func (c *checker) nodeFiles(at string, files map[string]string) {
 }
 
 // templateFunctions are those that a stand-in's templates may call, besides Go's own.
-var templateFunctions = []string{"env", "proxy_variables", "option", "last", "node", "field"}
+var templateFunctions = []string{
+	"env", "proxy_variables", "node", "address", "args", "arg", "last", "option", "options", "exists", "read", "files", "field", "fields",
+	"find", "replace", "split", "join", "quote", "certificate", "private_key", "public_key",
+}
 
 // templates checks the syntax of the stand-ins' templates. Parse does not, since masking a secret can break a saved scenario's.
 func (c *checker) templates(standIns []StandIn) {
@@ -97,8 +108,10 @@ func (c *checker) templates(standIns []StandIn) {
 		checkMapping(item("internet.stand_ins", i)+".env", s.Env)
 		for j, a := range s.Answers {
 			at := item(item("internet.stand_ins", i)+".answers", j)
-			check(at, slices.Concat(a.Fetch, a.Pull, a.RuntimePull, a.Contact, a.Start, a.Listen)...)
+			check(at, slices.Concat(a.Fetch, a.Pull, a.RuntimePull, a.Contact, a.Remove, a.Start, a.Exec, a.Listen)...)
+			check(at+".when", a.When)
 			check(at+".print", a.Print)
+			check(at+".print_error", a.PrintError)
 			checkMapping(at+".download", a.Download)
 			checkMapping(at+".write", a.Write)
 		}

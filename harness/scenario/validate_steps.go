@@ -43,6 +43,9 @@ func (c *checker) stepKind(at string, step Step) {
 		return
 	}
 	if slices.Contains(actions, "playbook") {
+		if step.MayFail.Reason != "" && step.MayFail.Task == "" {
+			c.fault(at+".may_fail", "needs task, the name of the task that may fail: otherwise it would excuse any failure of the playbook")
+		}
 		if step.Node != "" && !copies && step.Until.File == "" {
 			c.fault(at+".node", "does not choose a playbook's hosts: use limit")
 		}
@@ -54,7 +57,7 @@ func (c *checker) stepKind(at string, step Step) {
 	}{
 		{"project", step.Project != ""}, {"vars", len(step.Vars) > 0}, {"tags", len(step.Tags) > 0},
 		{"skip_tags", len(step.SkipTags) > 0}, {"limit", step.Limit != ""}, {"until.task", step.Until.Task != ""},
-		{"environment", len(step.Environment) > 0},
+		{"environment", len(step.Environment) > 0}, {"may_fail.task", step.MayFail.Task != ""},
 	} {
 		if key.set {
 			c.fault(at+"."+key.name, "applies only to a step with a playbook")
@@ -80,6 +83,9 @@ func (c *checker) stepValues(at string, step Step) {
 	c.positive(at+".timeout", int64(step.Timeout))
 	if step.Until.File != "" {
 		c.absolute(at+".until.file", step.Until.File)
+	}
+	if step.MayFail != (MayFail{}) || c.given(at+".may_fail") {
+		c.required(at+".may_fail.reason", step.MayFail.Reason)
 	}
 	choice(c, at+".expect.settings", step.Expect.Settings)
 	choice(c, at+".expect.restarts", step.Expect.Restarts)

@@ -113,7 +113,8 @@ func (g *Gate) Run(ctx context.Context, steps ...scenario.Step) (Result, error) 
 		if err != nil {
 			return g.conclude(ctx, err), nil
 		}
-		if !rules.Conclude(result).Outcome.Successful() {
+		// The rules decide whether a failure is the one that may_fail foresees.
+		if !rules.Conclude(result).Outcome.Successful() && step.MayFail == (scenario.MayFail{}) {
 			return g.conclude(ctx, nil), nil
 		}
 	}

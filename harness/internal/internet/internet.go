@@ -46,6 +46,9 @@ type Config struct {
 
 // Internet serves a scenario's content. It is safe for concurrent use.
 type Internet struct {
+	// Variables returns the content's checksums and key fingerprints, as Ansible variables.
+	Variables func() (scenario.Vars, error)
+
 	config    Config
 	aptKey    *signingKey
 	rpmKey    func() (*signingKey, error)
@@ -91,6 +94,7 @@ func New(config Config) (*Internet, error) {
 	}
 	in.start()
 	all := slices.Concat(exact, exactStandIns, standInPatterns, patterns)
+	in.Variables = sync.OnceValues(func() (scenario.Vars, error) { return in.variables(all) })
 	in.sources = []source{fileSource{slices.Concat(exact, exactStandIns), all, repositories}}
 	if config.ImageFile != nil {
 		in.sources = append(in.sources, newDistribution(in.ctx, repositories, config.ImageFile))

@@ -20,8 +20,6 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-func launcherOf(s scenario.StandIn) string { return launcher.Script(s.Name, cmp.Or(s.Client, "go")) }
-
 // withStandIns returns the packages with the stand-ins that they install among their files.
 func withStandIns(packages []scenario.Package, standIns []scenario.StandIn) []scenario.Package {
 	packages = slices.Clone(packages)
@@ -30,7 +28,7 @@ func withStandIns(packages []scenario.Package, standIns []scenario.StandIn) []sc
 		maps.Copy(packages[i].Files, p.Files)
 		for _, s := range standIns {
 			if s.Package != "" && s.Package == p.Name {
-				packages[i].Files[cmp.Or(s.File, "/usr/bin/"+s.Name)] = launcherOf(s)
+				packages[i].Files[launcher.Path(s)] = launcher.Of(s)
 			}
 		}
 	}
@@ -73,7 +71,7 @@ func download(url string, standIns []scenario.StandIn) ([]byte, error) {
 		for name, text := range s.Beside {
 			members[path.Join("/", name)] = text
 		}
-		members[path.Join("/", cmp.Or(s.File, s.Name))] = launcherOf(s)
+		members[path.Join("/", cmp.Or(s.File, s.Name))] = launcher.Of(s)
 	}
 	switch compression, isTar := strings.CutPrefix(suffix, "tar"); {
 	case suffix == "zip":
@@ -87,7 +85,7 @@ func download(url string, standIns []scenario.StandIn) ([]byte, error) {
 	case len(standIns) > 1 || len(standIns[0].Beside) > 0:
 		return nil, errors.New("only an archive can hold several files, and this URL does not end like one, such as .tar.gz or .zip")
 	}
-	return compress([]byte(launcherOf(standIns[0])), suffix)
+	return compress([]byte(launcher.Of(standIns[0])), suffix)
 }
 
 func compress(data []byte, format string) (_ []byte, err error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -59,6 +60,13 @@ func (a action) job(ctx context.Context) (ansible.Job, error) {
 	}
 	job := ansible.Job{Scenario: a.scenario, Step: a.step, Project: folder, Lab: labVariables(a.scenario), Analyse: a.projects[folder.Local] == ""}
 	job.Survey = a.survey
+	vars, err := ask(ctx, a.link, wire.ContentVariables, wire.Gateway, wire.None{})
+	if err != nil {
+		return ansible.Job{}, err
+	}
+	maps.Copy(vars, a.scenario.Ansible.Vars)
+	job.Scenario = new(*a.scenario)
+	job.Scenario.Ansible.Vars = vars
 	for _, m := range a.nodes("") {
 		job.Hosts = append(job.Hosts, ansible.Host{Node: m.node, Address: m.Prefixes[0].Addr().String(), Lab: m.variables(a.scenario)})
 	}

@@ -159,6 +159,9 @@ func (l *Lab) bootOne(ctx context.Context, m *member, gatewayReady <-chan struct
 			return err
 		}
 	}
+	if err := l.installStandIns(booting, m); err != nil {
+		return err
+	}
 	if !l.readsSettingsOf(m) {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,6 +16,9 @@ func (l *Lab) reconfigureGateway(ctx context.Context) error {
 	content, err := l.prepareContent(ctx)
 	if err == nil {
 		_, err = ask(ctx, l.link, wire.Reconfigure, wire.Gateway, content)
+	}
+	for _, m := range l.running() {
+		err = cmp.Or(err, l.installStandIns(ctx, m))
 	}
 	return err
 }

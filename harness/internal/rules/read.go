@@ -68,11 +68,13 @@ func (j *judge) readFlows(families []family) {
 			readers = append(readers, f.flows(j))
 		}
 	}
+	opened := map[stepNode]bool{}
 	read(j, "flow", j.Flows, j.Run.Flows, func(flow *evidence.Flow) error {
 		if flow.Route != evidence.Proxied && (flow.Route != evidence.Direct || flow.Target == "") {
 			return fmt.Errorf("a flow has the route %q and the target %q", flow.Route, flow.Target)
 		}
 		s := observedFlow{flow, component.Stable(flow.Actor), component.OfFlow(j.Scenario.Components, flow), j.stepOf(flow)}
+		opened[stepNode{flow.Step, flow.Node}] = true
 		if s.component != nil && isUseOfProxy(flow) {
 			j.usedProxy[s.component.Name] = true
 		}
@@ -84,6 +86,7 @@ func (j *judge) readFlows(families []family) {
 		}
 		return nil
 	})
+	j.excuseFailures(opened)
 	for _, reader := range readers {
 		reader.finish()
 	}

@@ -138,7 +138,7 @@ func (j *judge) refusedStandIns(task *evidence.Task, url string) (messages []str
 	for _, s := range j.Scenario.Internet.StandIns {
 		if slices.ContainsFunc(s.URL, func(pattern string) bool { return glob.Match(pattern, url) }) {
 			messages = append(messages, fmt.Sprintf("the task %q refused the stand-in %s, because it expects the real program's checksum: "+
-				"set the project's checksum variable to the stand-in's, which the step's log shows", task.Name, s.Name))
+				`set the project's checksum variable to "{{ lab_sha256['%[2]s'] }}"`, task.Name, s.Name))
 		}
 	}
 	return messages

@@ -14,6 +14,8 @@ const (
 	Configure Method[World, None] = "/configure"
 	// Reconfigure replaces the content of the fake internet, between two steps.
 	Reconfigure Method[Content, None] = "/reconfigure"
+	// ContentVariables returns the Ansible variables that describe the fake internet's content, such as its checksums.
+	ContentVariables Method[None, scenario.Vars] = "/content-variables"
 	// Prove waits for a node to boot, then checks that two test connections from it are recorded with their process.
 	Prove Method[string, None] = "/prove"
 	// Begin starts a step. Later events belong to it.

@@ -3,6 +3,8 @@ package wire
 const (
 	// StandIns holds the scenario's stand-ins as JSON. The gateway writes it.
 	StandIns = Dir + "/stand-ins.json"
+	// StandInKey is the key of the certificates that stand-ins write and present.
+	StandInKey = Dir + "/stand-in.key"
 	// StandInSocket is where a stand-in tells its node's agent of a call: it sends a StandInReport as JSON,
 	// and waits for one byte. It has a path so that a service with a network namespace of its own reaches it too.
 	StandInSocket = Scratch + "/stand-in.sock"

@@ -21,6 +21,7 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/internet"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/internal/wire/tarball"
+	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 // controlSocket is outside the shared volume, so no node can reach it.
@@ -126,6 +127,9 @@ func (g *gateway) route() {
 	})
 	wire.Reconfigure.Handle(g.mux, func(_ context.Context, content wire.Content) (wire.None, error) {
 		return wire.None{}, g.world.serve(content)
+	})
+	wire.ContentVariables.Handle(g.mux, func(context.Context, wire.None) (scenario.Vars, error) {
+		return g.world.content.Load().internet.Variables()
 	})
 	wire.Prove.Handle(g.mux, func(ctx context.Context, name string) (wire.None, error) {
 		return wire.None{}, g.prove(ctx, name)

@@ -15,14 +15,13 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/proxygate/proxygate/fakeproxy/ca"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 )
 
 // listen serves a TCP port, or the Unix socket at a path, until the listener is closed.
 func (p program) listen(address string, c client) (net.Listener, error) {
 	if !path.IsAbs(address) {
-		return listenOnPort(address)
+		return listenOnPort(address, p.authority.serverTLS())
 	}
 	_ = os.Remove(address) // One that was killed leaves its socket behind.
 	if err := os.MkdirAll(path.Dir(address), 0o755); err != nil {
@@ -40,12 +39,7 @@ func (p program) listen(address string, c client) (net.Listener, error) {
 }
 
 // listenOnPort answers every HTTP request with 200, over TLS if the client starts with that.
-func listenOnPort(port string) (net.Listener, error) {
-	authority, err := ca.New("proxygate stand-in")
-	if err != nil {
-		return nil, err
-	}
-	secure := &tls.Config{Certificates: []tls.Certificate{authority.Certificate()}}
+func listenOnPort(port string, secure *tls.Config) (net.Listener, error) {
 	listener, err := net.Listen("tcp", ":"+port)
 	if err != nil {
 		return nil, err

@@ -33,7 +33,8 @@ func Publish(standIns []scenario.StandIn) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(writeFile(wire.StandIns, data, 0o644), writeFile(launcher.Handover, []byte(launcher.HandoverScript()), 0o644))
+	return errors.Join(writeFile(wire.StandIns, data, 0o644), writeFile(launcher.Handover, []byte(launcher.HandoverScript()), 0o644),
+		authority(wire.StandInKey).create())
 }
 
 // Main runs on a node, and returns the call's exit status. pullByRuntime asks the node's container runtime for an image.
@@ -49,7 +50,10 @@ func Main(call launcher.Call, pullByRuntime func(context.Context, string) error)
 		fmt.Fprintf(os.Stderr, "%s: read the lab's stand-ins: %v\n", call.Name, err)
 		return 1
 	}
-	p := program{Call: call, environ: os.Environ(), stdout: os.Stdout, stderr: os.Stderr, report: tellAgent, pullByRuntime: pullByRuntime}
+	p := program{
+		Call: call, environ: os.Environ(), authority: wire.StandInKey, stdout: os.Stdout, stderr: os.Stderr,
+		report: tellAgent, pullByRuntime: pullByRuntime, become: syscall.Exec,
+	}
 	if i := slices.IndexFunc(all, func(s scenario.StandIn) bool { return s.Name == call.Name }); i >= 0 {
 		p.declared = all[i]
 	}
@@ -80,18 +84,26 @@ type program struct {
 	stdout, stderr io.Writer
 	report         func(wire.StandInReport) error
 	pullByRuntime  func(context.Context, string) error
+	// become replaces the process with another program.
+	become    func(path string, args, environ []string) error
+	authority authority
 }
 
 func (p program) run(ctx context.Context) int {
 	report := wire.StandInReport{StandIn: p.Name}
-	answer, found := p.answer()
 	env := variables(p.environ)
-	var failure error
-	if !found {
+	templates := newTemplates(p.declared.Env, env, p.Args, p.authority)
+	answer, found := p.answer(templates)
+	answer = templates.expand(answer)
+	failure := templates.err
+	if failure == nil && len(answer.Exec) > 0 {
+		_, failure = exec.LookPath(answer.Exec[0])
+	}
+	if failure != nil {
+		report.Problem = failure.Error()
+	} else if !found {
 		report.Unanswered, report.Args = true, p.Args
 		failure = fmt.Errorf("proxygate's stand-in has no answer for the arguments %q", strings.Join(p.Args, " "))
-	} else if answer, failure = expand(answer, p.declared.Env, env, p.Args); failure != nil {
-		report.Problem = failure.Error()
 	}
 	if err := p.report(report); err != nil {
 		failure = fmt.Errorf("tell the lab about the call: %w", err)
@@ -109,15 +121,18 @@ func (p program) run(ctx context.Context) int {
 func (p program) complain(err error) { _, _ = fmt.Fprintf(p.stderr, "%s: %v\n", p.Name, err) }
 
 // answer finds what to do for the call's arguments.
-func (p program) answer() (scenario.Answer, bool) {
+func (p program) answer(templates *templates) (scenario.Answer, bool) {
 	args, answers := strings.Join(p.Args, " "), p.declared.Answers
 	asksVersion := slices.Contains([]string{"--version", "-v", "-V", "version"}, args)
-	if asksVersion && p.declared.Version != "" && !slices.ContainsFunc(answers, func(a scenario.Answer) bool { return a.Args == args }) {
+	if asksVersion && p.declared.Version != "" && !slices.ContainsFunc(answers, func(a scenario.Answer) bool { return slices.Contains(a.Args, args) }) {
 		return scenario.Answer{Print: p.declared.Version}, true
 	}
+	// "server *" also stands for server with no further argument.
+	matches := func(pattern string) bool {
+		return glob.Match(pattern, args) || strings.HasSuffix(pattern, " *") && glob.Match(pattern, args+" ")
+	}
 	for _, a := range answers {
-		// "server *" also stands for server with no further argument.
-		if a.Args == "" || glob.Match(a.Args, args) || strings.HasSuffix(a.Args, " *") && glob.Match(a.Args, args+" ") {
+		if (len(a.Args) == 0 || slices.ContainsFunc(a.Args, matches)) && templates.holds(a.When) {
 			return a, true
 		}
 	}
@@ -133,16 +148,8 @@ func (p program) perform(ctx context.Context, a scenario.Answer, c client) error
 		}
 		p.complain(err) // A real daemon outlives a request that fails.
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.Write)) {
-		mode := os.FileMode(0o644)
-		if strings.HasPrefix(a.Write[name], "#!") {
-			mode = 0o755
-		} else if strings.Contains(a.Write[name], "@") && c.hasCredentials() {
-			mode = 0o600 // Otherwise the stand-in's own choice of mode would be reported as an exposed password.
-		}
-		if err := writeFile(name, []byte(a.Write[name]), mode); err != nil {
-			return err
-		}
+	if err := changeFiles(a, c); err != nil {
+		return err
 	}
 	if len(a.Start) > 0 {
 		for _, args := range [][]string{{"daemon-reload"}, append([]string{"enable"}, a.Start...), append([]string{"restart"}, a.Start...)} {
@@ -151,13 +158,49 @@ func (p program) perform(ctx context.Context, a scenario.Answer, c client) error
 			}
 		}
 	}
-	if a.Print != "" {
-		_, _ = fmt.Fprintln(p.stdout, strings.TrimSuffix(a.Print, "\n")) // The reader may have left, as head does.
+	printLine(p.stdout, a.Print)
+	printLine(p.stderr, a.PrintError)
+	switch {
+	case len(a.Exec) > 0:
+		path, err := exec.LookPath(a.Exec[0])
+		if err != nil {
+			return err
+		}
+		return p.become(path, a.Exec, c.env.entries())
+	case isService:
+		return p.serve(ctx, a.Listen, c)
 	}
-	if !isService {
-		return nil
+	return nil
+}
+
+func printLine(w io.Writer, text string) {
+	if text != "" {
+		_, _ = fmt.Fprintln(w, strings.TrimSuffix(text, "\n")) // The reader may have left, as head does.
 	}
-	return p.serve(ctx, a.Listen, c)
+}
+
+func changeFiles(a scenario.Answer, c client) error {
+	for _, pattern := range a.Remove {
+		names, err := filepath.Glob(pattern)
+		for _, name := range names {
+			err = errors.Join(err, os.RemoveAll(name))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Write)) {
+		text, mode := a.Write[name], os.FileMode(0o644)
+		if strings.HasPrefix(text, "#!") {
+			mode = 0o755
+		} else if strings.Contains(text, "PRIVATE KEY-----") || strings.Contains(text, "@") && c.hasCredentials() {
+			mode = 0o600 // Otherwise the stand-in's own choice of mode would be reported as an exposed password.
+		}
+		if err := writeFile(name, []byte(text), mode); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // serve runs until the process is told to stop.

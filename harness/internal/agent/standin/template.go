@@ -3,7 +3,6 @@ package standin
 import (
 	"errors"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,13 +23,14 @@ func variables(environ []string) environment {
 	return env
 }
 
-func (e environment) String() string {
-	var lines []string
+func (e environment) entries() (entries list) {
 	for _, name := range slices.Sorted(maps.Keys(e)) {
-		lines = append(lines, name+"="+e[name])
+		entries = append(entries, name+"="+e[name])
 	}
-	return strings.Join(lines, "\n")
+	return entries
 }
+
+func (e environment) String() string { return e.entries().String() }
 
 var proxyVariable = regexp.MustCompile(`(?i)^(http|https|ftp|all|no)_proxy$`)
 
@@ -41,76 +41,77 @@ func (e environment) proxyVariables() environment {
 	return proxies
 }
 
-// expand fills in the templates of an answer. It first applies the stand-in's overrides to env.
-func expand(a scenario.Answer, overrides map[string]string, env environment, args []string) (scenario.Answer, error) {
-	// scenario.Load checks templates against these names.
-	functions := template.FuncMap{
-		"env":             func(name string) string { return env[name] },
-		"proxy_variables": env.proxyVariables,
-		"option":          func(name string) string { return option(args, name) },
-		"last":            func() string { return strings.Join(args[max(0, len(args)-1):], "") },
-		"node":            os.Hostname,
-		"field":           field,
-	}
-	var errs []error
-	one := func(text string) string {
-		var out strings.Builder
-		parsed, err := template.New("answer").Funcs(functions).Parse(text)
-		if err == nil {
-			err = parsed.Execute(&out, nil)
-		}
-		errs = append(errs, err)
-		return out.String()
-	}
+// list is several values in a template. It becomes lines in a text, and items in a key that takes a list.
+type list []string
+
+// separator is the one character that no argument or variable can hold.
+const separator = "\x00"
+
+func (l list) String() string { return strings.Join(l, separator) }
+
+// templates fills in the templates of one call, and collects the errors.
+type templates struct {
+	functions template.FuncMap
+	err       error
+}
+
+// newTemplates first applies the stand-in's overrides to env.
+func newTemplates(overrides map[string]string, env environment, args []string, authority authority) *templates {
+	t := &templates{functions: functions(env, args, authority)}
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
-		if value := one(overrides[name]); value != "" {
+		if value := t.text(overrides[name]); value != "" {
 			env[name] = value
 		}
 	}
-	for _, list := range []*[]string{&a.Fetch, &a.Pull, &a.RuntimePull, &a.Contact, &a.Start, &a.Listen} {
+	return t
+}
+
+func (t *templates) execute(text string) string {
+	var out strings.Builder
+	parsed, err := template.New("answer").Funcs(t.functions).Parse(text)
+	if err == nil {
+		err = parsed.Execute(&out, nil)
+	}
+	t.err = errors.Join(t.err, err)
+	return out.String()
+}
+
+func (t *templates) text(text string) string {
+	return strings.ReplaceAll(t.execute(text), separator, "\n")
+}
+
+func (t *templates) holds(condition string) bool {
+	return condition == "" || !slices.Contains([]string{"", "false"}, strings.TrimSpace(t.text(condition)))
+}
+
+func (t *templates) expand(a scenario.Answer) scenario.Answer {
+	for _, items := range []*[]string{&a.Fetch, &a.Pull, &a.RuntimePull, &a.Contact, &a.Remove, &a.Start, &a.Listen} {
 		var expanded []string
-		for _, text := range *list {
-			if text = one(text); text != "" {
-				expanded = append(expanded, text)
+		for _, item := range *items {
+			for line := range strings.Lines(t.text(item)) {
+				if line = strings.TrimSpace(line); line != "" {
+					expanded = append(expanded, line)
+				}
 			}
 		}
-		*list = expanded
+		*items = expanded
+	}
+	// An argument may hold a line break, as a script for sh -c does.
+	var command []string
+	for _, item := range a.Exec {
+		if item = t.execute(item); item != "" {
+			command = append(command, strings.Split(item, separator)...)
+		}
 	}
 	for _, files := range []*map[string]string{&a.Download, &a.Write} {
 		expanded := map[string]string{}
 		for name, text := range *files {
-			if name = one(name); name != "" {
-				expanded[name] = one(text)
+			if name = t.text(name); name != "" {
+				expanded[name] = t.text(text)
 			}
 		}
 		*files = expanded
 	}
-	a.Print = one(a.Print)
-	return a, errors.Join(errs...)
-}
-
-// option returns the value of --name or -name, given after = or as the next argument.
-func option(args []string, name string) string {
-	for i, arg := range args {
-		flag, value, joined := strings.Cut(arg, "=")
-		switch {
-		case flag != "--"+name && flag != "-"+name:
-		case joined:
-			return value
-		case i+1 < len(args):
-			return args[i+1]
-		}
-	}
-	return ""
-}
-
-// field returns the first value of a key in a YAML, JSON, TOML or INI file, or "" if the file or the key is missing.
-func field(file, key string) string {
-	text, _ := os.ReadFile(file)
-	pattern := regexp.MustCompile(`(?m)^(?:[ \t-]*|[^#\n]*[{,]\s*)"?` + regexp.QuoteMeta(key) + `"?[ \t]*[:=][ \t]*(?:"([^"]*)"|'([^']*)'|(\S+))`)
-	match := pattern.FindStringSubmatch(string(text))
-	if match == nil {
-		return ""
-	}
-	return strings.Join(match[1:], "")
+	a.Exec, a.Print, a.PrintError = command, t.text(a.Print), t.text(a.PrintError)
+	return a
 }

@@ -75,7 +75,7 @@ func (s *Supplier) installService(script *scenario.StandIn, name string) bool {
 	for file, address := range install.Download {
 		put(&install.Write, "/etc/systemd/system/"+name+".service", unit(files[at], file+" "+name))
 		program := s.standIn(func(p scenario.StandIn) bool { return slices.Contains(p.URL, address) })
-		program.Answers = append(program.Answers, scenario.Answer{Args: name, Service: true})
+		program.Answers = append(program.Answers, scenario.Answer{Args: []string{name}, Service: true})
 	}
 	return true
 }

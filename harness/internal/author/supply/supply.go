@@ -136,9 +136,9 @@ func (s *Supplier) answerCalls(calls []evidence.StandInCall) (added bool) {
 		case !call.Unanswered:
 			continue
 		case answer.Service && len(call.Args) > 0 && strings.HasPrefix(call.Args[0], "-"):
-			answer.Args = "-*" // a service's options change with the deployment's variables
+			answer.Args = []string{"-*"} // a service's options change with the deployment's variables
 		case len(call.Args) > 0:
-			answer.Args = call.Args[0] + "*"
+			answer.Args = []string{call.Args[0] + "*"}
 		}
 		if !slices.ContainsFunc(program.Answers, func(other scenario.Answer) bool { return reflect.DeepEqual(other, answer) }) {
 			program.Answers, added = append(program.Answers, answer), true

@@ -98,13 +98,13 @@ func TestCallsAreAnsweredOnce(t *testing.T) {
 	if err := s.Add(evidence.Run{StandInCalls: []evidence.StandInCall{service, check, check}}, nil); err != nil {
 		t.Fatal(err)
 	}
-	expect(t, s.Internet, "answers: [{args: check*}, {service: true}]")
+	expect(t, s.Internet, "answers: [{args: [check*]}, {service: true}]")
 
 	service.Args = []string{"--verbose"}
 	if err := s.Add(evidence.Run{StandInCalls: []evidence.StandInCall{service}}, nil); err != nil {
 		t.Fatal(err)
 	}
-	expect(t, s.Internet, "{args: -*, service: true}")
+	expect(t, s.Internet, "{args: [-*], service: true}")
 }
 
 func TestNeedsOfAScriptAndOfAFileThatAFailedTaskWouldHaveWritten(t *testing.T) {

@@ -5,12 +5,14 @@
 package launcher
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/internal/wire"
+	"github.com/proxygate/proxygate/harness/scenario"
 )
 
 const (
@@ -26,6 +28,12 @@ const (
 func Script(name, client string) string {
 	return fmt.Sprintf("%s%s %s \"$0\" \"$@\"\n. %s\n", header, name, client, Handover)
 }
+
+// Of is the launcher of a declared stand-in.
+func Of(s scenario.StandIn) string { return Script(s.Name, cmp.Or(s.Client, "go")) }
+
+// Path is where a package installs a stand-in, and where a node has it from the start.
+func Path(s scenario.StandIn) string { return cmp.Or(s.File, "/usr/bin/"+s.Name) }
 
 // HandoverScript is the text of Handover. Links to the launcher are resolved, as the kernel does for a real program.
 // A launcher that was piped into a shell has no path, and goes by its name.
