@@ -117,6 +117,8 @@ type Step struct {
 	Log string `json:"log"`
 	// Source is the step's line in the scenario file, if it came from one.
 	Source Source `json:"source,omitzero"`
+	// Commands outlines the shell scripts among the step's copies.
+	Commands []Command `json:"commands,omitempty"`
 	// Playbook is set for a step whose playbook began. Runs of the first release lack it.
 	Playbook *Playbook `json:"playbook,omitempty"`
 }

@@ -46,6 +46,8 @@ type Inventory struct {
 	Files []string `json:"files,omitempty"`
 	// Units are the services that are installed or running.
 	Units []string `json:"units,omitempty"`
+	// ServiceFiles are the services' environment files, and those of their unit files that are under /etc.
+	ServiceFiles []ServiceFile `json:"service_files,omitempty"`
 	// Processes are the distinct running programs, without their PIDs.
 	Processes []Actor `json:"processes,omitempty"`
 	// Containers are those of the manifests that were parsed. Each has a Pod, and an Exe if the manifest names one.
@@ -56,6 +58,15 @@ type Inventory struct {
 	Ports []int `json:"ports,omitempty"`
 	// Hosts are the names of /etc/hosts, in the order of the file. They are recorded only in a lab.
 	Hosts []HostEntry `json:"hosts,omitempty"`
+}
+
+// ServiceFile is a file from which a service takes its variables, whether or not it has a proxy setting.
+type ServiceFile struct {
+	Unit string `json:"unit"`
+	// File may be a glob.
+	File string `json:"file"`
+	// Modified is zero if the file does not exist.
+	Modified time.Time `json:"modified,omitzero"`
 }
 
 // HostEntry is a name that /etc/hosts gives to an address.

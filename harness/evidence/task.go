@@ -88,6 +88,7 @@ type Task struct {
 	// Read lists the project's files that the task read on the controller, such as its template.
 	Read []string `json:"read,omitempty"`
 	// Paths lists the files on the host that the task wrote: its module's dest or path, or where its command redirects to.
+	// For a skipped task, it has a glob for the file that its module would have written.
 	Paths []string `json:"paths,omitempty"`
 	// Units lists the services that it started or restarted.
 	Units []string `json:"units,omitempty"`

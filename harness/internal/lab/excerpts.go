@@ -47,6 +47,12 @@ func (l *Lab) excerptOf(source evidence.Source) (excerpt evidence.Excerpt, found
 	if slices.ContainsFunc(l.Steps(), func(step evidence.Step) bool { return step.Source == source }) {
 		return project.ExcerptOf(filepath.Dir(l.options.File), source)
 	}
+	for _, step := range l.Steps() {
+		if slices.ContainsFunc(step.Commands, func(c evidence.Command) bool { return c.Source == source }) {
+			l.record.writer.Secrets().AddFile(filepath.Join(l.scenario.Dir, source.File))
+			return project.ExcerptOf(l.scenario.Dir, source)
+		}
+	}
 	for dir := range l.projects {
 		other, has := project.ExcerptOf(dir, source)
 		if has {

@@ -24,7 +24,7 @@ var aboutPresence = []string{
 	rulebook.ProxyLeak, rulebook.UnexpectedProxyUser, rulebook.SettingIneffective, rulebook.CredentialExposed, rulebook.SettingsUnreadable,
 }
 
-// A trail finds the lines of the user's project that led to one finding. Where the evidence fits several lines, it gives none of them.
+// A trail finds the lines of the user's project that led to one finding. Where the evidence fits several tasks, it gives none of them.
 type trail struct {
 	*judge
 	finding *evidence.Finding
@@ -129,10 +129,13 @@ func (t trail) ofProcess(actor evidence.Actor, task *evidence.Task, variable str
 	}
 	// A run step that only probes what a playbook set up is not where that is fixed.
 	ownProcess := actor.Unit == "" && actor.Pod == "" && actor.Task == "" && actor.Exe != ""
-	if t.at.Playbook == nil && (ownProcess || !t.anyPlaybookSoFar()) {
-		return stepSource(t.at)
+	switch {
+	case t.at.Playbook != nil || !ownProcess && t.anyPlaybookSoFar():
+		return nil
+	case actor.Unit != "":
+		return t.ofScriptUnit(actor.Unit)
 	}
-	return nil
+	return t.ofScriptProcess(actor)
 }
 
 // taskNamed finds the task of a process that is known only by the task's name.

@@ -1,14 +1,11 @@
 package rules
 
 import (
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/policy/holders"
-	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
 )
 
 // ofFile leads from a setting in a file on the node to what wrote it. Without a setting, it leads to what wrote the file.
@@ -22,14 +19,14 @@ func (t trail) ofFile(file string, h *holders.Holder, set *evidence.Setting) []e
 		if t.anyPlaybookSoFar() {
 			return nil
 		}
-		return stepSource(t.at)
+		return t.ofScriptFile(t.at, file)
 	}
 	s := t.stepThatWrote(file, h.PlaceOf(set).Line, set)
 	if s == nil {
 		return nil
 	}
 	if s.Playbook == nil {
-		return stepSource(s)
+		return t.ofScriptFile(s, file)
 	}
 	writers := t.writersOf(s, file)
 	for _, task := range writers {
@@ -158,35 +155,6 @@ func soleTask(s *step, tasks []*evidence.Task) []evidence.Source {
 		return nil
 	}
 	return taskSource(s, tasks[0])
-}
-
-// ofUnit leads to the tasks of some steps that wrote a service's unit files, installed its package, and started it.
-func (t trail) ofUnit(unit string, steps []*step) []evidence.Source {
-	if unit == "" {
-		return nil
-	}
-	isUnitFile := func(file string) bool { return path.Base(file) == unit || path.Base(path.Dir(file)) == unit+".d" }
-	// A service's package has its name, as containerd.io and docker-ce do.
-	isPackage := func(name string) bool {
-		rest, found := strings.CutPrefix(name, strings.TrimSuffix(unit, ".service"))
-		return found && (rest == "" || rest[0] == '.' || rest[0] == '-')
-	}
-	var wrote, installed, started []evidence.Source
-	for _, s := range steps {
-		for _, task := range t.tasks[s.Name] {
-			switch {
-			case !actsOn(task, t.finding.Node):
-			case task.Outcome == evidence.TaskChanged && slices.ContainsFunc(task.Paths, isUnitFile):
-				wrote = append(wrote, taskSource(s, task)...)
-			case task.Outcome == evidence.TaskChanged && slices.ContainsFunc(task.Packages, isPackage):
-				installed = append(installed, taskSource(s, task)...)
-			// A task that found the service running has not restarted it, but is where the project deals with it.
-			case slices.Contains(task.Units, unit) && (task.Outcome == evidence.TaskChanged || t.finding.Rule != rulebook.ServiceRestarted):
-				started = append(started, taskSource(s, task)...)
-			}
-		}
-	}
-	return slices.Concat(wrote, installed, started)
 }
 
 // ofChangedSettings leads to what changed the proxy settings of the finding's service during the step.

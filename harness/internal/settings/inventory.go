@@ -2,6 +2,7 @@ package settings
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 )
@@ -20,6 +21,20 @@ func (r *reader) finishInventory() {
 	}
 	found.Processes, found.Containers = distinctActors(found.Processes), distinctActors(found.Containers)
 	r.snapshot.Inventory = &found
+}
+
+// listServiceFiles records where a service would take a proxy from, so that a finding can lead to what wrote those files.
+func (r *reader) listServiceFiles(name string, u *unit) {
+	var files []string
+	if strings.HasPrefix(u.commandPlace.File, "/etc/") {
+		files = append(files, u.commandPlace.File)
+	}
+	for _, source := range u.environmentFiles {
+		files = append(files, source.pattern)
+	}
+	for _, file := range files {
+		r.inventory.ServiceFiles = append(r.inventory.ServiceFiles, evidence.ServiceFile{Unit: name, File: file, Modified: r.tree.Modified(file).UTC()})
+	}
 }
 
 func distinctActors(actors []evidence.Actor) []evidence.Actor {

@@ -56,6 +56,7 @@ func (r *reader) readServices(ctx context.Context) {
 		}
 		if !u.masked && !name.isTemplate() {
 			r.reportMissingFiles(u)
+			r.listServiceFiles(name.String(), u)
 		}
 		services = append(services, s)
 		if (s.own || busy[name.String()]) && loadable.MatchString(name.String()) {

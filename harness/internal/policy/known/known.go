@@ -35,6 +35,7 @@ type Software struct {
 	Units      []string     `yaml:"units"`
 	Programs   []string     `yaml:"programs"`
 	Files      []string     `yaml:"files"`
+	Configs    []string     `yaml:"configs"`
 	Behind     []string     `yaml:"behind"`
 	Prefix     string       `yaml:"prefix"`
 	StaticPods []string     `yaml:"static_pods"`

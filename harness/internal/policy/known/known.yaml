@@ -7,6 +7,7 @@
 #   units        its systemd services, as globs
 #   programs     the programs that open its connections, as a component's match.exe takes them
 #   files        files to which the same proposal applies, as a component's match.file takes them
+#   configs      the files of its own in which its service can be given a proxy
 #   behind       services that pull images in its place when they run on the same node
 #   prefix       variables with this prefix are passed on to its runtime, in place of the plain ones
 #   static_pods  folders whose files it runs as pods
@@ -17,6 +18,7 @@
   why: &pulls A container runtime needs the proxy to pull images.
   client: go
   units: [docker.service, snap.docker.dockerd.service]
+  configs: [/etc/docker/daemon.json]
   programs: [dockerd]
 - name: containerd
   kind: runtime

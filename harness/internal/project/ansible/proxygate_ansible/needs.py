@@ -66,9 +66,13 @@ def can_be_passed(task: Task) -> bool:
 
 
 def hurry(task: Task) -> None:
-    """Keeps a task of a survey from waiting long for something that the lab lacks."""
+    """Keeps a task of a survey from waiting long for something that the lab lacks. A task that still succeeds has done what it always does."""
+    if task.failed_when:
+        return
     action = short_action(task.action)
     if action == "wait_for" and (task.args.get("port") or task.args.get("path")):
-        task.args.update(timeout=_SURVEY_WAIT_SECONDS, delay=0)
+        delay = str(task.args.get("delay", 0))
+        if delay.isdigit():
+            task.args["timeout"] = int(delay) + _SURVEY_WAIT_SECONDS
     elif task.retries and action in {*_PACKAGES, *_SERVICES, *_FILES, *_DOWNLOADS}:
         task.retries, task.delay = 1, 1

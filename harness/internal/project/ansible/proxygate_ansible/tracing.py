@@ -17,6 +17,8 @@ NOT_CONTENT = {"src", "dest", "path", "regexp", "regex", "search_string", "inser
 COMMANDS = {"command", "shell", "raw", "script"}
 # These modules report a path and do not change what the file holds.
 _NOT_WRITERS = {"stat", "file", "slurp", "fetch", "find", "wait_for", "acl", "tempfile"}
+_WRITERS = {"template", "copy", "lineinfile", "blockinfile", "ini_file"}
+_PLAIN_VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _REDIRECT = re.compile(r"""(?:>|\btee\s+(?:-\S+\s+)*)\s*["']?(/(?!dev/)[^\s"';|&)]+)""")
 _UNIT_COMMAND = re.compile(r"\bsystemctl\s+(?:--\S+\s+)*(?:start|restart|enable\s+--now)\s+(?:--\S+\s+)*([\w@.-]+)")
 # A finding shows five sources, of which the task is one.
@@ -63,6 +65,22 @@ def _origin(definition: Definition, passes_on: bool) -> Json:
 
 def _command_of(run: Run) -> str:
     return str(run.args.get("_raw_params") or run.args.get("cmd") or "")
+
+
+def unwritten_paths(task: Task, scope: Scope) -> List[str]:
+    """Gives a glob for the file that a skipped task would have written. Rendering its path could run the project's lookups."""
+    if short_action(task.action) not in _WRITERS or task.args.get("state") == "absent":
+        return []
+
+    def fill(match: "re.Match[str]") -> str:
+        value = scope.variables.get(match.group(1))
+        return str(value) if isinstance(value, str) else "*"
+
+    path = str(task.args.get("dest") or task.args.get("path") or "")
+    for _ in range(_MAX_DEPTH):
+        path = _PLAIN_VARIABLE.sub(fill, path)
+    path = expressions.glob_of(path) if "{" in path else path
+    return [os.path.normpath(path)] if "/" in path else []
 
 
 class Tracer:
