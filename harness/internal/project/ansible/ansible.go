@@ -33,9 +33,12 @@ const (
 //go:embed callback.py
 var callback []byte
 
-// library is the Python package that the callback plugin imports.
+//go:embed vars_plugin.py
+var varsPlugin []byte
+
+// library is the Python package that the plugins import.
 //
-//go:embed proxygate_ansible/*.py
+//go:embed proxygate_ansible/*.py proxygate_ansible/tuning/*.py
 var library embed.FS
 
 // callbackSettings is what the callback plugin is told, as JSON in the variable LAB_CALLBACK.
@@ -166,6 +169,7 @@ func (j Job) prepare(playbookDir string) (Run, error) {
 		tarball.Entry{To: varsFile, Data: extra},
 		// Ansible loads a plugin that lies beside the playbook whatever the project's ansible.cfg says.
 		tarball.Entry{To: path.Join(playbookDir, "callback_plugins", "proxygate_tasks.py"), Data: callback},
+		tarball.Entry{To: path.Join(playbookDir, "vars_plugins", "proxygate_tuning.py"), Data: varsPlugin},
 	)
 	sources, own, err := j.ownInventory(playbookDir)
 	if err != nil {

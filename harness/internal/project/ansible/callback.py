@@ -1,7 +1,6 @@
 """Tells proxygate which task runs on which host and where it is written, and stops a playbook early."""
 
 import atexit
-import gc
 import json
 import os
 import re
@@ -12,7 +11,7 @@ import time
 import weakref
 from typing import Any, Callable, Dict, List, Mapping, Optional, Set, Tuple
 
-from ansible import constants, context
+from ansible import context
 from ansible.executor.stats import AggregateStats
 from ansible.inventory.host import Host
 from ansible.playbook import Playbook
@@ -49,14 +48,6 @@ _CONTROLLER_ACTIONS = {
 _FACT_ACTIONS = {"setup", "gather_facts"}
 # raw warns about any environment, and the others would store the variable among the facts.
 _UNMARKED_ACTIONS = {"raw", *_FACT_ACTIONS, *_CONTROLLER_ACTIONS}
-
-# Ansible forks a worker for each task. A worker that collects garbage would walk, and so copy, all of its parent's
-# objects, which with a large playbook takes longer than the task.
-if hasattr(gc, "freeze"):
-    os.register_at_fork(after_in_child=gc.freeze)
-gc.set_threshold(50000)
-# By default Ansible looks for results a thousand times a second, on the cores that the nodes need. No variable sets this.
-constants.DEFAULT_INTERNAL_POLL_INTERVAL = max(constants.DEFAULT_INTERNAL_POLL_INTERVAL, 0.005)
 
 
 def name_and_role(task: Task) -> Tuple[str, str]:

@@ -1,0 +1,49 @@
+"""Shortens the packing of a module on the controller, and its start on the node."""
+
+import ast
+import os
+from typing import List, Union
+
+from ansible.executor import module_common
+
+from . import store
+
+_ENTRY = "def _ansiballz_main("
+
+
+def scan_once() -> None:
+    """To find a module's libraries, Ansible parses all of them again for each module. It only needs their imports."""
+    parse = getattr(module_common, "_compile_module_ast", None)
+    if parse is None:
+        return
+
+    def parse_imports(name: str, source: Union[str, bytes]) -> ast.Module:
+        if ".module_utils." not in name:
+            return parse(name, source)  # the module itself also holds metadata
+        path = store.path_of("imports", source)
+        imports = store.load(path)
+        if imports is None:
+            imports = _imports_of(parse(name, source))
+            store.save(path, imports)
+        return ast.parse(imports)
+
+    setattr(module_common, "_compile_module_ast", parse_imports)
+
+
+def _imports_of(tree: ast.Module) -> str:
+    """Ansible takes an import as optional unless it is at the top level, so the others stay nested."""
+    lines: List[str] = []
+    for node in ast.walk(tree):
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            lines.append(("" if node in tree.body else "if True: ") + ast.unparse(node))
+    return "\n".join(lines)
+
+
+def add_prelude() -> None:
+    """Makes the script that carries a module to the node run prelude.py first."""
+    with open(os.path.join(os.path.dirname(__file__), "prelude.py")) as file:
+        line = "import sys\nif sys.version_info >= (3, 8): eval(compile(%r, 'prelude', 'exec'), {})\n" % file.read()
+    # Until core 2.19 the script was a format string.
+    for name, text in (("_ANSIBALLZ_CODE", line), ("ACTIVE_ANSIBALLZ_TEMPLATE", line.replace("%", "%%"))):
+        if hasattr(module_common, name):
+            setattr(module_common, name, getattr(module_common, name).replace("\n" + _ENTRY, "\n" + text + _ENTRY, 1))
