@@ -26,15 +26,15 @@ const authPath = "proxy.auth"
 // field is a key of the format. The json tags of the types are the one list of them.
 type field struct {
 	key      string
-	index    int
+	index    []int
 	required bool
 }
 
 func fieldsOf(t reflect.Type) []field {
 	var fields []field
-	for i := range t.NumField() {
-		if key, options, _ := strings.Cut(t.Field(i).Tag.Get("json"), ","); key != "-" {
-			fields = append(fields, field{key, i, options == ""})
+	for _, f := range reflect.VisibleFields(t) {
+		if key, options, _ := strings.Cut(f.Tag.Get("json"), ","); key != "-" && key != "" {
+			fields = append(fields, field{key, f.Index, options == ""})
 		}
 	}
 	return fields
@@ -95,7 +95,7 @@ func (c *checker) decodeStruct(n *yaml.Node, path string, out reflect.Value) {
 	entries := c.entries(n, path)
 	for _, e := range entries {
 		key := e.key.Value
-		if path == "" && strings.HasPrefix(key, "x-") {
+		if path == "" && strings.HasPrefix(key, "x-") && !slices.Contains(keys, key) {
 			continue // a place to define anchors
 		}
 		if !slices.Contains(keys, key) {
@@ -108,7 +108,7 @@ func (c *checker) decodeStruct(n *yaml.Node, path string, out reflect.Value) {
 		if value := resolve(e.value); value.Kind != yaml.ScalarNode {
 			c.places[child(path, key)] = positionOf(e.key)
 		}
-		c.decode(e.value, child(path, key), out.Field(fields[slices.Index(keys, key)].index))
+		c.decode(e.value, child(path, key), out.FieldByIndex(fields[slices.Index(keys, key)].index))
 	}
 }
 

@@ -82,7 +82,7 @@ func encode(v reflect.Value) (*yaml.Node, error) {
 		}
 	default:
 		for _, f := range fieldsOf(v.Type()) {
-			if inner := v.Field(f.index); f.required || !isEmpty(inner) {
+			if inner := v.FieldByIndex(f.index); f.required || !isEmpty(inner) {
 				add(reflect.ValueOf(f.key))
 				add(inner)
 			}

@@ -54,15 +54,17 @@ func Parse(data []byte, filename string) (*Scenario, error) {
 	return s, nil
 }
 
-// ParsePart reads proxy options or variables on their own, as they would be read
-// in a scenario. Validate checks what depends on the rest. source starts each fault.
-func ParsePart[T Proxy | Vars](data []byte, source string) (T, error) {
+// ParsePart reads a part of a scenario on its own, such as Proxy, Vars or a struct that embeds Scenario
+// and adds keys by their json tags. Validate checks what depends on the rest. source starts each fault.
+func ParsePart[T any](data []byte, source string) (T, error) {
 	var part T
 	c := checkerOf(source)
 	proxy, isProxy := any(&part).(*Proxy)
-	path := "vars"
+	var path string
 	if isProxy {
 		path = "proxy"
+	} else if reflect.TypeFor[T]() == varsType {
+		path = "vars"
 	}
 	if root := c.document(data, "a mapping of keys to values is wanted"); root != nil {
 		c.decode(root, path, reflect.ValueOf(&part).Elem())

@@ -106,7 +106,7 @@ func structSchema(t reflect.Type) *schema {
 	s := typed("object")
 	s.Properties, s.Additional = map[string]*schema{}, raw(false)
 	for _, f := range fieldsOf(t) {
-		property := schemaOf(t.Field(f.index).Type)
+		property := schemaOf(t.FieldByIndex(f.index).Type)
 		if t == reflect.TypeFor[Package]() && f.key == "format" {
 			property = enum(packageFormats)
 		}

@@ -48,7 +48,7 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 			if !regexp.MustCompile("(?m)^\\| [^|]*[`.]" + f.key + "[`.[]").MatchString(manual) {
 				t.Errorf("docs/scenario.md has no table row for %s", name)
 			}
-			visit(typ.Field(f.index).Type)
+			visit(typ.FieldByIndex(f.index).Type)
 		}
 	}
 	visit(reflect.TypeFor[Scenario]())
