@@ -150,17 +150,27 @@ test-differential: engine ## hold the no_proxy models against the real clients i
 	DIFFERENTIAL_CASES=$${DIFFERENTIAL_CASES:-2000} $(GINKGO) -p --timeout=2h ./harness/internal/rules/noproxy/differential
 
 MOLECULE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/proxygate/molecule
+FIRST_RELEASE = c02eb0d
 LAB_BENCH = go test -tags=bench -count=1 -v -timeout=2h ./scenarios/bench
 
 .PHONY: bench
-bench: bench-proxy bench-lab bench-judge bench-large ## measure everything in docs/performance.md
+bench: bench-proxy bench-lab bench-judge bench-large ## measure everything in docs/performance.md; the Kubespray gate too, with KUBESPRAY=PATH
+	$(if $(KUBESPRAY),$(MAKE) bench-kubespray,@echo 'bench: the Kubespray gate was not measured: set KUBESPRAY=PATH')
 
 .PHONY: bench-lab
 bench-lab: build engine $(MOLECULE) ## measure the lab beside plain containers and Molecule; needs docker and micromamba
-	$(LAB_BENCH) -skip=Steady -proxygate='$(CURDIR)/bin/proxygate' -molecule='$(MOLECULE)' $(BENCH_FLAGS)
+	$(LAB_BENCH) -skip='Steady|Kubespray' -proxygate='$(CURDIR)/bin/proxygate' -molecule='$(MOLECULE)' $(BENCH_FLAGS)
 
 $(MOLECULE):
 	micromamba create --quiet --yes --prefix '$@' --channel conda-forge molecule=25.12.0 ansible
+
+.PHONY: bench-kubespray
+bench-kubespray: build engine bin/proxygate-first ## measure quick beside the first release, a one-role change and the matrix; needs KUBESPRAY=PATH
+	@[ -d '$(KUBESPRAY)' ] || { echo 'bench-kubespray: set KUBESPRAY=PATH to a clone of kubernetes-sigs/kubespray' >&2; exit 2; }
+	$(LAB_BENCH) -run=Kubespray -rounds=3 -proxygate='$(CURDIR)/bin/proxygate' -rival='$(CURDIR)/bin/proxygate-first' -kubespray='$(abspath $(KUBESPRAY))' $(BENCH_FLAGS)
+
+bin/proxygate-first:
+	dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && git archive $(FIRST_RELEASE) | tar -x -C "$$dir" && go -C "$$dir" build -o '$(CURDIR)/$@' ./cmd/proxygate
 
 .PHONY: bench-judge
 bench-judge: ## measure judging a million flows, and matching large baselines
