@@ -45,7 +45,7 @@ done
 		))
 	})
 
-	It("fails at its step if it loses the proxy, here or on a node", func() {
+	It("fails at its line if it loses the proxy, here or on a node", func() {
 		w := newWorkspace(fmt.Sprintf(scenario, `git config --global http.proxy "$LAB_PROXY_URL"`))
 		w.write("install.sh", fmt.Sprintf(installer, "env -i", ""))
 		Expect(w.run()).To(gexec.Exit(1))
@@ -54,7 +54,8 @@ done
 		var bypassing []string
 		for _, f := range w.report().Findings {
 			if f.Rule == "bypass" {
-				Expect(f).To(having("Exe", "/usr/bin/curl", "Source", at(5)))
+				Expect(f).To(having("Exe", "/usr/bin/curl", "Source", HaveExactElements(
+					having("File", "install.sh", "Line", map[string]int{"controller": 2, "n1": 4}[f.Node]), having("File", "it.yaml", "Line", 5))))
 				bypassing = append(append(bypassing, f.Node), f.Nodes...)
 			}
 		}

@@ -59,7 +59,7 @@ var _ = Describe("init --run", Label("slow", "init"), func() {
 
 		w.replaceIn("install.sh", "https_proxy=${https_proxy:-} ", "")
 		Expect(w.command("run", "proxygate.yaml")).To(gexec.Exit(1))
-		Expect(w.errorsOfWrittenScenario()).To(ContainElement(HavePrefix("bypass ")))
+		Expect(w.errorsOfWrittenScenario()).To(ConsistOf("bypass  install.sh:8", "proxy-unconfigured beacon.service node.sh:7"))
 	})
 
 	It("fails a role that gives its container runtime no proxy, and passes it once it does", func() {
@@ -77,13 +77,18 @@ var _ = Describe("init --run", Label("slow", "init"), func() {
 		Expect(w.command("run", "proxygate.yaml")).To(gexec.Exit(0))
 	})
 
-	It("completes a collection with its sample inventory, and then finds the task that lost the proxy", func() {
+	It("completes a collection with its sample inventory, and then finds the task that lost the proxy or was skipped", func() {
 		w := newProject("collection")
 		Expect(w.initAndRun()).To(gexec.Exit(0))
 
 		w.replaceIn("roles/mesh/tasks/main.yml", "  command: /usr", "  environment: {https_proxy: ''}\n  command: /usr")
 		Expect(w.command("run", "proxygate.yaml")).To(gexec.Exit(1))
 		Expect(w.errorsOfWrittenScenario()).To(ConsistOf(MatchRegexp(`^bypass +roles/mesh/tasks/main.yml:[34]$`)))
+
+		w.replaceIn("roles/mesh/tasks/main.yml", "  environment: {https_proxy: ''}\n", "")
+		w.replaceIn("roles/mesh/tasks/main.yml", "mesh_service_envs", "mesh_service_env")
+		Expect(w.command("run", "proxygate.yaml")).To(gexec.Exit(1))
+		Expect(w.errorsOfWrittenScenario()).To(ConsistOf("proxy-unconfigured mesh.service roles/mesh/tasks/main.yml:5"))
 	})
 
 	It("records the real downloads with --record, and makes up none", func() {
