@@ -30,9 +30,6 @@ type Batch struct {
 	Keep       bool
 	PauseAfter string
 	Console    *Console
-
-	// survey is set while Complete looks for what a scenario lacks.
-	survey bool
 }
 
 // Run runs the jobs, and shows each verdict as it comes. It checks all jobs before it starts any.
@@ -133,7 +130,7 @@ func (b Batch) runJob(ctx context.Context, job Job) (Result, error) {
 	}
 	options := Options{Policy: b.Policy, Options: lab.Options{
 		Out: filepath.Join(b.Out, job.Scenario.Name), Command: job.Command, File: job.File,
-		Keep: b.keeps(), Record: b.Record, Survey: b.survey,
+		Keep: b.keeps(), Record: b.Record,
 	}}
 	if job.Change != nil {
 		options.Base = &evidence.Base{Rev: job.Change.rev, Commit: job.Change.commit}

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/author/learn"
@@ -27,7 +29,8 @@ const maxSurveys = 12
 // Complete runs a draft and adds what the run lacked, until a run lacks nothing that can be added. It then proposes the
 // components, and gives the verdict of an ordinary run of the finished file. command is that run's. An error is bad input.
 //
-// Every run has a new lab. On nodes that an earlier run had changed, a deployment would skip downloads and handlers.
+// A lab is used again while only downloads are added. The components and the verdict always come from a new one,
+// since on nodes that an earlier run has changed, a deployment skips downloads and handlers.
 func (b Batch) Complete(ctx context.Context, draft *starter.Draft, command string) (Result, error) {
 	var job Job
 	save := func() error {
@@ -43,52 +46,58 @@ func (b Batch) Complete(ctx context.Context, draft *starter.Draft, command strin
 	supplier := &supply.Supplier{Internet: &draft.Internet, RealStep: draft.GalaxyStep(), InDistribution: func(names []string) ([]string, error) {
 		return lab.InDistribution(ctx, job.Scenario, names, io.Discard)
 	}}
-	b.Parallel, b.survey, draft.Brief = 1, true, true
+	b.Parallel, draft.Brief = 1, true
 	if err := save(); err != nil {
 		return Result{}, err
 	}
-	var survey Result
-	for round := 1; ; round++ {
-		var err error
-		if survey, err = b.runSurvey(ctx, job); err != nil {
+	// A reader that goes away, such as head, must not end us before the lab is removed.
+	signal.Ignore(syscall.SIGPIPE)
+	bench := &workbench{batch: b}
+	defer bench.close()
+	for round, survey := 1, bench.surveyFresh; ; round++ {
+		if err := survey(ctx, job); err != nil {
 			return Result{}, err
 		}
-		if ctx.Err() != nil || survey.Saved == nil || len(survey.Saved.Run.Steps) == 0 {
-			b.announce(job, survey)
-			return survey, nil
+		if saved := bench.last.Saved; ctx.Err() != nil || saved == nil || len(saved.Run.Steps) == 0 {
+			bench.close()
+			b.announce(job, bench.last)
+			return bench.last, nil
 		}
 		if round == maxSurveys {
 			b.Console.tell("Giving up on adding more after %d runs.", round)
-			break
 		}
-		if !b.addLacking(supplier, draft, survey.Saved, round) {
+		supplier.UsedNodes = bench.used
+		added, surveyed := round < maxSurveys && b.addLacking(supplier, draft, bench.last.Saved, round), job.Scenario
+		if !added && !bench.used {
 			break
 		}
 		if err := save(); err != nil {
 			return Result{}, err
 		}
+		if survey = bench.surveyFresh; added && onlyServesMore(surveyed, job.Scenario) {
+			b.Console.tell("Going on in the same lab.")
+			survey = bench.surveyAgain
+		}
 	}
 
-	sketch, err := finish(draft, supplier, survey.Saved)
+	surveyed := job.Scenario
+	sketch, err := finish(draft, supplier, bench.last.Saved)
 	if err = cmp.Or(err, save()); err != nil {
 		return Result{}, err
 	}
-	b.Console.tell("Running %s as it now stands, with the proposed components.", draft.File)
-	b.survey = false
-	results, err := b.Run(ctx, []Job{job})
-	if err != nil {
-		return Result{}, err
+	result, stands := bench.judgeAs(ctx, surveyed, job.Scenario)
+	if bench.close(); stands {
+		b.announce(job, result)
+	} else {
+		b.Console.tell("Running %s as it now stands, with the proposed components.", draft.File)
+		results, err := b.Run(ctx, []Job{job})
+		if err != nil {
+			return Result{}, err
+		}
+		result = results[0]
 	}
-	b.Console.explainDraft(draft, results[0], sketch, command)
-	return results[0], nil
-}
-
-func (b Batch) runSurvey(ctx context.Context, job Job) (Result, error) {
-	Withdraw(b.Out, job.Scenario.Name)
-	if err := b.prepare([]Job{job}); err != nil {
-		return Result{}, err
-	}
-	return b.runJob(ctx, job)
+	b.Console.explainDraft(draft, result, sketch, command)
+	return result, nil
 }
 
 // addLacking adds to the draft what a run lacked, shows it, and reports whether there was anything.

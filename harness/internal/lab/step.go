@@ -14,6 +14,7 @@ import (
 
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/project"
+	"github.com/proxygate/proxygate/harness/internal/project/script"
 	"github.com/proxygate/proxygate/harness/internal/settings"
 	"github.com/proxygate/proxygate/harness/internal/wire"
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -43,6 +44,7 @@ func (l *Lab) Run(ctx context.Context, step scenario.Step) (evidence.Step, error
 	l.activeProxy = cmp.Or(step.Proxy, l.activeProxy)
 	result := evidence.Step{Name: step.Name, Started: time.Now(), Proxy: l.activeProxy, Expect: step.Expect, Outcome: evidence.Interrupted}
 	result.Source = project.StepSource(l.options.File, step.Name)
+	result.Commands = script.Outline(l.scenario.Dir, step.Copy)
 	l.record.beginStep(result)
 	l.options.Progress(Progress{Step: step.Name})
 

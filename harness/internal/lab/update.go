@@ -23,6 +23,18 @@ func (l *Lab) reconfigureGateway(ctx context.Context) error {
 	return err
 }
 
+// Follow makes a running lab serve and save an edited scenario.
+func (l *Lab) Follow(ctx context.Context, edited *scenario.Scenario) error {
+	next, err := afterEdit(l.scenario, edited)
+	if err != nil {
+		return err
+	}
+	*l.scenario = *next
+	// A step that runs again loses its analysis, so its project must be analysed again.
+	clear(l.projects)
+	return cmp.Or(l.SavePlan(l.scenario), l.reconfigureGateway(ctx))
+}
+
 // afterEdit returns the scenario that a lab follows after an edit, or says why the edit needs a new lab.
 func afterEdit(old, edited *scenario.Scenario) (*scenario.Scenario, error) {
 	if fixedPart(edited) != fixedPart(old) {

@@ -12,12 +12,13 @@ const needProgram evidence.NeedKind = "program"
 
 var packageName = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]+$`)
 
-// complaints are how apt, systemctl, the shells and Ansible say that something is missing. A script's output is all there is to go by.
+// complaints are how apt, dnf, systemctl, the shells and Ansible say that something is missing. A script's output is all there is to go by.
 var complaints = []struct {
 	kind evidence.NeedKind
 	form *regexp.Regexp
 }{
 	{evidence.NeedPackage, regexp.MustCompile(`E: (?:Unable to locate package |Package ')([^\s']+)`)},
+	{evidence.NeedPackage, regexp.MustCompile(`No match for argument: (\S+)`)},
 	{evidence.NeedService, regexp.MustCompile(`Unit (?:file )?([\w@.-]+)\.service (?:not found|does not exist)`)},
 	{needProgram, regexp.MustCompile(`(?m)(?:^|: )([\w.-]+): (?:command )?not found`)},
 	{needProgram, regexp.MustCompile(`\[Errno 2\] No such file or directory: b'([\w.-]+)'`)},

@@ -22,6 +22,9 @@ type Supplier struct {
 	InDistribution func(names []string) ([]string, error)
 	// RealStep names a step whose downloads cannot be stood in for.
 	RealStep string
+	// UsedNodes says that the next run to be read was not the first on its nodes. A deployment may then have skipped
+	// what makes a file, a program or a port, or refreshes apt's lists, so their absence shows nothing.
+	UsedNodes bool
 	// StaleLists is set once apt has failed to find a package that the lab serves.
 	StaleLists bool
 
@@ -40,6 +43,9 @@ func (s *Supplier) Add(run evidence.Run, tasks []evidence.Task) error {
 		return err
 	}
 	for _, need := range needs {
+		if s.UsedNodes && need.Kind != evidence.NeedService {
+			continue
+		}
 		switch need.Kind {
 		case evidence.NeedService:
 			s.addService(strings.TrimSuffix(need.Name, ".service"))
@@ -162,7 +168,7 @@ func (s *Supplier) addPackages(names []string) (addedReal bool, err error) {
 		}
 	}
 	if len(unknown) == 0 {
-		s.StaleLists = s.StaleLists || len(names) > 0
+		s.StaleLists = s.StaleLists || len(names) > 0 && !s.UsedNodes
 		return false, nil
 	}
 	// A version that is asked for by number is that of the deployment's own repository, if it has one.
