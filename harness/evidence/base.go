@@ -20,6 +20,19 @@ type Base struct {
 	// ReachedElsewhere lists the sites that this run did not reach, and that another run of the same command did.
 	// Their IDs start with the folder of their project.
 	ReachedElsewhere []SiteVersion `json:"reached_elsewhere,omitempty"`
+	// CountsAll says that old findings count too, and the base serves only to tell which proxy sites were changed.
+	CountsAll bool `json:"counts_all,omitempty"`
+	// SameLab says that the base had the same nodes and steps, so a finding on a further node or in a further step is new.
+	SameLab bool `json:"same_lab,omitempty"`
+	// SitesElsewhere says that another run of the same command reports the changed sites that no run reached.
+	SitesElsewhere bool `json:"sites_elsewhere,omitempty"`
+	// Parts has the Parts of all the base's sites. If it is set, a changed variable must be reached at one of its sites, not at each.
+	Parts []string `json:"parts,omitempty"`
+	// Dropped lists the places that were proxy sites at the base, are none now, and were reached by no run.
+	// Line is 0 where the task or play itself is gone, and its whole file stands for it.
+	Dropped []Source `json:"dropped,omitempty"`
+	// Untried names the scenarios that might reach a changed site, and were not run because another had failed.
+	Untried []string `json:"untried,omitempty"`
 	// Notes say what limits the comparison.
 	Notes []string `json:"notes,omitempty"`
 }

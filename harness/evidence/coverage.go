@@ -25,6 +25,9 @@ type Coverage struct {
 	Unread []string `json:"unread,omitempty"`
 	// All lists every site, reached or not. It is not part of report.json.
 	All []Site `json:"-"`
+	// Visited has every play, block and task that was reached, site or not, and with no line the files that ran or were rendered.
+	// It is not part of report.json.
+	Visited map[Location]bool `json:"-"`
 }
 
 // Analysis is what the controller found by reading a project's files: a line of sites.jsonl.
@@ -51,6 +54,8 @@ type FoundSite struct {
 	// Handler marks a handler, and Rescue a task in the rescue section of a block.
 	Handler bool `json:"handler,omitempty"`
 	Rescue  bool `json:"rescue,omitempty"`
+	// Parts splits Digest up: it has a digest of the site's own text, and one of each variable that the site uses, directly or not.
+	Parts []string `json:"parts,omitempty"`
 	// RenderedBy lists the tasks that name a template.
 	RenderedBy []Position `json:"rendered_by,omitempty"`
 }

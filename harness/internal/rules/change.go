@@ -35,59 +35,69 @@ func subjectKey(id evidence.Identity) string {
 }
 
 // extentOf lists all that was folded into a finding: its variables, the items of its cause and, for a script's connection, its steps.
-func extentOf(f *evidence.Finding) []string {
+// Where the base had the same lab, its nodes count too, and the steps of every finding that is tied to its step.
+func (b baseFindings) extentOf(f *evidence.Finding) []string {
 	id, extent := f.Identity, slices.Clone(f.Variables)
 	if hasListAsCause(id.Rule) {
 		extent = include(extent, strings.Split(id.Cause, ",")...)
 	}
 	// Only the step tells two commands of scripts apart. A service or a pod connects in whichever step happens to be running.
-	if id.Target != "" && id.Task == "" && id.Unit == "" && id.Pod == "" {
+	inAnyStep := id.Target != "" && (id.Unit != "" || id.Pod != "")
+	if !inAnyStep && (b.sameLab || id.Target != "" && id.Task == "") {
 		for _, step := range include(slices.Clone(f.Steps), f.Step) {
 			extent = append(extent, fmt.Sprintf("step %q", step))
+		}
+	}
+	if b.sameLab {
+		for _, node := range include(slices.Clone(f.Nodes), f.Node) {
+			extent = append(extent, "node "+node)
 		}
 	}
 	return extent
 }
 
 // beyond lists what a finding covers and another does not.
-func beyond(f, other *evidence.Finding) []string {
-	covered := extentOf(other)
-	return slices.DeleteFunc(extentOf(f), func(part string) bool { return slices.Contains(covered, part) })
+func (b baseFindings) beyond(f, other *evidence.Finding) []string {
+	covered := b.extentOf(other)
+	return slices.DeleteFunc(b.extentOf(f), func(part string) bool { return slices.Contains(covered, part) })
 }
 
 // baseFindings has the findings of a base by subjectKey.
-type baseFindings map[string][]evidence.Finding
+type baseFindings struct {
+	bySubject map[string][]evidence.Finding
+	sameLab   bool
+}
 
 func indexBase(base *evidence.Base) baseFindings {
 	if base == nil {
-		return nil
+		return baseFindings{}
 	}
-	index := baseFindings{}
+	index := baseFindings{bySubject: map[string][]evidence.Finding{}, sameLab: base.SameLab}
 	for _, key := range slices.Sorted(maps.Keys(base.Findings)) {
 		subject := subjectKey(base.Findings[key].Identity)
-		index[subject] = append(index[subject], base.Findings[key])
+		index.bySubject[subject] = append(index.bySubject[subject], base.Findings[key])
 	}
 	return index
 }
 
 func (b baseFindings) like(f *evidence.Finding) []evidence.Finding {
-	if len(b) == 0 {
+	if len(b.bySubject) == 0 {
 		return nil
 	}
-	return b[subjectKey(f.Identity)]
+	return b.bySubject[subjectKey(f.Identity)]
 }
 
 // isOld reports whether a finding of the base covered all that f covers. One that was only a warning there is not the same error.
 func (b baseFindings) isOld(f *evidence.Finding) bool {
 	return slices.ContainsFunc(b.like(f), func(before evidence.Finding) bool {
-		return (isError(before) || !isError(*f)) && len(beyond(f, &before)) == 0
+		return (isError(before) || !isError(*f)) && len(b.beyond(f, &before)) == 0
 	})
 }
 
 // explainGrowth says what a change added to a finding of the base, since the message may describe only the old part.
 func (b baseFindings) explainGrowth(f *evidence.Finding) {
 	if like := b.like(f); len(like) > 0 {
-		if added := beyond(f, &like[0]); len(added) > 0 {
+		if added := b.beyond(f, &like[0]); len(added) > 0 {
 			f.Detail = phrase.Join("\n", f.Detail, fmt.Sprintf("The base has this finding too, but not for %s.", phrase.List(added)))
 		}
 	}
@@ -107,8 +117,11 @@ func (j *judge) compareWithBase(report *evidence.Report, all []*evidence.Finding
 	if base == nil {
 		return
 	}
-	report.Base = &evidence.Comparison{Rev: base.Rev, Commit: base.Commit, Old: old}
 	report.Notes = append(report.Notes, base.Notes...)
+	if base.CountsAll {
+		return
+	}
+	report.Base = &evidence.Comparison{Rev: base.Rev, Commit: base.Commit, Old: old}
 	if !base.Ran && len(base.Notes) == 0 && slices.ContainsFunc(report.Findings, func(f evidence.Finding) bool { return f.Rule != rulebook.SiteUnreached }) {
 		report.Notes = append(report.Notes, fmt.Sprintf("the project was not run as it was at %s, so every finding counts", base.Rev))
 	}
@@ -121,7 +134,7 @@ func (j *judge) compareWithBase(report *evidence.Report, all []*evidence.Finding
 		delete(gone, KeyOf(f.Identity))
 		// A finding is not fixed while a part of it is left.
 		for _, before := range index.like(f) {
-			if len(beyond(f, &before)) < len(extentOf(f)) {
+			if len(index.beyond(f, &before)) < len(index.extentOf(f)) {
 				delete(gone, KeyOf(before.Identity))
 			}
 		}

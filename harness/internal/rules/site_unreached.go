@@ -14,7 +14,7 @@ import (
 // judgeChangedSites is the rule site-unreached. It needs the whole run: in one that stopped early, a site's turn may not have come.
 func (j *judge) judgeChangedSites() {
 	base := j.Run.Base
-	if base == nil || !base.Complete || j.incomplete || j.Run.Paused || slices.ContainsFunc(j.steps, (*step).failed) {
+	if base == nil || !base.Complete || base.SitesElsewhere || j.incomplete || j.Run.Paused || slices.ContainsFunc(j.steps, (*step).failed) {
 		return
 	}
 	coverage, unknown := j.coverage()
@@ -23,7 +23,7 @@ func (j *judge) judgeChangedSites() {
 	switch {
 	case unknown != "":
 		j.warnOfUnknownSites(unknown)
-	case len(open) == 0:
+	case len(open)+len(base.Dropped) == 0:
 	case base.SitesError != "":
 		j.warnOfUnknownSites("the project could not be analysed as it was at the base: " + base.SitesError)
 	case base.Sites == nil:
@@ -33,13 +33,68 @@ func (j *judge) judgeChangedSites() {
 				base.Rev, phrase.Count(len(open), "unreached site")))
 		}
 	default:
-		changed := changedSites(coverage.All, base.Sites)
-		for _, site := range open {
-			if verb := changed[versionOf(site)]; verb != "" {
-				j.reportUnreached(site, verb)
+		j.reportChangedSites(open, changedSites(coverage.All, base.Sites))
+	}
+}
+
+// reportChangedSites reports those of the open sites, which no run reached, that the change touched.
+func (j *judge) reportChangedSites(open []evidence.Site, changed map[evidence.SiteVersion]string) {
+	base := j.Run.Base
+	if len(base.Untried) > 0 {
+		j.unreached = append(j.unreached, fmt.Sprintf("a changed proxy site was not reached; %s might reach it, but did not run because another run did not pass", phrase.List(base.Untried)))
+		return
+	}
+	exercised, spared := j.exercisedElsewhere(open), 0
+	for _, site := range open {
+		switch verb := changed[versionOf(site)]; {
+		case verb == "":
+		case exercised[site.ID]:
+			spared++
+		default:
+			j.reportUnreached(site, verb)
+		}
+	}
+	if spared > 0 {
+		j.notes = append(j.notes, fmt.Sprintf("the change reaches %s only through variables that ran at other sites; no run reached those",
+			phrase.Count(spared, "further proxy site")))
+	}
+	for _, place := range base.Dropped {
+		site := evidence.Site{Source: place, ID: fmt.Sprintf("%s:%s:%s", place.Kind, place.File, place.Name)}
+		site.Why, site.Advice = "it was a proxy site at the base, so the change may have taken its proxy setting away", "Give a step the vars or tags under which this place runs."
+		verb := "changed"
+		if place.Line == 0 {
+			site.Line, verb = 1, "changed or deleted"
+		}
+		j.reportUnreached(site, verb)
+	}
+}
+
+// exercisedElsewhere picks, by ID, the open sites of which every changed part is also a part of a site that was reached.
+// A site's own text is a part of no other, so these changed only through variables.
+func (j *judge) exercisedElsewhere(open []evidence.Site) map[string]bool {
+	if j.Run.Base.Parts == nil {
+		return nil
+	}
+	isOpen, known, parts := map[string]bool{}, map[string]bool{}, map[string][]string{}
+	for _, site := range open {
+		isOpen[site.ID] = true
+	}
+	for _, part := range j.Run.Base.Parts {
+		known[part] = true
+	}
+	for _, s := range j.steps {
+		for _, site := range j.analysisOf(s).Sites {
+			parts[site.ID] = site.Parts
+			for _, part := range site.Parts {
+				known[part] = known[part] || !isOpen[site.ID]
 			}
 		}
 	}
+	exercised := map[string]bool{}
+	for id := range isOpen {
+		exercised[id] = len(parts[id]) > 0 && !slices.ContainsFunc(parts[id], func(part string) bool { return !known[part] })
+	}
+	return exercised
 }
 
 func (j *judge) reportUnreached(site evidence.Site, verb string) {

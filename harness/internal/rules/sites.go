@@ -181,7 +181,15 @@ func (j *judge) isPlaybookStep(name string) bool {
 }
 
 func (j *judge) coverageOf(s *step, analysis *evidence.Analysis) evidence.Coverage {
-	v, part := j.visitsOf(s), evidence.Coverage{Unread: analysis.Unread}
+	v, part := j.visitsOf(s), evidence.Coverage{Unread: analysis.Unread, Visited: map[evidence.Location]bool{}}
+	for place, outcome := range v.outcomes {
+		if outcome == reached {
+			part.Visited[place.Location], part.Visited[evidence.Location{File: place.File}] = true, true
+		}
+	}
+	for file := range v.rendered {
+		part.Visited[evidence.Location{File: file}] = true
+	}
 	for _, found := range analysis.Sites {
 		site, why := found.Site, v.reasonFor(found)
 		site.Project, site.Why, site.Advice, site.Closeness = s.Playbook.Project, reasonTexts[why].why, reasonTexts[why].advice, int(why)
@@ -193,10 +201,11 @@ func (j *judge) coverageOf(s *step, analysis *evidence.Analysis) evidence.Covera
 // MergeCoverage joins the coverage of several steps or runs. A site is reached if any of them reached it as it is written:
 // two versions of a site count as two.
 func MergeCoverage(parts ...evidence.Coverage) evidence.Coverage {
-	merged := evidence.Coverage{Unreached: []evidence.Site{}}
+	merged := evidence.Coverage{Unreached: []evidence.Site{}, Visited: map[evidence.Location]bool{}}
 	sites := map[[3]string]evidence.Site{}
 	for _, part := range parts {
 		merged.Unread = append(merged.Unread, part.Unread...)
+		maps.Copy(merged.Visited, part.Visited)
 		for _, site := range part.All {
 			key := [3]string{site.Project, site.ID, site.Digest}
 			if known, seen := sites[key]; !seen || site.Why == "" || known.Why != "" && site.Closeness > known.Closeness {

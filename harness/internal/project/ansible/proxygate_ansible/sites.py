@@ -16,6 +16,9 @@ _CONDITIONS = {"when", "failed_when", "changed_when", "until", "that", "var"}
 # These keywords name things. They do not make a task a site.
 _LABELS = {"notify", "listen", "tags", "register", "role"}
 
+# A site can use hundreds of variables, so their digests are kept short.
+_PART_LENGTH = 10
+
 # A reference is a variable's name, and the key that is taken from it if there is one.
 Reference = Tuple[str, Optional[str]]
 
@@ -107,8 +110,8 @@ class _Sites:
             self._summaries[memo] = self._content(self._values(*memo))
         return self._summaries[memo]
 
-    def _full_digest(self, content: Content, file: str) -> str:
-        """Covers a site and every definition of the variables that it uses, directly or not."""
+    def _digests(self, content: Content, file: str) -> Json:
+        """Covers a site and every definition of the variables that it uses, directly or not: as a whole, and each variable apart."""
         role = role_of(file)
         digests: Dict[Reference, str] = {}
         pending = list(content.references)
@@ -118,7 +121,10 @@ class _Sites:
                 summary = self._summary(reference, role)
                 digests[reference] = summary.digest
                 pending += summary.references
-        return _digest(content.digest, sorted(digests.values()))
+        return {
+            "content": content.digest, "digest": _digest(content.digest, sorted(digests.values())),
+            "parts": sorted(_digest(reference, digest)[:_PART_LENGTH] for reference, digest in digests.items()),
+        }
 
     def _texts(self, entry: Entry, value: object, hops: int = 2) -> Iterator[str]:
         """Yields the strings in a value, in the script that it names, and in the variables that it uses."""
@@ -157,7 +163,7 @@ class _Sites:
                 label = entry.keywords.get("name")
                 sites.append(dict(
                     entry.location, **entry.context, kind=entry.kind, name=label if isinstance(label, str) else entry.action,
-                    digest=self._full_digest(content, entry.location["file"]), content=content.digest))
+                    **self._digests(content, entry.location["file"])))
         for file, text in self._outline.templates.items():
             lines = _spelt_lines(text) + [use.line for use in text.uses if (use.name, use.key) in self._proxy_references]
             if lines:
@@ -165,8 +171,8 @@ class _Sites:
                 content = _text_content(text)
                 content = content._replace(digest=_digest(content.digest, [self._content(task.keywords).digest for task in renderers[file]]))
                 sites.append({
-                    "kind": "template", "file": file, "line": min(lines), "name": "", "content": content.digest,
-                    "digest": self._full_digest(content, file), "rendered_by": [task.location for task in renderers[file]],
+                    "kind": "template", "file": file, "line": min(lines), "name": "",
+                    **self._digests(content, file), "rendered_by": [task.location for task in renderers[file]],
                 })
         _identify(sites)
         return sites
@@ -184,6 +190,7 @@ def _identify(sites: List[Json]) -> None:
             shared = "%s:%s" % (site["id"], content)
             seen[shared] += 1
             site["id"] = "%s:%d" % (shared, seen[shared])
+        site["parts"].append(_digest(site["id"], content)[:_PART_LENGTH])
 
 
 def analyse(project: Project, playbooks: List[str], variable_files: List[str]) -> Json:
