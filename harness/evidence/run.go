@@ -69,6 +69,10 @@ type Node struct {
 	Addresses []netip.Addr `json:"addresses"`
 	Image     string       `json:"image"`
 	ImageID   string       `json:"image_id"`
+	// Distribution is set for a built-in image outside Debian's family, such as "Rocky Linux 9".
+	Distribution string `json:"distribution,omitempty"`
+	// ImitatedBy is the Debian image that presented itself as Distribution. It is empty if the real image ran.
+	ImitatedBy string `json:"imitated_by,omitempty"`
 	// Joined is the step before which a late node started.
 	Joined string `json:"joined,omitempty"`
 	// Controller marks the Ansible controller, which is observed but is no node of the cluster.

@@ -61,7 +61,7 @@ func membersOf(sc *scenario.Scenario) []*member {
 		members = append(members, m)
 	}
 	for i, node := range sc.Nodes {
-		add(node, wire.FirstNode+i, image.Spec{Name: cmp.Or(node.Image, image.DefaultNode), Packages: node.Packages})
+		add(node, wire.FirstNode+i, image.Spec{Name: cmp.Or(node.Image, image.DefaultNode), Packages: node.Packages, Controller: sc.Ansible.Image})
 	}
 	controller := image.Spec{Name: cmp.Or(sc.Ansible.Image, image.DefaultController)}
 	if sc.Ansible.Requirements != "" {

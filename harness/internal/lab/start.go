@@ -129,6 +129,7 @@ func (l *Lab) boot(ctx context.Context, members []*member, step string, meanwhil
 		m.started = true
 		node := evidence.Node{
 			Name: m.Name, Addresses: wire.Addresses(m.Prefixes), Image: m.image.Ref, ImageID: m.image.ID, Joined: step, Controller: m.controller(),
+			Distribution: m.image.Distribution, ImitatedBy: m.image.ImitatedBy,
 		}
 		l.record.update(func(run *evidence.Run) { run.Nodes = append(run.Nodes, node) })
 	}

@@ -52,6 +52,12 @@ func TestAURLThatNamesNoProxyOfTheLab(t *testing.T) {
 			s.hold("", inFile(evidence.Config, "/etc/rhsm/rhsm.conf", "host=old.test", "port=3128"))
 		},
 			want: []string{"proxy-url-invalid deploy/n1 rhsm.conf"}},
+		{name: "the proxy's bare host with its port", change: func(s *story) {
+			s.hold("", inFile(evidence.Config, "/etc/rhsm/rhsm.conf", "host=proxy.lab.test", "port=3128"))
+		}},
+		{name: "that host with another port", change: func(s *story) {
+			s.hold("", inFile(evidence.Config, "/etc/rhsm/rhsm.conf", "host=proxy.lab.test", "port=8080"))
+		}, want: []string{"proxy-url-invalid deploy/n1 rhsm.conf"}, says: "listens on port 3128"},
 		{name: "a name that /etc/hosts gives the proxy", change: service("http://gw:3128", alias("10.77.0.2"))},
 		{name: "that name with the wrong port", change: service("http://gw:8080", alias("10.77.0.2")), want: invalid, says: "listens on port 3128"},
 		{name: "a name that it gives to something else", change: service("http://gw:3128", alias("10.77.0.99")), want: invalid},

@@ -79,7 +79,19 @@ func (j *judge) faultOf(h *holders.Holder, set *evidence.Setting) *urlFault {
 	case set.Meaning == evidence.ProxyHost:
 		return hostFault(set.Value)
 	case set.Meaning == evidence.ProxyPort:
-		return portFault(set.Value, 0)
+		return cmp.Or(portFault(set.Value, 0), j.wrongPortFault(h, set))
+	}
+	return nil
+}
+
+// wrongPortFault checks a port that has an option of its own, beside the host name of one of the lab's proxies.
+func (j *judge) wrongPortFault(h *holders.Holder, port *evidence.Setting) *urlFault {
+	host := h.Last(func(set *evidence.Setting) bool { return set.Meaning == evidence.ProxyHost })
+	if host == nil {
+		return nil
+	}
+	if proxy := j.proxies.find(host.Value); proxy != nil && proxy.Port() != port.Value {
+		return &urlFault{causeWrongPort, "the proxy listens on port " + proxy.Port(), "Correct the port.", 0, len(port.Value), false}
 	}
 	return nil
 }

@@ -33,6 +33,7 @@ var table = []family{
 
 	{rules: []string{rulebook.SettingDrift, rulebook.ServiceRestarted}, step: (*judge).judgeExpectations},
 	{run: (*judge).noteHiddenHosts},
+	{run: (*judge).noteDistributions},
 	{run: (*judge).judgeStandIns},
 	{rules: []string{rulebook.MirrorMiss}, run: (*judge).judgeMisses},
 	{rules: []string{rulebook.WorkPending}, run: (*judge).judgePending},

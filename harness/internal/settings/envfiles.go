@@ -62,6 +62,7 @@ func (r *reader) longestPAMLine(f *file) int {
 
 // readEnvFiles reads the files of variables that no service names. Init scripts read those by sourcing them.
 func (r *reader) readEnvFiles() {
+	r.holdZypper()
 	for _, name := range r.glob("/etc/environment.d/*.conf") {
 		if f := r.unclaimed(name); f != nil {
 			r.holdEnvironmentFile(f, true)

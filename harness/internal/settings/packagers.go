@@ -186,6 +186,9 @@ func (r *reader) holdDnf(name, exe string) {
 		if entry.Name != "proxy" && dialect == syntax.Libdnf {
 			entry.Rejected = "dnf knows the key only in lower case"
 		}
+		if entry.Section == "main" && path.Ext(name) == ".repo" {
+			entry.Rejected = exe + " skips a [main] section in a .repo file"
+		}
 		if strings.EqualFold(entry.Value, "_none_") {
 			entry.Value = ""
 		}
@@ -198,10 +201,55 @@ func (r *reader) holdDnf(name, exe string) {
 func (r *reader) holdRHSM(name string) {
 	meanings := map[string]evidence.Meaning{"proxy_hostname": evidence.ProxyHost, "proxy_port": evidence.ProxyPort, "no_proxy": evidence.NoProxy}
 	holder := evidence.Holder{Kind: evidence.Config, Actor: evidence.Actor{Exe: "subscription-manager"}}
+	f := r.open(name)
+	if f == nil {
+		return
+	}
+	entries, _ := syntax.INI(f.text, syntax.ConfigParser) // holdSections reports a syntax error.
+	hasPort := slices.ContainsFunc(entries, func(entry syntax.Entry) bool {
+		return meanings[strings.ToLower(entry.Name)] == evidence.ProxyPort && entry.Value != ""
+	})
 	r.holdSections(name, syntax.ConfigParser, holder, func(entry *syntax.Entry) evidence.Meaning {
+		meaning := meanings[strings.ToLower(entry.Name)]
 		if entry.Section != "server" {
 			entry.Rejected = "it is not in the [server] section"
+		} else if meaning == evidence.ProxyHost && entry.Value != "" && !hasPort {
+			entry.Rejected = "subscription-manager connects directly unless proxy_port is set too"
 		}
-		return meanings[strings.ToLower(entry.Name)]
+		return meaning
 	})
+}
+
+// holdZypper reads /etc/sysconfig/proxy as libzypp does. On a machine without zypper, that file is a script like its neighbours.
+func (r *reader) holdZypper() {
+	if !r.isDir("/etc/zypp") {
+		return
+	}
+	f := r.open("/etc/sysconfig/proxy")
+	if f == nil {
+		return
+	}
+	entries := syntax.Sysconfig(f.text)
+	var enabled string
+	for _, entry := range entries {
+		if entry.Name == "PROXY_ENABLED" {
+			enabled = entry.Value
+		}
+	}
+	var config assignments
+	var read []syntax.Entry
+	for _, entry := range entries {
+		if slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "NO_PROXY"}, entry.Name) {
+			if enabled == "" && entry.Value != "" && entry.Name != "NO_PROXY" {
+				entry.Rejected = `zypper uses it only if the file also has PROXY_ENABLED="yes"`
+			}
+			config.assign(f, entry)
+			read = append(read, syntax.Entry{Name: entry.Name})
+		}
+	}
+	config.merge(rejected(f, proxiesOnly(r.ignoredIn(f.text, read)), config.all, `zypper knows only the form HTTP_PROXY="URL", in upper case and with no export`))
+	if enabled == "no" {
+		config.reset()
+	}
+	r.hold(evidence.Holder{Kind: evidence.Config, Actor: evidence.Actor{Exe: "zypper"}, Settings: config.all})
 }

@@ -65,6 +65,17 @@ func TestPackagers(t *testing.T) {
 		{"carriage returns alone", files{"etc/dnf/dnf.conf": "[main]\rproxy=a\r", "etc/pip.conf": "[global]\rproxy=a\r"}, []string{
 			"config global pip: proxy=a pip.conf:2", "unread /etc/dnf/dnf.conf:1",
 		}},
+		{"dnf's [main] in a repository's file", files{"etc/yum.repos.d/d.repo": "[main]\nproxy=a\n"}, []string{"config main dnf: proxy=a d.repo:2 rejected"}},
+		{"zypper", files{"etc/zypp/zypp.conf": "", "etc/sysconfig/proxy": "PROXY_ENABLED=\"yes\"\r\n HTTP_PROXY = 'http://p'\r\n#FTP_PROXY=f\nHTTPS_PROXY=\"$HTTP_PROXY\"\n"}, []string{
+			"config zypper: HTTP_PROXY=http://p proxy:2", "config zypper: HTTPS_PROXY=$HTTP_PROXY proxy:4",
+		}},
+		{"zypper without its switch", files{"etc/zypp/zypp.conf": "", "etc/sysconfig/proxy": "HTTP_PROXY=\"http://p\"\n"}, []string{"config zypper: HTTP_PROXY=http://p proxy:1 rejected"}},
+		{"zypper switched off", files{"etc/zypp/zypp.conf": "", "etc/sysconfig/proxy": "PROXY_ENABLED=no\nHTTP_PROXY=http://p\n"}, []string{"config zypper: HTTP_PROXY=http://p proxy:2 overridden"}},
+		{"zypper is no shell", files{"etc/zypp/zypp.conf": "", "etc/sysconfig/proxy": "PROXY_ENABLED=yes\nexport HTTP_PROXY=http://p\nhttps_proxy=http://p\n"}, []string{
+			"config zypper: HTTP_PROXY=http://p proxy:2 rejected", "config zypper: https_proxy=http://p proxy:3 rejected",
+		}},
+		{"that file without zypper", files{"etc/sysconfig/proxy": "export HTTP_PROXY=http://p\n"}, []string{"env-file: HTTP_PROXY=http://p proxy:1"}},
+		{"rhsm without a port", files{"etc/rhsm/rhsm.conf": "[server]\nproxy_hostname = p\n"}, []string{"config server subscription-manager: proxy_hostname=p rhsm.conf:2 rejected"}},
 		{"rhsm as shipped", files{"etc/rhsm/rhsm.conf": "[server]\nproxy_hostname =\nproxy_port =\nno_proxy =\n"}, nil},
 		{"rhsm", files{"etc/rhsm/rhsm.conf": "[server]\nproxy_hostname = p:3128\nproxy_port = 3128\n"}, []string{
 			"config server subscription-manager: proxy_hostname=p:3128 rhsm.conf:2", "config server subscription-manager: proxy_port=3128 rhsm.conf:3",

@@ -26,7 +26,8 @@ func (p *provisioner) packageSources(node string) {
 		}
 	}
 	repoFiles, _ := filepath.Glob("/etc/yum.repos.d/*.repo")
-	for _, file := range repoFiles {
+	zypperFiles, _ := filepath.Glob("/etc/zypp/repos.d/*.repo")
+	for _, file := range append(repoFiles, zypperFiles...) {
 		stock, err := os.ReadFile(file)
 		p.errs = append(p.errs, err)
 		p.write(file, 0o644, dnfSources(string(stock)))

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,13 +93,18 @@ func (s Spec) BringsAnsible() bool {
 	return ansibleRequirement.Match(requirements)
 }
 
-// BuiltInPython returns the Python of a built-in node image, and 0 for any other image.
-func BuiltInPython(name string) Python { return recipes()[name].Python }
+// BuiltInPython returns the Python of a built-in node image. It is 0 for any other image, and for one that may be imitated.
+func BuiltInPython(name string) Python {
+	if r := recipes()[name]; r.Imitation == nil {
+		return r.Python
+	}
+	return 0
+}
 
 // PythonOf returns the version of an image's /usr/bin/python3, which is the one that a lab tells Ansible to use.
 // name is the image's name in the scenario. Only a user's own image has to be started to find out.
 func PythonOf(ctx context.Context, e *engine.Engine, name string, image Image) (Python, error) {
-	if python := BuiltInPython(name); python != 0 {
+	if python := recipes()[cmp.Or(image.ImitatedBy, name)].Python; python != 0 {
 		return python, nil
 	}
 	// The exit status carries the minor version. It is 0 where there is no Python, which a playbook may install itself.

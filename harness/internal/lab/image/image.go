@@ -3,6 +3,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,8 @@ type Spec struct {
 	Packages []string
 	// Requirements is the path of a pip requirements file for a built-in controller.
 	Requirements string
+	// Controller is the image whose Ansible will manage the node, if the scenario names one. An imitation is made to suit it.
+	Controller string
 }
 
 // Validate finds what is wrong with a spec without asking the engine.
@@ -53,6 +56,10 @@ func (s Spec) Validate() error {
 type Image struct {
 	Ref string
 	ID  string
+	// Distribution is set for a built-in image outside Debian's family, such as "Rocky Linux 9".
+	Distribution string
+	// ImitatedBy is the built-in Debian image that presents itself as Distribution. It is empty for the real one.
+	ImitatedBy string
 }
 
 // Ensure returns the image, building or pulling it first if the engine lacks it.
@@ -109,6 +116,9 @@ func (b builder) ensureBuiltIn(ctx context.Context, spec Spec) (stored, error) {
 	layers, err := r.layers(spec)
 	if err != nil {
 		return stored{}, err
+	}
+	if r.Imitation != nil {
+		return b.ensureRealOrImitated(ctx, spec, layers)
 	}
 	return b.ensureLayers(ctx, r, layers)
 }
@@ -231,12 +241,19 @@ func List(ctx context.Context, e *engine.Engine) ([]Status, error) {
 			return nil, err
 		}
 		image, imageErr := b.inspect(ctx, layers[0].ref)
+		if errdefs.IsNotFound(imageErr) && r.Imitation != nil {
+			image, imageErr = b.findImitation(ctx, name)
+		}
 		_, baseErr := b.inspect(ctx, r.bootstrapRef())
 		if err := errors.Join(unlessMissing(imageErr), unlessMissing(baseErr)); err != nil {
 			return nil, err
 		}
-		status := Status{Name: name, Controller: r.Ansible != nil, Image: Image{Ref: layers[0].ref, ID: image.ID}}
+		status := Status{Name: name, Controller: r.Ansible != nil, Image: Image{Ref: cmp.Or(image.Ref, layers[0].ref), ID: image.ID}}
 		switch why := r.canBootstrap(e); {
+		case r.Imitation != nil && r.Base == "":
+			status.Plan = "imitated by Debian"
+		case r.Imitation != nil:
+			status.Plan = "from " + r.baseRef(e) + ", or imitated by Debian if that cannot be pulled"
 		case baseErr == nil:
 			status.Plan = "from the bootstrapped " + r.Suite
 		case why == nil:

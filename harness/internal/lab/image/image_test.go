@@ -106,14 +106,14 @@ func TestErrors(t *testing.T) {
 		pullError, buildOutput string
 		want                   string
 	}{
-		{spec: Spec{Name: "debain12"}, pullError: "access denied", want: "not built in (ansible-debian11, "},
+		{spec: Spec{Name: "debain12"}, pullError: "access denied", want: "not built in (alma9, ansible-debian11, "},
 		{spec: Spec{Name: "Not An Image"}, want: "nor an image reference"},
 		{spec: Spec{Name: "mine", Packages: []string{"git"}}, want: "only to a built-in image"},
 		{spec: Spec{Packages: []string{"git curl"}}, want: `"git curl" is not a package name`},
 		{spec: Spec{Packages: []string{"--yes"}}, want: "not a package name"},
 		{spec: Spec{Requirements: requirements(t, "")}, want: "go into a controller image"},
 		{spec: Spec{Name: DefaultController, Requirements: "missing.txt"}, want: "missing.txt"},
-		{spec: Spec{Name: "rocky9"}, pullError: "no route", want: "(no route). The engine pulls with its own proxy"},
+		{spec: Spec{Name: "ubuntu2404"}, pullError: "no route", want: "(no route). The engine pulls with its own proxy"},
 		{buildOutput: "E: Unable to locate package x\n", want: "apt could not install the packages (exit status 100)\n  E: Unable to locate package x"},
 		{buildOutput: "cannot reach http://me:secret@proxy.test\n", want: "http://me:REDACTED@proxy.test"},
 	} {

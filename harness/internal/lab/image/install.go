@@ -22,6 +22,9 @@ const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 
 // addLayer installs a layer's packages on top of parent.
 func (b builder) addLayer(ctx context.Context, parent stored, l layer) error {
+	if l.installer == imitate {
+		return b.install(ctx, parent.Image, l, "install.sh", "none", func(string) ([]tarball.Entry, error) { return l.files, nil })
+	}
 	if parent.bootstrapped && l.installer == apt {
 		return b.installFromHost(ctx, parent.Image, l)
 	}

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/proxygate/proxygate/fixtures"
+	"github.com/proxygate/proxygate/harness/internal/wire/tarball"
 )
 
 // repository starts with localhost so that no engine ever asks a public registry for one of ours.
@@ -28,6 +29,8 @@ type recipe struct {
 	Python    Python   `yaml:"python"`
 	Ansible   *ansible `yaml:"ansible"`
 	Packages  []string `yaml:"packages"`
+	// Imitation is set for the distributions outside Debian's family. Base is empty if there is only that.
+	Imitation *imitation `yaml:"imitation"`
 }
 
 var recipes = sync.OnceValue(func() map[string]recipe {
@@ -57,6 +60,8 @@ type layer struct {
 	installer    string
 	packages     []string
 	requirements []byte
+	// files are copied into the image before the script runs.
+	files []tarball.Entry
 	// mainOnly is set on the first layer of a recipe with main_only.
 	mainOnly bool
 	// fetchOnly, if set, is the local folder that the packages are downloaded into. They are not installed, and no image is made.
@@ -67,6 +72,8 @@ type layer struct {
 const (
 	apt = "apt"
 	pip = "pip"
+	// imitate downloads nothing.
+	imitate = "imitation"
 )
 
 func (l layer) script() []byte {
