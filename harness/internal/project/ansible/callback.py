@@ -307,6 +307,7 @@ class CallbackModule(CallbackBase):
     def trace(self, started: Started, result: Result, fields: Json) -> None:
         read = self.read_files.take(started.number)
         if fields["details"]["outcome"] == "skipped":
+            fields["details"]["paths"] = tracing.unwritten_paths(started.task, started.scope)
             return
         if started.task.loop is None:
             started.add_run(result)
