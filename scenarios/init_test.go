@@ -112,6 +112,31 @@ var _ = Describe("init --run", Label("slow", "init"), func() {
 		Expect(string(session.Out.Contents())).To(ContainSubstring(`init got no further than step "requirements"`))
 	})
 
+	It("is inconclusive where a downloaded program does the installing, until the user has said what it does", func() {
+		w := &workspace{dir: GinkgoT().TempDir()}
+		w.write("install.sh", `#!/bin/bash
+set -e
+curl -fsS -o /usr/local/bin/meshctl https://dl.example.test/v1.2/meshctl-linux
+chmod +x /usr/local/bin/meshctl
+meshctl version --short
+meshctl apply
+`)
+		session := w.initAndRun()
+		Expect(session).To(gexec.Exit(125))
+		Expect(string(session.Out.Contents())).To(And(
+			ContainSubstring(`only guessed what "meshctl apply" does`), ContainSubstring("WHAT-IT-DOWNLOADS"), Not(ContainSubstring(`"meshctl version`))))
+
+		By("naming the file that the script then misses")
+		w.replaceIn("proxygate.yaml", "guess: true", "print: applied")
+		w.replaceIn("install.sh", "apply\n", "apply\ncat /etc/mesh/token\n")
+		session = w.command("run", "proxygate.yaml")
+		Expect(session).To(gexec.Exit(125))
+		Expect(string(session.Out.Contents())).To(ContainSubstring(`add write: {"/etc/mesh/token": TEXT}`))
+
+		w.replaceIn("install.sh", "cat /etc/mesh/token\n", "")
+		Expect(w.command("run", "proxygate.yaml")).To(gexec.Exit(0))
+	})
+
 	It("is inconclusive, and says what to fill in, where only the real install script knows how its service gets the proxy", func() {
 		w := newProject("collection")
 		w.replaceIn("inventory-sample.yml", "# mesh_service_envs", "# other")

@@ -9,8 +9,10 @@ type StandInCall struct {
 	Actor
 	// TaskID is the ID of the Task that started the process, or 0.
 	TaskID int `json:"task_id,omitempty"`
-	// Unanswered marks a call that none of the stand-in's answers matched. Only such a call has Args.
+	// Unanswered marks a call that none of the stand-in's answers matched.
+	// Guessed marks one whose answer is only a guess. Only these two have Args.
 	Unanswered bool     `json:"unanswered,omitempty"`
+	Guessed    bool     `json:"guessed,omitempty"`
 	Args       []string `json:"args,omitempty"`
 	// Problem is set if an answer matched and could not be given, as when its template names a file that does not exist.
 	Problem string `json:"problem,omitempty" redact:"text"`

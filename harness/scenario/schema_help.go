@@ -108,6 +108,7 @@ var keyHelp = map[string]string{
 	"Answer.print":                   "Text for standard output.",
 	"Answer.listen":                  "TCP ports, and absolute paths of Unix sockets. Implies service.",
 	"Answer.service":                 "Tells systemd that it is ready, and runs until it is stopped.",
+	"Answer.guess":                   "Marks an answer that nobody has compared with the real program. A call that gets it makes the run inconclusive.",
 	"Answer.exit":                    "The exit status. Default: 0.",
 
 	"Internet.git":         "Git repositories to serve over HTTP.",

@@ -57,4 +57,6 @@ type Answer struct {
 	// Service makes it tell systemd that it is ready, and run until it is stopped.
 	Service bool `json:"service,omitempty"`
 	Exit    int  `json:"exit,omitempty"`
+	// Guess marks an answer that nobody has compared with the real program. A call that gets it makes the run inconclusive.
+	Guess bool `json:"guess,omitempty"`
 }

@@ -143,7 +143,7 @@ func finish(draft *starter.Draft, supplier *supply.Supplier, saved *rundir.Saved
 	// A step that fails among stand-ins and empty packages may well succeed with the real ones.
 	madeUp := len(draft.Internet.StandIns)+len(draft.Internet.Packages)+len(draft.Internet.Files) > 0
 	draft.Unfinished = failed && (madeUp || len(saved.Run.Misses)+len(sketch.Packages) > 0)
-	return sketch, nil
+	return supplier.SketchGuesses(sketch), nil
 }
 
 func failedStep(run evidence.Run) (evidence.Step, bool) {
@@ -191,7 +191,7 @@ func (c *Console) explainDraft(draft *starter.Draft, result Result, sketch scena
 	} else if text, _ := missing.YAML(sketch); text != "" {
 		say("Fill in what is in capitals, and put this into %s. For real downloads, set internet.mirror and run with --record instead.", draft.File)
 		if len(sketch.StandIns) > 0 {
-			say("A stand-in must do what the real program does. If that passes its proxy variables on to a service, write {{proxy_variables}} into the service's environment file.")
+			say("A stand-in must do what the real program does, in place of each answer that says guess: true. If that passes its proxy variables on to a service, write {{proxy_variables}} into the service's environment file.")
 		}
 		c.printYAML(text)
 	} else {

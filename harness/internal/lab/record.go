@@ -110,11 +110,11 @@ func (r *record) addStandInCall(call evidence.StandInCall) {
 			if reflect.DeepEqual(known, call) {
 				return
 			}
-			if known.Unanswered && known.StandIn == call.StandIn && known.Step == call.Step && known.Node == call.Node {
+			if len(known.Args) > 0 && known.StandIn == call.StandIn && known.Step == call.Step && known.Node == call.Node {
 				unanswered++
 			}
 		}
-		if !call.Unanswered || unanswered < maxUnanswered {
+		if len(call.Args) == 0 || unanswered < maxUnanswered {
 			run.StandInCalls = append(run.StandInCalls, call)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/proxygate/proxygate/fakeproxy/glob"
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/policy/missing"
 	"github.com/proxygate/proxygate/harness/internal/text/phrase"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
@@ -41,9 +42,16 @@ func (j *judge) judgeStandIns() {
 	}
 }
 
-func lacked(call evidence.StandInCall) bool { return call.Unanswered || call.Problem != "" }
+func lacked(call evidence.StandInCall) bool {
+	return call.Unanswered || call.Guessed || call.Problem != ""
+}
 
 func describeLack(call evidence.StandInCall) string {
+	if call.Guessed {
+		return fmt.Sprintf("the stand-in %s only guessed what %q does, so what the real program downloads and sets up was not tested: "+
+			"give that answer its fetch, pull or write and remove guess: true, or run the real program with --record",
+			call.StandIn, strings.Join(append([]string{call.StandIn}, call.Args...), " "))
+	}
 	if !call.Unanswered {
 		return fmt.Sprintf("the stand-in %s could not give its answer: %s", call.StandIn, call.Problem)
 	}
@@ -78,14 +86,18 @@ func (j *judge) callsBefore(s *step, failure evidence.Failure, anyNode bool) []e
 	})
 }
 
-// unmetNeeds describes the files, ports and services that a failed task missed after a stand-in had taken a real program's place.
+// unmetNeeds describes the files, ports and services that a failed task or script missed after a stand-in had taken a real program's place.
 // What the scenario already declares is left out: if that is missing, the deploy never made the call that gives it.
 func (j *judge) unmetNeeds(s *step, failure evidence.Failure) (messages []string) {
 	task := j.task(s.Name, failure.TaskID)
+	var needs []evidence.Need
+	who := fmt.Sprintf("step %q", s.Name)
 	if task == nil {
-		return j.missingSocket(s, failure)
+		messages, needs = j.missingSocket(s, failure), missing.InOutput(lastWords(failure.Output))
+	} else if who, needs = fmt.Sprintf("the task %q", task.Name), task.Needs; runsProgram(task) {
+		needs = missing.InOutput(failure.Output)
 	}
-	for _, need := range task.Needs {
+	for _, need := range needs {
 		var suspects []string
 		for _, call := range j.callsBefore(s, failure, need.Kind == evidence.NeedPort) {
 			suspects = append(suspects, call.StandIn)
@@ -94,6 +106,9 @@ func (j *judge) unmetNeeds(s *step, failure evidence.Failure) (messages []string
 		switch need.Kind {
 		case evidence.NeedFile:
 			advice = fmt.Sprintf("add write: {%q: TEXT} to its answer", need.Name)
+			if !path.IsAbs(need.Name) {
+				advice = fmt.Sprintf(`add write: {'{{env "PWD"}}/%s': TEXT} to its answer`, need.Name)
+			}
 		case evidence.NeedPort:
 			advice = fmt.Sprintf("add listen: [%s] to its answer", need.Name)
 		case evidence.NeedService:
@@ -110,11 +125,18 @@ func (j *judge) unmetNeeds(s *step, failure evidence.Failure) (messages []string
 			continue
 		}
 		if slices.Sort(suspects); len(suspects) > 0 && !declares(j.Scenario.Internet, need) {
-			messages = append(messages, fmt.Sprintf("the task %q did not find the %s %s, which the real program behind a stand-in (%s) may provide: if it does, %s",
-				task.Name, need.Kind, need.Name, phrase.List(slices.Compact(suspects)), advice))
+			messages = append(messages, fmt.Sprintf("%s did not find the %s %s, which the real program behind a stand-in (%s) may provide: if it does, %s",
+				who, need.Kind, need.Name, phrase.List(slices.Compact(suspects)), advice))
 		}
 	}
 	return messages
+}
+
+// lastWords is the end of a script's output, where the command that ended it has spoken. The script outlived any earlier complaint.
+func lastWords(output string) string {
+	const count = 3
+	lines := strings.Split(strings.TrimSpace(output), "\n")
+	return strings.Join(lines[max(0, len(lines)-count):], "\n")
 }
 
 // missingSocket describes a pull step that failed where a stand-in is a service, and could be meant as the runtime.

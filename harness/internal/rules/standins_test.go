@@ -22,6 +22,13 @@ func TestStandIns(t *testing.T) {
 			s.fail(0, evidence.Failure{Node: node, TaskID: 1})
 		}
 	}
+	script := func(node, output string) func(*story) {
+		return func(s *story) {
+			called(s, evidence.StandInCall{})
+			s.fail(0, evidence.Failure{Node: node, Output: output})
+		}
+	}
+	const noToken = "cat: /etc/kube/token: No such file or directory\n"
 	const open = evidence.Inconclusive
 	tell(t, []tale{
 		{name: "answered", change: func(s *story) { called(s, evidence.StandInCall{}) }, says: "took the place of kube, idle (never called)"},
@@ -48,6 +55,12 @@ func TestStandIns(t *testing.T) {
 			called(s, unanswered)
 			s.flow(evidence.Direct, curl, outside)
 		}},
+		{name: "a guessed answer", verdict: open, says: `only guessed what "kube apply" does`, change: func(s *story) {
+			called(s, evidence.StandInCall{Guessed: true, Args: []string{"apply"}})
+		}},
+		{name: "a script's missing file", change: script("n1", noToken), verdict: open, says: `add write: {"/etc/kube/token": TEXT}`},
+		{name: "a script's missing file where no stand-in ran", change: script("n2", noToken), want: []string{"step-failed deploy/n2"}},
+		{name: "a missing file that the script outlived", change: script("n1", noToken+"a\nb\nc\n"), want: []string{"step-failed deploy/n1"}},
 		{name: "a missing file", change: missed("n1", evidence.NeedFile, "/etc/kube/token"), verdict: open, says: `add write: {"/etc/kube/token": TEXT}`},
 		{name: "a missing file where no stand-in ran", change: missed("n2", evidence.NeedFile, "/etc/kube/token"), want: []string{"step-failed deploy/n2"}},
 		{name: "a closed port, seen from another node", change: missed("n2", evidence.NeedPort, "9345"), verdict: open, says: "add listen: [9345]"},

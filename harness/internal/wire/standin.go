@@ -14,6 +14,7 @@ const (
 type StandInReport struct {
 	StandIn    string
 	Unanswered bool     `json:",omitempty"`
+	Guessed    bool     `json:",omitempty"`
 	Args       []string `json:",omitempty"`
 	Problem    string   `json:",omitempty"`
 }

@@ -104,6 +104,8 @@ func (p program) run(ctx context.Context) int {
 	} else if !found {
 		report.Unanswered, report.Args = true, p.Args
 		failure = fmt.Errorf("proxygate's stand-in has no answer for the arguments %q", strings.Join(p.Args, " "))
+	} else if answer.Guess {
+		report.Guessed, report.Args = true, p.Args
 	}
 	if err := p.report(report); err != nil {
 		failure = fmt.Errorf("tell the lab about the call: %w", err)

@@ -38,6 +38,8 @@ func (s *Supplier) WithdrawGuesses(run evidence.Run, holders []evidence.Holder) 
 	return sketches
 }
 
+const unknownProgram = "PROGRAM"
+
 // Sketch gives entries, for the user to fill in, for what a failed run lacked and Add could not supply.
 func Sketch(run evidence.Run, tasks []evidence.Task) (in scenario.Internet) {
 	for _, miss := range run.Misses {
@@ -58,8 +60,8 @@ func Sketch(run evidence.Run, tasks []evidence.Task) (in scenario.Internet) {
 	for _, name := range namesOf(needs, evidence.NeedService) {
 		put(&answer.Write, "/etc/systemd/system/"+strings.TrimSuffix(name, ".service")+".service", unit("-/etc/default/"+name, "/bin/sleep infinity"))
 	}
-	if programs := namesOf(needs, needProgram); len(programs)+len(answer.Listen)+len(answer.Write) > 0 {
-		in.StandIns = []scenario.StandIn{{Name: cmp.Or(append(programs, "PROGRAM")...), URL: []string{"https://DOWNLOAD"}, Answers: []scenario.Answer{answer}}}
+	if programs := namesOf(needs, missing.NeedProgram); len(programs)+len(answer.Listen)+len(answer.Write) > 0 {
+		in.StandIns = []scenario.StandIn{{Name: cmp.Or(append(programs, unknownProgram)...), URL: []string{"https://DOWNLOAD"}, Answers: []scenario.Answer{answer}}}
 	}
 	return in
 }

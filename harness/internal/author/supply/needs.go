@@ -1,29 +1,15 @@
 package supply
 
 import (
+	"path"
 	"regexp"
 	"slices"
 
 	"github.com/proxygate/proxygate/harness/evidence"
+	"github.com/proxygate/proxygate/harness/internal/policy/missing"
 )
 
-// needProgram is a command that was not found.
-const needProgram evidence.NeedKind = "program"
-
 var packageName = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]+$`)
-
-// complaints are how apt, dnf, systemctl, the shells and Ansible say that something is missing. A script's output is all there is to go by.
-var complaints = []struct {
-	kind evidence.NeedKind
-	form *regexp.Regexp
-}{
-	{evidence.NeedPackage, regexp.MustCompile(`E: (?:Unable to locate package |Package ')([^\s']+)`)},
-	{evidence.NeedPackage, regexp.MustCompile(`No match for argument: (\S+)`)},
-	{evidence.NeedService, regexp.MustCompile(`Unit (?:file )?([\w@.-]+)\.service (?:not found|does not exist)`)},
-	{needProgram, regexp.MustCompile(`(?m)(?:^|: )([\w.-]+): (?:command )?not found`)},
-	{needProgram, regexp.MustCompile(`\[Errno 2\] No such file or directory: b'([\w.-]+)'`)},
-	{needProgram, regexp.MustCompile(`Failed to find required executable "?([\w.-]+)`)},
-}
 
 // needsOf lists what the failed tasks and scripts were looking for, in order.
 // It leaves out a file that an earlier task would have written, had that task not failed.
@@ -45,11 +31,10 @@ func needsOf(run evidence.Run, tasks []evidence.Task) (needs []evidence.Need) {
 			unwritten = append(unwritten, task.Paths...)
 		}
 		for _, failure := range step.Failures {
-			for _, complaint := range complaints {
-				for _, match := range complaint.form.FindAllStringSubmatch(failure.Output, -1) {
-					needs = append(needs, evidence.Need{Kind: complaint.kind, Name: match[1]})
-				}
-			}
+			// Only the script knows the folder that a relative path starts from.
+			needs = append(needs, slices.DeleteFunc(missing.InOutput(failure.Output), func(need evidence.Need) bool {
+				return need.Kind == evidence.NeedFile && (!path.IsAbs(need.Name) || slices.Contains(unwritten, need.Name))
+			})...)
 		}
 	}
 	return needs

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -105,6 +106,8 @@ func (s *Supplier) addPort(port string) {
 	}
 }
 
+var programPath = regexp.MustCompile(`/(s?bin|libexec)/|\.(sh|bash|py|pl|rb)$`)
+
 // addFile moves a program to where it is looked for in its unpacked archive, or else has something make an empty file.
 func (s *Supplier) addFile(file string) {
 	for i, program := range s.Internet.StandIns {
@@ -116,7 +119,10 @@ func (s *Supplier) addFile(file string) {
 			}
 		}
 	}
-	if script := s.installer(); script != nil {
+	if programPath.MatchString(file) {
+		// An empty file would run as a script that does nothing, and succeed.
+		s.addProgram(path.Base(file), file)
+	} else if script := s.installer(); script != nil {
 		put(&script.Answers[0].Write, file, script.Answers[0].Write[file])
 	} else if p := s.madeUpPackage(path.Base(path.Dir(file))); p != nil {
 		put(&p.Files, file, "")
@@ -125,10 +131,11 @@ func (s *Supplier) addFile(file string) {
 	}
 }
 
-func (s *Supplier) addProgram(name string) {
+// addProgram puts a stand-in into a generated package. file may be empty.
+func (s *Supplier) addProgram(name, file string) {
 	if p := s.madeUpPackage(name); p != nil && !s.hasStandIn(name) {
 		s.Internet.StandIns = append(s.Internet.StandIns, scenario.StandIn{
-			Name: name, Package: p.Name, Version: name + " " + cmp.Or(p.Version, "1.0"), Answers: []scenario.Answer{{}},
+			Name: name, Package: p.Name, File: file, Version: name + " " + cmp.Or(p.Version, "1.0"),
 		})
 	}
 }

@@ -2,10 +2,8 @@
 package supply
 
 import (
-	"cmp"
 	"fmt"
 	"path"
-	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -53,8 +51,8 @@ func (s *Supplier) Add(run evidence.Run, tasks []evidence.Task) error {
 			s.addFile(need.Name)
 		case evidence.NeedPort:
 			s.addPort(need.Name)
-		case needProgram:
-			s.addProgram(need.Name)
+		case missing.NeedProgram:
+			s.addProgram(need.Name, "")
 		default:
 		}
 	}
@@ -124,35 +122,6 @@ func (s *Supplier) fillChecksumLists() {
 
 func sizeOf(in *scenario.Internet) int {
 	return len(in.Files) + len(in.Images) + len(in.Packages) + len(in.StandIns)
-}
-
-// answerCalls lets each call that had no answer succeed, and keeps a program running that systemd started.
-func (s *Supplier) answerCalls(calls []evidence.StandInCall) (added bool) {
-	for _, call := range calls {
-		program := s.standIn(func(p scenario.StandIn) bool { return p.Name == call.StandIn })
-		answer := scenario.Answer{Service: call.Unit != ""}
-		switch {
-		case program == nil:
-			continue
-		case missing.IsInstaller(*program) && answer.Service && len(program.Answers[0].Write) == 0:
-			// The script is no installer, but the service itself.
-			added = added || !program.Answers[0].Service
-			program.Answers[0] = answer
-			continue
-		case !call.Unanswered:
-			continue
-		case answer.Service && len(call.Args) > 0 && strings.HasPrefix(call.Args[0], "-"):
-			answer.Args = []string{"-*"} // a service's options change with the deployment's variables
-		case len(call.Args) > 0:
-			answer.Args = []string{call.Args[0] + "*"}
-		}
-		if !slices.ContainsFunc(program.Answers, func(other scenario.Answer) bool { return reflect.DeepEqual(other, answer) }) {
-			program.Answers, added = append(program.Answers, answer), true
-			// An answer for any arguments must come last.
-			slices.SortStableFunc(program.Answers, func(a, b scenario.Answer) int { return cmp.Compare(min(len(b.Args), 1), min(len(a.Args), 1)) })
-		}
-	}
-	return added
 }
 
 // addPackages serves the distribution's packages as they are, and makes up the others in the repository that was added last.

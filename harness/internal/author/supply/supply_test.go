@@ -94,11 +94,11 @@ func TestCallsAreAnsweredOnce(t *testing.T) {
 	fail(t, s, "https://a.test/agent-1.2-linux")
 	call := evidence.StandInCall{StandIn: "agent", Unanswered: true}
 	service, check := call, call
-	service.Unit, check.Args = "agent.service", []string{"check", "/tmp/x1"}
+	service.Unit, check.Args = "agent.service", []string{"validate", "/tmp/x1"}
 	if err := s.Add(evidence.Run{StandInCalls: []evidence.StandInCall{service, check, check}}, nil); err != nil {
 		t.Fatal(err)
 	}
-	expect(t, s.Internet, "answers: [{args: [check*]}, {service: true}]")
+	expect(t, s.Internet, "answers: [{args: [validate *]}, {service: true}]")
 
 	service.Args = []string{"--verbose"}
 	if err := s.Add(evidence.Run{StandInCalls: []evidence.StandInCall{service}}, nil); err != nil {
@@ -113,7 +113,7 @@ func TestNeedsOfAScriptAndOfAFileThatAFailedTaskWouldHaveWritten(t *testing.T) {
 	got := needsOf(evidence.Run{Steps: []evidence.Step{{Outcome: evidence.Failed, Failures: []evidence.Failure{{Output: output}}}}}, []evidence.Task{
 		{Outcome: evidence.TaskFailed, Needs: file("/a"), Paths: []string{"/b"}}, {Outcome: evidence.TaskFailed, Needs: file("/b")},
 	})
-	want := append(file("/a"), evidence.Need{Kind: evidence.NeedPackage, Name: "mq"}, evidence.Need{Kind: evidence.NeedService, Name: "mq"}, evidence.Need{Kind: needProgram, Name: "mqctl"})
+	want := append(file("/a"), evidence.Need{Kind: evidence.NeedPackage, Name: "mq"}, evidence.Need{Kind: evidence.NeedService, Name: "mq"}, evidence.Need{Kind: missing.NeedProgram, Name: "mqctl"})
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -127,4 +127,35 @@ func TestChecksumListThatIsReadBeforeItsArchive(t *testing.T) {
 	expect(t, s.Internet, "checksum_of: *", "no 0000")
 	fail(t, s, "", "file /tmp/probe-1.2.linux-amd64/bin/probe")
 	expect(t, s.Internet, "file: probe-1.2.linux-amd64/bin/probe")
+}
+
+func TestOnlyCallsThatDoNoWorkAreAnsweredWithoutAGuess(t *testing.T) {
+	for args, guess := range map[string]bool{
+		"--version": false, "compose version": false, "version --short": false, "-v": false, "check config /etc/a.yml": false,
+		"": true, "apply -c cluster.yaml": true, "install --version 1.2": true, "--version 1.2": true, "-v install": true, "status": true,
+		"check": true, "validate-and-install": true,
+	} {
+		if got := answerFor(evidence.StandInCall{Args: strings.Fields(args)}); got.Guess != guess || !guess && len(got.Args) == 0 {
+			t.Errorf("%q: got %+v", args, got)
+		}
+	}
+}
+
+func TestGuessesAreSketched(t *testing.T) {
+	s := newSupplier()
+	fail(t, s, "https://a.test/meshctl-linux")
+	if err := s.Add(evidence.Run{StandInCalls: []evidence.StandInCall{{StandIn: "meshctl", Unanswered: true, Args: []string{"apply"}}}}, nil); err != nil {
+		t.Fatal(err)
+	}
+	failed := evidence.Step{Outcome: evidence.Failed, Failures: []evidence.Failure{{Output: "cat: /etc/token: No such file or directory"}}}
+	sketch := s.SketchGuesses(Sketch(evidence.Run{Steps: []evidence.Step{failed}}, nil))
+	expect(t, &sketch, "{args: [apply*], fetch: [https://WHAT-IT-DOWNLOADS], write: {/etc/token: CONTENT}}", "no PROGRAM")
+	expect(t, s.Internet, "{args: [apply*], guess: true}")
+}
+
+func TestAProgramThatIsMissedIsNeverAnEmptyFile(t *testing.T) {
+	s := newSupplier()
+	s.Internet.Packages = []scenario.Package{{Repository: "https://a.test", Name: "mesh"}}
+	fail(t, s, "", "file /usr/share/mesh/setup.sh", "file /etc/mesh/config", "program meshctl")
+	expect(t, s.Internet, "files: {/etc/mesh/config: }", "file: /usr/share/mesh/setup.sh", "name: meshctl", "no answers")
 }

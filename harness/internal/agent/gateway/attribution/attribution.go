@@ -181,7 +181,7 @@ func (t *Tracker) Observed(name string, seen wire.Observations) {
 		t.attribute(&flow, &call.Attempt)
 		t.config.Emit(wire.Event{StandInCall: &evidence.StandInCall{
 			Step: flow.Step, Node: name, StandIn: call.StandIn, Actor: flow.Actor, TaskID: flow.TaskID,
-			Unanswered: call.Unanswered, Args: call.Args, Problem: call.Problem,
+			Unanswered: call.Unanswered, Guessed: call.Guessed, Args: call.Args, Problem: call.Problem,
 		}})
 	}
 	for _, failed := range seen.FailedLookups {
