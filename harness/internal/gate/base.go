@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,21 +14,43 @@ import (
 	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/lab"
 	"github.com/proxygate/proxygate/harness/internal/policy/rulebook"
+	"github.com/proxygate/proxygate/harness/internal/project/git"
 	"github.com/proxygate/proxygate/harness/internal/rules"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// compare adds what is known of a job's base to its saved run, the head, and judges that again.
+// compare adds what is known of a job's base to its saved run, the head, and judges that again. It does only the work that the head's result calls for.
 // After an error the run still says that its comparison is not finished, and cannot pass.
 func (b Batch) compare(ctx context.Context, job Job, head Result) (Result, error) {
 	if head.Saved == nil {
 		return head, nil
 	}
-	base, err := b.collectBase(ctx, job, head)
-	if err != nil {
-		return head, fmt.Errorf("%s could not be compared with %s: %w", job.Scenario.Name, job.Change.rev, err)
+	base := *head.Saved.Run.Base
+	if len(head.Report.Findings) > 0 {
+		before, err := b.findBaseFindings(ctx, job, head.Saved.Run.Nodes)
+		if err != nil {
+			return head, uncompared(job, err)
+		}
+		before.addTo(&base)
 	}
+	inDoubt := len(rules.UnreachedByAny(head.Report.Coverage, &base)) + len(rules.UnparsedSiteFiles(head.Report.Coverage))
+	if inDoubt > 0 && rules.Counts(job.Scenario, b.Only, rulebook.SiteUnreached) {
+		sites, err := b.findBaseSites(ctx, job, head.Saved.Run)
+		if err != nil {
+			return head, uncompared(job, err)
+		}
+		sites.addTo(&base)
+	}
+	return b.saveBase(job, head, base)
+}
+
+func uncompared(job Job, err error) error {
+	return fmt.Errorf("%s could not be compared with %s: %w", job.Scenario.Name, job.Change.rev, err)
+}
+
+// saveBase completes a saved run with its base, and writes its reports again.
+func (b Batch) saveBase(job Job, head Result, base evidence.Base) (Result, error) {
 	writer, err := rundir.Append(head.Saved.Dir, job.Scenario)
 	if err != nil {
 		return head, err
@@ -40,7 +63,7 @@ func (b Batch) compare(ctx context.Context, job Job, head Result) (Result, error
 	if saved.Run.Lab != head.Saved.Run.Lab {
 		return head, fmt.Errorf("another run has replaced the evidence in %s", saved.Dir)
 	}
-	saved.Run.Base = base
+	base.Complete, saved.Run.Base = true, &base
 	if err = writer.Save(saved.Run); err == nil {
 		saved, err = rundir.Open(saved.Dir)
 	}
@@ -50,88 +73,108 @@ func (b Batch) compare(ctx context.Context, job Job, head Result) (Result, error
 	return b.publish(saved, b.Judge(saved)), nil
 }
 
-// collectBase does only the work that the head's result calls for. An error is trouble with this machine or the engine.
-func (b Batch) collectBase(ctx context.Context, job Job, head Result) (*evidence.Base, error) {
-	change, base := job.Change, *head.Saved.Run.Base
-	base.Complete = true
-	needsRun := len(head.Report.Findings) > 0
-	inDoubt := len(rules.UnreachedByAny(head.Report.Coverage, &base)) + len(rules.UnparsedSiteFiles(head.Report.Coverage))
-	needsSites := inDoubt > 0 && rules.Counts(job.Scenario, b.Only, rulebook.SiteUnreached)
-	if !needsRun && !needsSites {
-		return &base, nil
-	}
-	past, err := change.repository.Past(ctx, change.commit)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = past.Remove() }()
-	sc, notes, unfit := change.before(ctx, past)
-	if unfit == nil {
-		if b.Mirror != "" {
-			sc.Internet.Mirror = job.Scenario.Internet.Mirror
-		}
-		unfit = lab.Check(sc, b.Record && sc.Internet.Mirror != "")
-	}
-	switch {
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	case needsRun && unfit != nil:
-		// The change may be what makes the project runnable. Counting everything cannot hide a finding.
-		base.Notes = []string{fmt.Sprintf("every finding counts, because the project cannot be run as it was at %s: %v", change.rev, unfit)}
-	case needsRun:
-		var limits []string
-		if base.Findings, limits, err = b.findBaseFindings(ctx, job, head.Saved.Run, past.Dir, sc); err != nil {
-			return nil, err
-		}
-		base.Ran, base.Notes = true, append(notes, limits...)
-	}
-	if needsSites {
-		found, err := b.findBaseSites(ctx, job, head.Saved.Run, past, sc)
-		if err != nil {
-			return nil, err
-		}
-		base.Sites, base.Unread, base.SitesError = found.Sites, found.Unread, found.Error
-	}
-	return &base, nil
+// earlier is a job as it was at its base.
+type earlier struct {
+	*git.Past
+	// scenario may be nil if unfit says why the base cannot be run.
+	scenario *scenario.Scenario
+	unfit    error
+	notes    []string
 }
 
-// findBaseFindings returns the findings of the base's scenario, from the cache or from a run, and notes on what that run lacked.
-func (b Batch) findBaseFindings(ctx context.Context, job Job, head evidence.Run, copyDir string, sc *scenario.Scenario) (found map[string]evidence.Finding, notes []string, err error) {
+// earlierJob copies the files of a job's base. The caller must Remove them.
+func (b Batch) earlierJob(ctx context.Context, job Job) (e earlier, err error) {
+	if e.Past, err = job.Change.repository.Past(ctx, job.Change.commit); err != nil {
+		return e, err
+	}
+	if e.scenario, e.notes, e.unfit = job.Change.before(ctx, e.Past); e.unfit == nil {
+		if b.Mirror != "" {
+			e.scenario.Internet.Mirror = job.Scenario.Internet.Mirror
+		}
+		e.unfit = lab.Check(e.scenario, b.Record && e.scenario.Internet.Mirror != "")
+	}
+	if ctx.Err() != nil {
+		return e, errors.Join(context.Cause(ctx), e.Remove())
+	}
+	return e, nil
+}
+
+// baseRun is what a run of a base gave. The exported fields are cached.
+type baseRun struct {
+	// Findings is nil if the base cannot be run.
+	Findings map[string]evidence.Finding
+	// Images has the ID of each image, by its name.
+	Images map[string]string
+	notes  []string
+}
+
+func (r baseRun) addTo(base *evidence.Base) {
+	base.Ran, base.Findings, base.Notes = r.Findings != nil, r.Findings, append(base.Notes, r.notes...)
+}
+
+// usedImagesOf reports whether none of the images of these nodes has been replaced since the base ran.
+func (r baseRun) usedImagesOf(nodes []evidence.Node) bool {
+	return !slices.ContainsFunc(nodes, func(node evidence.Node) bool { return cmp.Or(r.Images[node.Image], node.ImageID) != node.ImageID })
+}
+
+// findBaseFindings returns the findings of the base's scenario, from the cache or from a run. head has the nodes of the change's run, if it has ended.
+// An error is trouble with this machine or the engine.
+func (b Batch) findBaseFindings(ctx context.Context, job Job, head []evidence.Node) (baseRun, error) {
+	before, err := b.earlierJob(ctx, job)
+	if err != nil {
+		return baseRun{}, err
+	}
+	defer func() { _ = before.Remove() }()
+	if before.unfit != nil {
+		// The change may be what makes the project runnable. Counting everything cannot hide a finding.
+		return baseRun{notes: []string{fmt.Sprintf("every finding counts, because the project cannot be run as it was at %s: %v", job.Change.rev, before.unfit)}}, nil
+	}
+	sc := before.scenario
 	inputs, projects := resolved(sc, fixturesOf(sc)), projectsOf(sc)
 	for _, step := range sc.Steps {
 		inputs = append(append(inputs, resolved(sc, sourcesOf(&step))...), projects[step.Name])
 	}
 	// The head's projects count because the findings are stored with their paths.
-	cache, err := newBaseCache(head, copyDir, sc, fmt.Sprintln("findings", projectsOf(job.Scenario), b.PauseAfter), inputs)
+	cache, err := newBaseCache(before.Dir, sc, fmt.Sprintln("findings", projectsOf(job.Scenario), b.PauseAfter), inputs)
 	if err != nil {
-		return nil, nil, err
+		return baseRun{}, err
 	}
-	if cache.load(&found) {
+	if cached := (baseRun{notes: before.notes}); cache.load(&cached) && cached.usedImagesOf(head) {
 		b.Console.tell("[%s] the base, commit %.9s, was run before: using its findings", job.Scenario.Name, job.Change.commit)
-		return found, nil, nil
+		return cached, nil
 	}
-	judged, err := b.runBase(ctx, job, sc)
-	if err == nil {
-		found, err = findingsByKey(judged.Findings, sc, job.Scenario)
+	result, err := b.runBase(ctx, job, sc)
+	if err != nil {
+		return baseRun{}, err
 	}
+	found, judged := baseRun{Images: imagesOf(result.Saved.Run), notes: before.notes}, result.Report
+	found.Findings, err = findingsByKey(judged.Findings, sc, job.Scenario)
 	// A failed step may have been bad luck, which the cache must not make permanent.
 	switch at := slices.IndexFunc(judged.Findings, func(f evidence.Finding) bool { return f.Rule == rulebook.StepFailed }); {
 	case err != nil:
 	case at >= 0:
-		notes = append(notes, fmt.Sprintf("at the base, %s; findings that it did not reach count as new", judged.Findings[at].Message))
+		found.notes = append(found.notes, fmt.Sprintf("at the base, %s; findings that it did not reach count as new", judged.Findings[at].Message))
 	case len(judged.Gaps) > 0:
-		notes = append(notes, "the run of the base lacks evidence, so an old finding may count as new: "+judged.Gaps[0])
+		found.notes = append(found.notes, "the run of the base lacks evidence, so an old finding may count as new: "+judged.Gaps[0])
 	default:
 		cache.store(found)
 	}
-	return found, notes, err
+	return found, err
+}
+
+func imagesOf(run evidence.Run) map[string]string {
+	images := map[string]string{}
+	for _, node := range run.Nodes {
+		images[node.Image] = node.ImageID
+	}
+	return images
 }
 
 // runBase runs a base's scenario, and judges it by every rule. Its evidence is not kept.
-func (b Batch) runBase(ctx context.Context, job Job, sc *scenario.Scenario) (evidence.Report, error) {
+func (b Batch) runBase(ctx context.Context, job Job, sc *scenario.Scenario) (Result, error) {
 	out, err := os.MkdirTemp("", "proxygate-base-run-")
 	if err != nil {
-		return evidence.Report{}, err
+		return Result{}, err
 	}
 	defer os.RemoveAll(out)
 	steps, err := b.stepsOf(sc)
@@ -145,12 +188,12 @@ func (b Batch) runBase(ctx context.Context, job Job, sc *scenario.Scenario) (evi
 	defer b.Console.Follow(job.Scenario.Name+" at base", &options.Options)()
 	result, err := Run(ctx, sc, steps, options)
 	if ctx.Err() != nil {
-		return result.Report, context.Cause(ctx)
+		return result, context.Cause(ctx)
 	}
 	if result.Saved == nil {
-		return result.Report, errors.Join(err, errors.New(strings.Join(result.Report.Gaps, "; ")))
+		return result, errors.Join(err, errors.New(strings.Join(result.Report.Gaps, "; ")))
 	}
-	return result.Report, nil
+	return result, nil
 }
 
 // findingsByKey indexes a base's findings. Where one names a file of the project on the controller, it gets the head's path.

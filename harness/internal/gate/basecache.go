@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"hash"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
 
-	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/internal/rundir"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
@@ -26,9 +23,9 @@ const largeFile = 4 << 20
 // It only saves time: where there is no cache folder, or it cannot be written, the base is run each time.
 type baseCache struct{ dir, key string }
 
-// newBaseCache digests this program, the images of the head's run, a scenario, a text with further inputs, and the files at paths.
+// newBaseCache digests this program, a scenario, a text with further inputs, and the files at paths.
 // copyDir, the temporary folder of the base's files, is left out of their names.
-func newBaseCache(head evidence.Run, copyDir string, sc *scenario.Scenario, more string, paths []string) (baseCache, error) {
+func newBaseCache(copyDir string, sc *scenario.Scenario, more string, paths []string) (baseCache, error) {
 	var cache baseCache
 	if dir, err := os.UserCacheDir(); err == nil {
 		cache.dir = filepath.Join(dir, "proxygate", "bases")
@@ -41,17 +38,13 @@ func newBaseCache(head evidence.Run, copyDir string, sc *scenario.Scenario, more
 	if err := d.addContents(program); err != nil {
 		return cache, err
 	}
-	images := map[string]bool{}
-	for _, node := range head.Nodes {
-		images[node.ImageID] = true
-	}
 	bare := *sc
 	bare.Description, bare.Notes = "", nil
 	text, err := bare.YAML()
 	if err != nil {
 		return cache, err
 	}
-	_, _ = fmt.Fprintln(d.sum, strings.ReplaceAll(fmt.Sprintln(string(text), more, paths), copyDir, ""), slices.Sorted(maps.Keys(images)))
+	_, _ = fmt.Fprintln(d.sum, strings.ReplaceAll(fmt.Sprintln(string(text), more, paths), copyDir, ""))
 	for _, path := range paths {
 		d.add(path, "")
 	}

@@ -35,16 +35,9 @@ type Batch struct {
 // Run runs the jobs, and shows each verdict as it comes. It checks all jobs before it starts any.
 // The results are in the order of the jobs. One has no verdict if ctx ended before its turn. An error is bad input.
 func (b Batch) Run(ctx context.Context, jobs []Job) ([]Result, error) {
-	// This comes first, so that no earlier verdict is left for a job that is refused, or whose turn never comes.
-	for _, job := range jobs {
-		Withdraw(b.Out, job.Scenario.Name)
-	}
 	if err := b.prepare(jobs); err != nil {
 		return nil, err
 	}
-	// A reader that goes away, such as head, must not end us before the labs are removed.
-	signal.Ignore(syscall.SIGPIPE)
-
 	results := make([]Result, len(jobs))
 	err := b.each(jobs, func(i int, job Job) (err error) {
 		if ctx.Err() == nil {
@@ -97,6 +90,13 @@ func Verdicts(results []Result) []evidence.Verdict {
 
 // prepare applies the batch's mirror to the scenarios, and reports all that is wrong with them.
 func (b Batch) prepare(jobs []Job) error {
+	// This comes first, so that no earlier verdict is left for a job that is refused, or whose turn never comes.
+	for _, job := range jobs {
+		Withdraw(b.Out, job.Scenario.Name)
+	}
+	// A reader that goes away, such as head, must not end us before the labs are removed.
+	signal.Ignore(syscall.SIGPIPE)
+
 	var errs []error
 	if b.Parallel < 1 {
 		errs = append(errs, fmt.Errorf("--jobs %d: want 1 or more", b.Parallel))
@@ -133,7 +133,8 @@ func (b Batch) runJob(ctx context.Context, job Job) (Result, error) {
 		Keep: b.keeps(), Record: b.Record,
 	}}
 	if job.Change != nil {
-		options.Base = &evidence.Base{Rev: job.Change.rev, Commit: job.Change.commit}
+		options.Base = &job.pending
+		options.Base.Rev, options.Base.Commit = job.Change.rev, job.Change.commit
 	}
 	finish := b.Console.Follow(job.Scenario.Name, &options.Options)
 	result, err := Run(ctx, job.Scenario, steps, options)

@@ -19,7 +19,12 @@ type Change struct {
 	rev, commit string
 	repository  *git.Repository
 	before      Before
+	// unknown, if set, says why the base cannot be found. Only a Plan takes such a change.
+	unknown error
 }
+
+// UnknownChange is a change whose base cannot be found, as in a shallow clone. Its job can fail, but cannot pass.
+func UnknownChange(rev string, why error) *Change { return &Change{rev: rev, unknown: why} }
 
 // Before returns a job's scenario as it was at the base. notes go into the job's report.
 // An error says why there is no such scenario, and the change is then taken to have brought everything.

@@ -82,13 +82,12 @@ func TestTheCacheKeyFollowsTheInputs(t *testing.T) {
 	text := scenarioWith("{name: a, playbook: site.yml}")
 	gittest.Commit(t, top, files{"gate.yaml": text, "site.yml": "old", ".gitignore": "out\nroles\n"})
 	gittest.Write(t, top, files{"out/s/run.json": "", "out/s/flows.jsonl": ""})
-	run := evidence.Run{Nodes: []evidence.Node{{ImageID: "1"}}}
 	key := func() string {
 		sc, copyDir, err := before(t, filepath.Join(top, "gate.yaml"))
 		if err != nil {
 			t.Fatal(err)
 		}
-		cache, err := newBaseCache(run, copyDir, sc, "", resolved(sc, sourcesOf(&sc.Steps[0])))
+		cache, err := newBaseCache(copyDir, sc, "", resolved(sc, sourcesOf(&sc.Steps[0])))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -105,7 +104,6 @@ func TestTheCacheKeyFollowsTheInputs(t *testing.T) {
 		{"a commit", func() { gittest.Commit(t, top, nil) }, true},
 		{"an installed role", func() { gittest.Write(t, top, files{"roles/r/main.yml": "1"}) }, true},
 		{"its next version", func() { gittest.Write(t, top, files{"roles/r/main.yml": "2"}) }, true},
-		{"another image", func() { run.Nodes[0].ImageID = "2" }, true},
 		{"another scenario", func() { gittest.Commit(t, top, files{"gate.yaml": strings.Replace(text, "name: n", "name: m", 1)}) }, true},
 	} {
 		c.change()
@@ -114,5 +112,14 @@ func TestTheCacheKeyFollowsTheInputs(t *testing.T) {
 			t.Errorf("after %s the key should differ: %v", c.name, c.differs)
 		}
 		last = next
+	}
+}
+
+func TestABaseServesOnlyRunsOfTheSameImages(t *testing.T) {
+	base := baseRun{Images: map[string]string{"debian": "1"}}
+	for node, want := range map[[2]string]bool{{"debian", "1"}: true, {"debian", "2"}: false, {"a new image", "3"}: true} {
+		if got := base.usedImagesOf([]evidence.Node{{Image: node[0], ImageID: node[1]}}); got != want {
+			t.Errorf("%v: got %v", node, got)
+		}
 	}
 }

@@ -1,11 +1,13 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/proxygate/proxygate/harness/evidence"
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
@@ -16,6 +18,13 @@ type Job struct {
 	File, Command string
 	// Change, if set, makes only the findings count that the change brought.
 	Change *Change
+	// CountsAll makes old findings count too, in a job of a Plan. Its Change then only tells which proxy sites must be reached.
+	CountsAll bool
+	// Seconds is roughly how long the job takes, if that is known.
+	Seconds int
+
+	// pending is what the saved run says of its base before the two are compared.
+	pending evidence.Base
 }
 
 // LoadJobs reads scenario files, and reports the mistakes in all of them at once. command gives a file's Job.Command.
@@ -39,7 +48,7 @@ func LoadJobs(paths []string, command func(path string) string) ([]Job, error) {
 }
 
 // Shard returns part I of N of the jobs, for a shard written as "I/N", and all of them for "".
-// It sorts the jobs by name first, so that every machine divides them alike, whatever order its shell lists the files in.
+// The parts take about equally long. Every machine divides the jobs alike, whatever order its shell lists the files in.
 func Shard(jobs []Job, shard string) ([]Job, error) {
 	if shard == "" {
 		return jobs, nil
@@ -51,12 +60,21 @@ func Shard(jobs []Job, shard string) ([]Job, error) {
 	if index > len(jobs) {
 		return nil, fmt.Errorf("--shard %s would run nothing: there are only %d scenarios", shard, len(jobs))
 	}
-	sorted := slices.SortedFunc(slices.Values(jobs), func(a, b Job) int { return strings.Compare(a.Scenario.Name, b.Scenario.Name) })
 	var mine []Job
-	for i, job := range sorted {
-		if i%count == index-1 {
+	loads := make([]int, min(count, len(jobs)))
+	for _, job := range LongestFirst(jobs) {
+		lightest := slices.Index(loads, slices.Min(loads))
+		loads[lightest] += max(job.Seconds, 1)
+		if lightest == index-1 {
 			mine = append(mine, job)
 		}
 	}
 	return mine, nil
+}
+
+// LongestFirst orders jobs so that no long one is left to run alone at the end. Those of equal length go by name.
+func LongestFirst(jobs []Job) []Job {
+	return slices.SortedFunc(slices.Values(jobs), func(a, b Job) int {
+		return cmp.Or(b.Seconds-a.Seconds, strings.Compare(a.Scenario.Name, b.Scenario.Name))
+	})
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -43,15 +44,29 @@ func shareReachedSites(results []Result) {
 
 // baseSites is what the analysis of a base gave: its sites, or why they are unknown.
 type baseSites struct {
-	Sites  []evidence.SiteVersion
+	Sites  []evidence.FoundSite
 	Unread []string
 	Error  string
 }
 
-// findBaseSites lists the proxy sites that the projects of today's scenario had at the base. before is the base's scenario, or nil.
-func (b Batch) findBaseSites(ctx context.Context, job Job, head evidence.Run, past *git.Past, before *scenario.Scenario) (baseSites, error) {
-	found := baseSites{Sites: []evidence.SiteVersion{}}
-	versions := earlierProjects(job.Scenario, past, before)
+func (s baseSites) addTo(base *evidence.Base) {
+	if base.Unread, base.SitesError = s.Unread, s.Error; s.Error != "" {
+		return
+	}
+	base.Sites = []evidence.SiteVersion{}
+	for _, site := range s.Sites {
+		base.Sites = append(base.Sites, evidence.SiteVersion{ID: site.ID, Digest: site.Digest})
+	}
+}
+
+// findBaseSites lists the proxy sites that the projects of today's scenario had at the base.
+func (b Batch) findBaseSites(ctx context.Context, job Job, head evidence.Run) (found baseSites, err error) {
+	past, err := b.earlierJob(ctx, job)
+	if err != nil {
+		return found, err
+	}
+	defer func() { _ = past.Remove() }()
+	versions := earlierProjects(job.Scenario, past.Past, past.scenario)
 	if len(versions) == 0 {
 		return found, nil
 	}
@@ -64,7 +79,7 @@ func (b Batch) findBaseSites(ctx context.Context, job Job, head evidence.Run, pa
 			sc.Ansible.GroupVars = ""
 		}
 	}
-	cache, err := newBaseCache(head, past.Dir, &sc, "sites", inputs)
+	cache, err := newBaseCache(past.Dir, &sc, fmt.Sprintln("sites", imagesOf(head)), inputs)
 	if err != nil || cache.load(&found) {
 		return found, err
 	}
@@ -83,17 +98,14 @@ func (b Batch) findBaseSites(ctx context.Context, job Job, head evidence.Run, pa
 		if analysis.Error != "" {
 			return baseSites{Error: analysis.Error}, nil
 		}
-		found.Unread = append(found.Unread, analysis.Unread...)
-		for _, site := range analysis.Sites {
-			found.Sites = append(found.Sites, evidence.SiteVersion{ID: site.ID, Digest: site.Digest})
-		}
+		found.Sites, found.Unread = append(found.Sites, analysis.Sites...), append(found.Unread, analysis.Unread...)
 	}
 	cache.store(found)
 	return found, nil
 }
 
 // earlierProjects gives, for the first step that uses each of a scenario's projects, that project's folder at the base.
-// A project that did not exist then is left out.
+// A project that did not exist then is left out. before is the base's scenario, or nil.
 func earlierProjects(sc *scenario.Scenario, past *git.Past, before *scenario.Scenario) map[string]string {
 	today, then := projectsOf(sc), map[string]string{}
 	if before != nil {

@@ -23,6 +23,16 @@ func Withdraw(out, name string) {
 	}
 }
 
+// WithdrawAllOf is Withdraw for every run in out whose command starts with the given words.
+func WithdrawAllOf(out, command string) {
+	entries, _ := os.ReadDir(out)
+	for _, entry := range entries {
+		if strings.HasPrefix(rundir.Command(filepath.Join(out, entry.Name())), command+" ") {
+			Withdraw(out, entry.Name())
+		}
+	}
+}
+
 // WithdrawFile is Withdraw for a scenario file, which may be invalid or missing.
 func WithdrawFile(out, path string) {
 	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
