@@ -43,12 +43,12 @@ func openCheckout(ctx context.Context, from, rev, cache string) (*checkout, erro
 		return nil, err
 	}
 	c := &checkout{dir: dir, label: label, files: os.DirFS(dir), defaults: variables{}}
-	for _, name := range []string{Deploy.playbook(), "roles/download"} {
+	for _, name := range []string{installPlaybook, "roles/download"} {
 		if !c.has(name) {
 			return nil, fmt.Errorf("%s (%s) is not Kubespray: it has no %s", from, label, name)
 		}
 	}
-	plays, err := c.plays(Deploy.playbook())
+	plays, err := c.plays(installPlaybook)
 	if err != nil {
 		return nil, err
 	}
@@ -92,67 +92,6 @@ func (c *checkout) plays(name string) ([]playbook.Play, error) {
 	return plays, nil
 }
 
-// roleTags maps each role that a playbook lists to the tags that it is given there.
-func (c *checkout) roleTags(name string) (map[string][]string, error) {
-	plays, err := c.plays(name)
-	tags := map[string][]string{}
-	for _, play := range plays {
-		for role, given := range play.RoleTags {
-			tags[role] = append(tags[role], given...)
-		}
-	}
-	return tags, err
-}
-
-// otherRuntimeTags lists the tags of the container-engine role's tasks for runtimes other than containerd.
-// Where the role depends on them all, Ansible 2.10 stumbles over some of those even when it skips them.
-// There, the search for installed runtimes has to run, as handlers inherit conditions on what it finds.
-func (c *checkout) otherRuntimeTags() ([]string, error) {
-	const name, search = "roles/container-engine/meta/main.yml", "validate-container-engine"
-	if !c.has(name) {
-		return []string{search}, nil
-	}
-	var meta struct {
-		Dependencies []map[string]any `yaml:"dependencies"`
-	}
-	if err := c.decode(name, &meta); err != nil {
-		return nil, err
-	}
-	var own, others []string
-	for _, dependency := range meta.Dependencies {
-		if dependency["role"] == "container-engine/containerd" {
-			own = texts(dependency["tags"])
-		} else {
-			others = append(others, texts(dependency["tags"])...)
-		}
-	}
-	if own == nil {
-		return nil, nil
-	}
-	return slices.DeleteFunc(others, func(tag string) bool { return tag == search || slices.Contains(own, tag) }), nil
-}
-
-var refusal = regexp.MustCompile(`'([\w-]+)' not in ansible_run_tags`)
-
-// refusedTags lists the tags that a task forbids on the command line.
-func (c *checkout) refusedTags() ([]string, error) {
-	names, err := c.roleFiles("tasks")
-	if err != nil {
-		return nil, err
-	}
-	var tags []string
-	for _, name := range names {
-		text, err := fs.ReadFile(c.files, name)
-		if err != nil {
-			return nil, err
-		}
-		for _, match := range refusal.FindAllSubmatch(text, -1) {
-			tags = append(tags, string(match[1]))
-		}
-	}
-	return tags, nil
-}
-
 var groupWord = regexp.MustCompile(`[\w-]+`)
 
 // readGroups finds the spellings that cluster.yml uses. Where it also accepts
@@ -176,7 +115,7 @@ func (c *checkout) readGroups(plays []playbook.Play) error {
 		reflectors:   "calico_rr",
 	}
 	if c.groups.controlPlane == "" || c.groups.cluster == "" {
-		return fmt.Errorf("the checkout's %s has no play for the group kube_control_plane or none for k8s_cluster, under these or their older names", Deploy.playbook())
+		return fmt.Errorf("the checkout's %s has no play for the group kube_control_plane or none for k8s_cluster, under these or their older names", installPlaybook)
 	}
 	// cluster.yml need not name these two, which were renamed together with the cluster's group.
 	if strings.Contains(c.groups.cluster, "-") {
@@ -250,7 +189,8 @@ func (c *checkout) packages() ([]string, error) {
 		}
 		sources = append(sources, vars)
 	}
-	var names []string
+	// These are named in tasks, and not in Kubespray's lists of packages.
+	names := []string{"ipset", "ipvsadm"}
 	for _, vars := range sources {
 		byName, _ := vars["pkgs"].(map[string]any)
 		names = slices.Concat(names, slices.Collect(maps.Keys(byName)), texts(vars["required_pkgs"]), texts(vars["common_required_pkgs"]))
@@ -258,6 +198,23 @@ func (c *checkout) packages() ([]string, error) {
 	names = slices.DeleteFunc(names, func(name string) bool { return !packageName.MatchString(name) })
 	slices.Sort(names)
 	return slices.Compact(names), nil
+}
+
+var downloadReference = regexp.MustCompile(`\bdownloads(?:\.|\[['"])(\w+)`)
+
+// namedDownloads lists the entries of downloads that a role refers to by name.
+func (c *checkout) namedDownloads() (names []string, err error) {
+	files, err := filesBelow(c.files, "roles", nil)
+	for _, name := range files {
+		text, err := fs.ReadFile(c.files, name)
+		if err != nil {
+			return nil, err
+		}
+		for _, match := range downloadReference.FindAllSubmatch(text, -1) {
+			names = append(names, string(match[1]))
+		}
+	}
+	return names, err
 }
 
 var (

@@ -94,7 +94,7 @@ func (g *gate) cluster(ctx context.Context) error {
 		if with.tree != g.tree {
 			older := *g
 			older.tree = with.tree
-			step.Project, step.Playbook = with.tree.dir, filepath.Join(with.tree.dir, name.playbook())
+			step.Project, step.Playbook = with.tree.dir, filepath.Join(with.tree.dir, strings.TrimPrefix(step.Playbook, g.tree.dir))
 			if older.rejectsAnsible() || with.tree.minimum != g.tree.minimum {
 				step.SkipTags = []string{"check"}
 			}

@@ -97,7 +97,7 @@ func (g *gate) addClusterChecks(after Step, version Version) {
 	}
 	// The proxy is given as an argument, so that the pod has no proxy variable to report. The final dot keeps the cluster's search domains out of the lookup.
 	requests := fmt.Sprintf(`curl -sS --proxy-insecure --proxy \"$LAB_PROXY_URL\" http://%s/v2/`, outsideRegistry)
-	if _, own := g.userNoProxyVariable(); !own {
+	if g.hasIntranet() {
 		requests += fmt.Sprintf("; curl -sS --retry 5 --retry-all-errors http://%s./v2/", intranetRegistry)
 	}
 	add("pod", fmt.Sprintf("requests=\"%s\"\n%s", requests, probeScript))

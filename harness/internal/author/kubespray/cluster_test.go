@@ -102,7 +102,7 @@ func TestClusterOverridesChecksumsOnlyForAnAssembly(t *testing.T) {
 
 func TestClusterGuardsEveryNodeAndWaitsForEach(t *testing.T) {
 	sc := generate(t, clusterLayout("1.33.4", "1.34.3"), atCluster(t.TempDir(), Deploy, Upgrade, Scale, Reset))
-	for _, name := range []string{"prepare", joinStep} {
+	for _, name := range []string{"prepare", "prepare-w2"} {
 		script := clusterStep(t, sc, name).Run
 		for _, want := range []string{"'/opt/bin/runc'", `RUNC = "` + guardedDir + `/runc"`, "[10.77.0.13]=10.2.2.0/24"} {
 			if !strings.Contains(script, want) {

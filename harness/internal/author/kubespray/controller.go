@@ -1,6 +1,7 @@
 package kubespray
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -58,6 +59,9 @@ func (g *gate) chooseController() (debianRelease, error) {
 		release = releaseForPinned(g.tree.minimum)
 	}
 	ansible := &g.sc.Ansible
+	if !g.Pinned {
+		g.ControllerImage = cmp.Or(g.ControllerImage, ansible.Image)
+	}
 	ansible.Image = release.controller()
 	switch {
 	case g.ControllerImage != "":
@@ -77,7 +81,7 @@ func (g *gate) chooseController() (debianRelease, error) {
 			release.number, release.core, skipped)
 	}
 	// From 2.19 a condition that is no boolean is an error, and Kubespray has such conditions.
-	ansible.Env = map[string]string{"ANSIBLE_ALLOW_BROKEN_CONDITIONALS": "true"}
+	fill(&ansible.Env, map[string]string{"ANSIBLE_ALLOW_BROKEN_CONDITIONALS": "true"})
 	return release, nil
 }
 

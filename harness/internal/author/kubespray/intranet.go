@@ -13,9 +13,21 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/policy/zone"
 )
 
-// userNoProxyVariable returns the variable with which the user decides what goes into no_proxy, if they set one.
-func (g *gate) userNoProxyVariable() (string, bool) {
-	return g.userVars.defines("no_proxy", "additional_no_proxy", "additional_no_proxy_list")
+// noProxyVariables are those that decide what goes into no_proxy.
+var noProxyVariables = []string{"no_proxy", "additional_no_proxy", "additional_no_proxy_list"}
+
+// ownVariables merges what the profile and the user set.
+func (g *gate) ownVariables() variables { return g.profileVariables().overriddenBy(g.userVars) }
+
+// ownNoProxyVariable returns the one of noProxyVariables that the profile or the user sets, if any.
+func (g *gate) ownNoProxyVariable() (string, bool) {
+	return g.ownVariables().defines(noProxyVariables...)
+}
+
+// hasIntranet reports whether no_proxy is meant to cover the gate's intranet.
+func (g *gate) hasIntranet() bool {
+	_, own := g.ownNoProxyVariable()
+	return !own || slices.Contains(g.exceptions(), intranet)
 }
 
 // hostOrDomain is a no_proxy entry that is a name, with no port.
@@ -27,16 +39,16 @@ func namesHosts(entry string) bool {
 	return notRange == nil || notAddress == nil || hostOrDomain.MatchString(entry)
 }
 
-// exceptions lists the entries of the user's own no_proxy. Entries that take Ansible to work out are left out.
+// exceptions lists the entries of the no_proxy that the profile or the user sets. Entries that take Ansible to work out are left out.
 func (g *gate) exceptions() []string {
-	names := []string{"additional_no_proxy", "additional_no_proxy_list"}
-	if _, whole := g.userVars.defines("no_proxy"); whole {
+	own, names := g.ownVariables(), []string{"additional_no_proxy", "additional_no_proxy_list"}
+	if _, whole := own.defines("no_proxy"); whole {
 		names = []string{"no_proxy"}
 	}
 	var entries []string
 	vars := g.variables()
 	for _, name := range names {
-		for _, template := range texts(g.userVars[name]) {
+		for _, template := range texts(own[name]) {
 			// What cannot be expanded becomes *, which must not be mistaken for a wildcard that the user wrote.
 			text := vars.expand(strings.ReplaceAll(template, "*.", "."))
 			for entry := range strings.SplitSeq(text, ",") {
@@ -54,10 +66,14 @@ func (g *gate) aptRepository() (repository, host string, err error) {
 	repository = cmp.Or(g.AptMirror, "http://packages.example.test/debian")
 	if g.AptMirror == "" && g.variables().on("skip_http_proxy_on_os_packages") {
 		// Whoever installs packages without the proxy has a mirror on the intranet.
-		repository = "http://" + intranetPackages + "/debian"
-		if _, own := g.userNoProxyVariable(); own {
+		domains := []string{intranet}
+		if !g.hasIntranet() {
+			domains = slices.DeleteFunc(g.exceptions(), func(entry string) bool { return !hostOrDomain.MatchString(entry) })
+		}
+		if len(domains) == 0 {
 			return "", "", errors.New("with skip_http_proxy_on_os_packages, give --apt-mirror a URL whose host your no_proxy covers")
 		}
+		repository = "http://apt." + strings.TrimPrefix(domains[0], ".") + "/debian"
 	}
 	u, err := url.Parse(repository)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(repository, "' \t\n") {

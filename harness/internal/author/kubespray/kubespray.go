@@ -1,14 +1,14 @@
-// Package kubespray writes the scenario that tests a Kubespray checkout. It
-// reads names, tags and URLs from the checkout's files and starts nothing.
+// Package kubespray writes the scenarios that test a Kubespray checkout. It merges a profile's files, which are
+// in the folder profiles, and fills in the names, tags and URLs that it reads from the checkout. It starts nothing.
 package kubespray
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/proxygate/proxygate/harness/scenario"
@@ -26,15 +26,17 @@ type Options struct {
 	Path string
 	// Rev is a git revision. Default: the working tree as it is, or HEAD of a bare repository.
 	Rev string
+	// Profile is a name that Profiles lists. Default: Quick.
+	Profile string
 	// Depth defaults to Offline.
 	Depth Depth
-	// Steps default to Deploy and Upgrade.
+	// Steps are chosen from the profile's. Default: those that it does not mark as optional.
 	Steps []Step
 	// AddScale and AddReset add those steps in their places, if Steps lacks them: Reset comes last, and Scale just before it.
 	AddScale, AddReset bool
 	// Until is a glob for the task after which the last step, and the run, stops.
 	Until string
-	// Nodes counts a control plane node and its workers. A lone node is both. Default: 1.
+	// Nodes counts a control plane node and its workers. A lone node is both. Default: 1. It is for a profile that lists no nodes.
 	Nodes int
 	// Vars are extra variables for every playbook. They win over the gate's own.
 	Vars scenario.Vars
@@ -59,34 +61,46 @@ type Options struct {
 	ClusterOptions
 }
 
-// gate is a scenario under construction. The nodes, the controller and the policy are the same at every depth.
-// The depth decides what the fake internet serves, and how much of each playbook is run.
+// gate is a scenario under construction.
 type gate struct {
 	Options
 	tree   *checkout
 	groups groupVars
 	// userVars holds the user's group_vars and extra variables. The extra ones win.
 	userVars variables
-	sc       *scenario.Scenario
+	// own has the variables that the gate defines for a profile's conditions and URLs. Ansible does not get them.
+	own variables
+
+	// profile is all the profile's layers, merged. preparation is done to each node before Kubespray first sees it.
+	profile     layer
+	preparation []scenario.Step
+	// chosen has those of the profile's steps that are to run.
+	chosen []scenario.Step
+	// ownPackages are those of every_node that do not come from a shared file.
+	ownPackages []string
+	// knownComponents names the components of all layers, whether or not their conditions hold.
+	knownComponents []string
+
+	sc *scenario.Scenario
+	// vars are extra variables for every playbook. A step's and the user's win over them.
+	vars scenario.Vars
 	// ansibleNote is the index, in the scenario's notes, of the one that says which Ansible runs.
 	ansibleNote int
 
-	// The code of the depth sets the remaining fields.
+	// The cluster depth sets the remaining fields.
 
-	// prepare is done to each node before Kubespray first sees it. Its name and node are filled in.
+	// prepare is one more step of preparation. Its name is filled in.
 	prepare scenario.Step
-	// vars are extra variables for every playbook. The user's win over them.
-	vars scenario.Vars
-	// adjust changes a playbook's step, which by default runs all of it.
+	// adjust changes a playbook's step.
 	adjust func(Step, *scenario.Step) error
-	// addChecks, if set, adds steps that run after a playbook and before the test pulls.
+	// addChecks adds steps that run after a playbook and before its probes.
 	addChecks func(Step)
 }
 
 // ErrUnfit marks a Kubespray whose layout the gate does not understand. Such a revision neither passes nor fails.
 var ErrUnfit = errors.New("the gate cannot run this Kubespray")
 
-// Scenario writes the scenario for a checkout.
+// Scenario writes the scenario of one profile for a checkout.
 func Scenario(ctx context.Context, o Options) (*scenario.Scenario, error) {
 	if err := o.complete(); err != nil {
 		return nil, err
@@ -99,41 +113,105 @@ func Scenario(ctx context.Context, o Options) (*scenario.Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-
-	g := &gate{Options: o, tree: tree, groups: groups, userVars: groups.merged().overriddenBy(o.Vars), vars: scenario.Vars{}, sc: &scenario.Scenario{
-		Version:     scenario.Version,
-		Name:        "kubespray",
-		Description: fmt.Sprintf("Kubespray (%s) behind a proxy, at %s depth", tree.label, o.Depth),
-		Proxy:       o.Proxy,
-		// Serving a bypass lets one run find them all.
-		Internet: scenario.Internet{Direct: scenario.Serve},
-		Ansible:  scenario.Ansible{Vars: scenario.Vars{}, Groups: append(tree.groups.all(), tree.optionalGroups...), GroupVars: o.GroupVars},
-	}}
-	g.note("Kubespray: %s.", tree.label)
-	release, err := g.chooseController()
+	files, err := readLibrary(tree.dir)
 	if err != nil {
 		return nil, err
 	}
-	g.addNodes(release)
-
-	switch o.Depth {
-	case Offline:
-		err = g.offline()
-	case Cluster:
-		err = g.cluster(ctx)
-	default:
-		err = fmt.Errorf("unknown depth %q", o.Depth)
-	}
-	if err != nil {
+	g := &gate{Options: o, tree: tree, groups: groups, userVars: groups.merged().overriddenBy(o.Vars), own: variables{}}
+	if err := g.build(ctx, files); err != nil {
 		return nil, err
 	}
-	if err := g.addPolicy(); err != nil {
-		return nil, err
-	}
-	if err := g.addSteps(); err != nil {
-		return nil, err
+	if err := g.sc.Validate(); err != nil && tree.has(MaintainerFile) {
+		return nil, fmt.Errorf("the profile %s, with what %s adds:\n%w", o.Profile, MaintainerFile, err)
 	}
 	return g.sc, nil
+}
+
+func (g *gate) build(ctx context.Context, files *library) error {
+	if err := g.mergeProfile(files); err != nil {
+		return err
+	}
+	if err := g.chooseSteps(); err != nil {
+		return err
+	}
+	if err := g.completeForDepth(); err != nil {
+		return err
+	}
+	if g.Nodes != 0 && len(g.sc.Nodes) > 0 {
+		return fmt.Errorf("%w %s: it has its own nodes, so --nodes cannot be used", ErrFlagUnfit, g.Profile)
+	}
+	g.Nodes = max(g.Nodes, 1)
+	g.note("Kubespray: %s.", g.tree.label)
+	release, err := g.chooseController()
+	if err != nil {
+		return err
+	}
+	g.sc.Notes = append(g.sc.Notes, g.profile.Notes...)
+	g.addNodes(release)
+	g.own["gate_workers"] = g.Nodes > 1
+	if g.Depth == Cluster {
+		err = g.cluster(ctx)
+	} else {
+		err = g.offline()
+	}
+	if err != nil {
+		return err
+	}
+	vars := g.variables()
+	g.sc.Internal = keep(g.sc.Internal, func(entry *string) bool { return vars.fillIn(entry) })
+	if err := g.addPolicy(); err != nil {
+		return err
+	}
+	return g.addSteps()
+}
+
+// clusterPart is the part that takes the place of a profile at the Cluster depth.
+const clusterPart = "whole-playbooks"
+
+// mergeProfile starts the scenario from the profile's layers. Their conditions are judged by the variables of the unconditional ones.
+func (g *gate) mergeProfile(files *library) error {
+	if g.Depth == Cluster {
+		files.profiles[Quick] = files.parts[clusterPart]
+	}
+	every, err := files.stackOf(g.Profile, func(condition) bool { return true })
+	if err != nil {
+		return err
+	}
+	all, _ := every.merged()
+	for _, c := range all.Components {
+		g.knownComponents = unique(append(g.knownComponents, c.Name))
+	}
+	// The first pass has reported any include that is missing.
+	unconditional, _ := files.stackOf(g.Profile, func(c condition) bool { return len(c) == 0 })
+	g.start(unconditional)
+	vars := g.variables()
+	fitting, _ := files.stackOf(g.Profile, func(c condition) bool { return c.holds(vars) })
+	g.start(fitting)
+	return nil
+}
+
+// start makes the scenario of some layers and the options.
+func (g *gate) start(layers stack) {
+	if g.Depth == Cluster {
+		layers = layers.policyOnly()
+	}
+	g.profile, g.preparation = layers.merged()
+	own, _ := stack{profile: layers.profile, maintainers: layers.maintainers}.merged()
+	g.ownPackages = own.Gate.EveryNode.Packages
+	g.vars = filled(g.profile.Gate.Vars, scenario.Vars{})
+	sc := filled(scenario.Scenario{
+		Version:     scenario.Version,
+		Name:        ScenarioName(g.Profile),
+		Description: strings.TrimSpace(fmt.Sprintf("Kubespray (%s) at %s depth. %s", g.tree.label, g.Depth, g.profile.Description)),
+		Proxy:       g.Proxy,
+		Ansible:     scenario.Ansible{Vars: scenario.Vars{}, Groups: append(g.tree.groups.all(), g.tree.optionalGroups...), GroupVars: g.GroupVars},
+	}, g.profile.Scenario, scenario.Scenario{
+		// Serving a bypass lets one run find them all.
+		Internet: scenario.Internet{Direct: scenario.Serve},
+	})
+	sc.Notes, sc.Steps = nil, nil
+	sc.Watch, sc.Ansible.Groups = unique(sc.Watch), unique(sc.Ansible.Groups)
+	g.sc = &sc
 }
 
 // maxNodes is far more than one machine can run Ansible against in a useful time.
@@ -141,25 +219,21 @@ const maxNodes = 50
 
 // complete checks the options and fills in their defaults.
 func (o *Options) complete() error {
-	if o.Depth == "" {
-		o.Depth = Offline
-	}
-	o.Steps = o.orderedSteps()
-	if err := o.completeForDepth(); err != nil {
-		return err
-	}
-	if o.Nodes == 0 {
-		o.Nodes = 1
-	}
-	if o.Nodes < 1 || o.Nodes > maxNodes {
+	o.Depth, o.Profile = cmp.Or(o.Depth, Offline), cmp.Or(o.Profile, Quick)
+	switch {
+	case o.Depth != Offline && o.Depth != Cluster:
+		return fmt.Errorf("unknown depth %q", o.Depth)
+	case o.Depth == Cluster && o.Profile != Quick:
+		return fmt.Errorf("%w %s: --depth %s runs whole playbooks with the real programs, and has no profiles", ErrFlagUnfit, o.Profile, Cluster)
+	case o.Nodes < 0 || o.Nodes > maxNodes:
 		return fmt.Errorf("the number of nodes must be from 1 to %d, not %d", maxNodes, o.Nodes)
-	}
-	if o.Pinned && o.ControllerImage != "" {
+	case o.Pinned && o.ControllerImage != "":
 		return errors.New("choose either the pinned Ansible or a controller image")
 	}
-	if err := checkSteps(o.Steps); err != nil {
-		return err
-	}
+	return o.completePaths()
+}
+
+func (o *Options) completePaths() error {
 	if o.Cache == "" {
 		dir, err := os.UserCacheDir()
 		if err != nil {
@@ -179,58 +253,13 @@ func (o *Options) complete() error {
 	return nil
 }
 
-// orderedSteps lists the steps to run, with the default and the added ones.
-func (o *Options) orderedSteps() []Step {
-	steps := slices.Clone(o.Steps)
-	if len(steps) == 0 {
-		steps = []Step{Deploy, Upgrade}
-	}
-	if o.AddReset && !slices.Contains(steps, Reset) {
-		steps = append(steps, Reset)
-	}
-	if o.AddScale && !slices.Contains(steps, Scale) {
-		at := slices.Index(steps, Reset)
-		if at < 0 {
-			at = len(steps)
-		}
-		steps = slices.Insert(steps, at, Scale)
-	}
-	return steps
-}
-
 func (g *gate) note(format string, args ...any) {
 	g.sc.Notes = append(g.sc.Notes, fmt.Sprintf(format, args...))
 }
 
 // variables is what Ansible will see, as far as that can be worked out from the files alone.
 func (g *gate) variables() variables {
-	return g.tree.defaults.overriddenBy(g.sc.Ansible.Vars, g.userVars)
-}
-
-// addNodes adds cp1, its workers, and the worker that a Scale step brings in.
-func (g *gate) addNodes(release debianRelease) {
-	groups := g.tree.groups
-	add := func(name, joins string, in ...string) {
-		node := scenario.Node{
-			Name: name, Groups: append(in, groups.cluster), Image: release.node(),
-			Joins: joins, SecondAddress: g.SecondAddress,
-		}
-		if g.LoginProxy {
-			node.LoginProxy = &scenario.LoginProxy{NoProxy: "localhost,127.0.0.1"}
-		}
-		g.sc.Nodes = append(g.sc.Nodes, node)
-	}
-	if g.Nodes == 1 {
-		add("cp1", "", groups.controlPlane, groups.etcd, groups.workers)
-	} else {
-		add("cp1", "", groups.controlPlane, groups.etcd)
-	}
-	for i := 1; i < g.Nodes; i++ {
-		add(fmt.Sprintf("w%d", i), "", groups.workers)
-	}
-	if slices.Contains(g.Steps, Scale) {
-		add(fmt.Sprintf("w%d", g.Nodes), joinStep, groups.workers)
-	}
+	return g.tree.defaults.overriddenBy(g.sc.Ansible.Vars, g.userVars, g.vars, g.Vars, g.own)
 }
 
 func list[S ~string](items []S) string {

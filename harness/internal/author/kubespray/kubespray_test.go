@@ -1,7 +1,6 @@
 package kubespray
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -164,17 +163,17 @@ func packageNames(sc *scenario.Scenario) []string {
 	return pluck(sc.Internet.Packages, func(p scenario.Package) string { return p.Name })
 }
 
-func servedSum(t *testing.T, sc *scenario.Scenario, url string) string {
-	t.Helper()
-	i := slices.IndexFunc(sc.Internet.Files, func(f scenario.File) bool { return f.URL == url })
-	if i < 0 {
-		t.Fatalf("%s is not among %+v", url, sc.Internet.Files)
+// servedAt names the stand-ins at a URL, or gives "a file".
+func servedAt(sc *scenario.Scenario, url string) (names []string) {
+	if slices.ContainsFunc(sc.Internet.Files, func(f scenario.File) bool { return f.URL == url }) {
+		return []string{"a file"}
 	}
-	data, err := os.ReadFile(sc.Internet.Files[i].Path)
-	if err != nil {
-		t.Fatal(err)
+	for _, s := range sc.Internet.StandIns {
+		if slices.Contains(s.URL, url) {
+			names = append(names, s.Name)
+		}
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(data))
+	return names
 }
 
 func TestLearnsANewLayout(t *testing.T) {
@@ -188,13 +187,12 @@ func TestLearnsANewLayout(t *testing.T) {
 	same(t, "upgrade's tags", stepNamed(t, sc, "upgrade").Tags, []string{"engine", "facts", "fetch", "kubelet", "old-plane", "untagged"})
 	same(t, "skipped tags", stepNamed(t, sc, "deploy").SkipTags, []string{"check", "etcd", "preinstall", "resolvconf", "win_nodes", "validate-container-engine"})
 	same(t, "internal", sc.Internal, []string{"intranet.test", "10.1.0.0/18", "10.2.0.0/18", "svc", "svc.cluster.local"})
-	same(t, "packages", packageNames(sc), []string{"socat", "unzip", "ipset", "ipvsadm"})
+	same(t, "packages", packageNames(sc), []string{"ipset", "ipvsadm", "socat", "unzip"})
 
 	downloads, _ := sc.Ansible.Vars["downloads"].(map[string]any)
-	same(t, "downloads", slices.Sorted(maps.Keys(downloads)), []string{"containerd", "kubeadm"})
-	same(t, "kubeadm's entry", downloads["kubeadm"], map[string]any{
-		"url": "{{ kubeadm_url }}", "dest": "/tmp/kubeadm", "checksum": "sha256:" + servedSum(t, sc, "https://dl.example.test/v*/*/kubeadm"),
-	})
+	same(t, "downloads", slices.Sorted(maps.Keys(downloads)), []string{"containerd", "coredns", "kubeadm"})
+	same(t, "kubeadm's entry", downloads["kubeadm"], map[string]any{"url": "{{ kubeadm_url }}", "dest": "/tmp/kubeadm", "checksum": ""})
+	same(t, "containerd's archive", servedAt(sc, "https://dl.example.test/containerd.tar.gz"), []string{"containerd", "ctr"})
 
 	// A task is a downloader by its module, never by having been given the proxy.
 	tasks := slices.DeleteFunc(pluck(sc.Components, func(c scenario.Component) string { return c.Match.Task }), func(s string) bool { return s == "" })
@@ -206,14 +204,9 @@ func TestLearnsAnOldLayout(t *testing.T) {
 	same(t, "images", []string{sc.Ansible.Image, sc.Nodes[0].Image}, []string{"ansible-debian11", "debian11"})
 	same(t, "groups", sc.Ansible.Groups, []string{"kube-master", "kube-node", "etcd", "k8s-cluster", "calico-rr"})
 	same(t, "skipped tags", stepNamed(t, sc, "deploy").SkipTags, []string{"etcd", "preinstall", "resolvconf", "win_nodes", "docker"})
-	same(t, "packages", packageNames(sc), []string{"curl", "ipset", "ipvsadm", "containerd.io"})
-	same(t, "downloads", sc.Ansible.Vars["downloads"], map[string]any{"kubeadm": map[string]any{
-		"url": "https://old.example.test/kubeadm", "sha256": servedSum(t, sc, "https://old.example.test/kubeadm"),
-	}})
-	key := sc.Internet.Files[len(sc.Internet.Files)-1]
-	if key.URL != "https://debs.example.test/gpg" || !strings.HasPrefix(key.Text, "-----BEGIN PGP PUBLIC KEY") {
-		t.Errorf("the repository's key is served as %+v", key)
-	}
+	same(t, "packages", packageNames(sc), []string{"containerd.io", "curl", "ipset", "ipvsadm"})
+	same(t, "downloads", sc.Ansible.Vars["downloads"], map[string]any{"kubeadm": map[string]any{"url": "https://old.example.test/kubeadm", "sha256": ""}})
+	same(t, "the repository's key", servedAt(sc, "https://debs.example.test/gpg"), []string{"a file"})
 }
 
 func TestNamesFromFactsAreEmptyUnderNewTemplating(t *testing.T) {
@@ -264,7 +257,7 @@ func TestSiteVariables(t *testing.T) {
 			"README.md":       "not: [yaml",
 		}),
 	})
-	servedSum(t, sc, "https://mirror.example.test/k8s/v*/*/kubeadm")
+	same(t, "served at the mirror", len(servedAt(sc, "https://mirror.example.test/k8s/v*/*/kubeadm")), 1)
 	same(t, "internal", sc.Internal, []string{"lb.test", "10.9.9.9", "10.1.0.0/18", "10.2.0.0/18", "svc", "svc.b.test", "corp.test"})
 	same(t, "intranet probe", slices.Contains(stepNames(sc), "deploy-pull-intranet"), false)
 	deploy := stepNamed(t, sc, "deploy")
@@ -297,7 +290,7 @@ func TestIPv4IsOffInEverySpelling(t *testing.T) {
 }
 
 func TestPackagesThatSkipTheProxyComeFromTheIntranet(t *testing.T) {
-	for skip, host := range map[bool]string{true: intranetPackages, false: "packages.example.test"} {
+	for skip, host := range map[bool]string{true: "apt.intranet.test", false: "packages.example.test"} {
 		sc := generate(t, newLayout(), Options{Vars: scenario.Vars{"skip_http_proxy_on_os_packages": skip}})
 		same(t, "repository", sc.Internet.Packages[0].Repository, "http://"+host+"/debian")
 	}
@@ -321,7 +314,7 @@ func TestVariablesThatNameTheLabsProxyDecideWhoGetsIt(t *testing.T) {
 func TestFurtherSteps(t *testing.T) {
 	sc := generate(t, newLayout(), Options{Nodes: 2, Steps: []Step{Deploy, ChangeProxy, Scale, UnsetProxy, Reset}})
 	same(t, "nodes", pluck(sc.Nodes, func(n scenario.Node) string { return fmt.Sprint(n.Name, n.Groups, n.Joins) }), []string{
-		"cp1[kube_control_plane etcd k8s_cluster]", "w1[kube_node k8s_cluster]", "w2[kube_node k8s_cluster]prepare-new-node",
+		"cp1[kube_control_plane etcd k8s_cluster]", "w1[kube_node k8s_cluster]", "w2[kube_node k8s_cluster]prepare-w2",
 	})
 	same(t, "workers join", slices.Contains(stepNamed(t, sc, "deploy").Tags, "join"), true)
 	scale, unset, reset := stepNamed(t, sc, "scale"), stepNamed(t, sc, "unset-proxy"), stepNamed(t, sc, "reset")
@@ -356,14 +349,14 @@ func TestRefusals(t *testing.T) {
 		unfit   bool
 	}{
 		{want: "is not Kubespray: it has no cluster.yml", remove: "cluster.yml"},
-		{want: "needs scale.yml", remove: "scale.yml", options: Options{Steps: []Step{Deploy, Scale}}},
+		{want: "needs scale.yml", remove: "scale.yml", unfit: true, options: Options{Steps: []Step{Deploy, Scale}}},
 		{want: "no requirements.txt", remove: "requirements.txt", options: Options{Pinned: true}},
 		{want: "imports itself", edit: files{"playbooks/version.yml": "- import_playbook: install.yml"}},
 		{want: defaults, edit: files{defaults: "a: [b"}},
 		{want: "no downloads.kubeadm.url", unfit: true, edit: files{defaults: "a: b"}},
 		{want: "lists no tagged role container-engine", unfit: true, edit: files{"playbooks/upgrade.yml": "- hosts: all"}},
 		{want: "cannot tell the host", options: Options{Vars: scenario.Vars{"site_url": "https://{{ a | b }}"}}},
-		{want: "no stand-in for container_manager", options: Options{Vars: scenario.Vars{"container_manager": "crio"}}},
+		{want: "no stand-in for container_manager", options: Options{Vars: scenario.Vars{"container_manager": "rkt"}}},
 		{want: "cannot be used while your own variables", options: Options{Steps: []Step{Deploy, UnsetProxy}, Vars: scenario.Vars{"http_proxy": "x"}}},
 		{want: `unknown step "deplyo"`, options: Options{Steps: []Step{"deplyo"}}},
 		{want: "needs deploy before it", options: Options{Steps: []Step{Upgrade}}},
@@ -373,7 +366,7 @@ func TestRefusals(t *testing.T) {
 		{want: `unknown depth "deep"`, options: Options{Depth: "deep"}},
 		{want: "either the pinned", options: Options{Pinned: true, ControllerImage: "x"}},
 		{want: "not an http or https URL", options: Options{AptMirror: "http://a/'; b"}},
-		{want: "give --apt-mirror", options: Options{Vars: scenario.Vars{"skip_http_proxy_on_os_packages": true, "no_proxy": "a.test"}}},
+		{want: "give --apt-mirror", options: Options{Vars: scenario.Vars{"skip_http_proxy_on_os_packages": true, "no_proxy": "10.0.0.0/8"}}},
 		{want: "https_proxy for kube_node only", options: Options{GroupVars: writeTree(t, files{"kube_node/proxy.yml": "https_proxy: http://real.test"})}},
 		{want: "group_vars", options: Options{GroupVars: "missing"}},
 		{want: "cannot read revision v1", options: Options{Rev: "v1"}},

@@ -9,7 +9,7 @@ func TestAddedStepsTakeTheirPlaces(t *testing.T) {
 		"deploy, scale, reset":          {Steps: []Step{Deploy, Reset}, AddScale: true, AddReset: true},
 		"deploy, scale, upgrade":        {Steps: []Step{Deploy, Scale, Upgrade}, AddScale: true},
 	} {
-		if got := list(o.orderedSteps()); got != want {
+		if got := list(o.orderedSteps([]Step{Deploy, Upgrade})); got != want {
 			t.Errorf("%v: got %s, want %s", o.Steps, got, want)
 		}
 	}

@@ -1,6 +1,7 @@
 package kubespray
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -10,10 +11,10 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// Step is one run of a playbook, with its expectations and the probes that follow it.
+// Step names a step of a profile that runs a playbook.
 type Step string
 
-// ChangeProxy and UnsetProxy run cluster.yml again, with another proxy or with none.
+// The steps of the quick profile. ChangeProxy and UnsetProxy run cluster.yml again, with another proxy or with none.
 const (
 	Deploy      Step = "deploy"
 	Upgrade     Step = "upgrade"
@@ -23,167 +24,221 @@ const (
 	Reset       Step = "reset"
 )
 
-// Steps lists them all.
+// Steps lists those of the quick profile.
 func Steps() []Step { return []Step{Deploy, Upgrade, Scale, ChangeProxy, UnsetProxy, Reset} }
 
-// joinStep prepares the node that Scale adds.
-const joinStep = "prepare-new-node"
+const (
+	installPlaybook = "cluster.yml"
+	resetPlaybook   = "reset.yml"
+	// noProbes, as a step's list of probes, turns them off.
+	noProbes = "none"
+)
 
-func (s Step) playbook() string {
-	switch s {
-	case Upgrade:
-		return "upgrade-cluster.yml"
-	case Scale:
-		return "scale.yml"
-	case Reset:
-		return "reset.yml"
-	default:
-		return "cluster.yml"
+// chooseSteps sets Steps to the playbooks that are to run, and chosen to those and the profile's other steps.
+// Any other step goes with the playbook before it.
+func (g *gate) chooseSteps() error {
+	var offered, usual []Step
+	var current Step
+	byPlaybook := map[Step][]scenario.Step{}
+	for _, step := range g.profile.Steps {
+		if step.Playbook != "" {
+			current = Step(step.Name)
+			offered = append(offered, current)
+			if !g.profile.Gate.Steps[step.Name].Optional {
+				usual = append(usual, current)
+			}
+		}
+		byPlaybook[current] = append(byPlaybook[current], step)
 	}
-}
-
-func checkSteps(steps []Step) error {
-	for i, step := range steps {
-		switch {
-		case !slices.Contains(Steps(), step):
-			return fmt.Errorf("unknown step %q: the steps are %s", step, list(Steps()))
-		case slices.Contains(steps[:i], step):
-			return fmt.Errorf("the step %s is given twice", step)
-		case i == 0 && step != Deploy && step != Reset:
-			return fmt.Errorf("the step %s needs %s before it", step, Deploy)
-		case i > 0 && steps[i-1] == Reset:
-			return fmt.Errorf("no step can follow %s", Reset)
+	for _, name := range slices.Sorted(maps.Keys(g.profile.Gate.Steps)) {
+		if !slices.Contains(offered, Step(name)) {
+			return fmt.Errorf("x-kubespray.steps.%s: no step of that name runs a playbook: choose from %s", name, list(offered))
 		}
 	}
+	if len(usual) == 0 {
+		return fmt.Errorf("the profile %s runs no playbook", g.Profile)
+	}
+	g.Steps = g.orderedSteps(usual)
+	g.chosen = byPlaybook[""]
+	resets := func(name Step) bool { return byPlaybook[name][0].Playbook == resetPlaybook }
+	for i, name := range g.Steps {
+		var err error
+		switch {
+		case !slices.Contains(offered, name):
+			err = fmt.Errorf("unknown step %q: the steps are %s", name, list(offered))
+		case slices.Contains(g.Steps[:i], name):
+			err = fmt.Errorf("the step %s is given twice", name)
+		case i == 0 && name != usual[0] && !resets(name):
+			err = fmt.Errorf("the step %s needs %s before it", name, usual[0])
+		case i > 0 && resets(g.Steps[i-1]) && slices.Index(offered, name) < slices.Index(offered, g.Steps[i-1]):
+			err = fmt.Errorf("no step can follow %s", g.Steps[i-1])
+		}
+		if err != nil && g.Profile != Quick {
+			return fmt.Errorf("%w %s: %w", ErrFlagUnfit, g.Profile, err)
+		} else if err != nil {
+			return err
+		}
+		g.chosen = append(g.chosen, byPlaybook[name]...)
+	}
 	return nil
+}
+
+// orderedSteps lists the steps to run: those that were asked for or else the usual ones, and the added ones.
+func (o *Options) orderedSteps(usual []Step) []Step {
+	steps := slices.Clone(o.Steps)
+	if len(steps) == 0 {
+		steps = usual
+	}
+	if o.AddReset && !slices.Contains(steps, Reset) {
+		steps = append(steps, Reset)
+	}
+	if o.AddScale && !slices.Contains(steps, Scale) {
+		at := slices.Index(steps, Reset)
+		if at < 0 {
+			at = len(steps)
+		}
+		steps = slices.Insert(steps, at, Scale)
+	}
+	return steps
 }
 
 func (g *gate) addSteps() error {
-	g.addPrepare("prepare", "")
 	if len(g.SkipTags) > 0 {
 		g.note("Left out, as asked: the tasks tagged %s.", list(g.SkipTags))
 	}
+	preparation := g.preparation
+	if g.prepare.Run != "" {
+		preparation = append(preparation, filled(scenario.Step{Name: "prepare"}, g.prepare))
+	}
+	g.sc.Steps = slices.Clone(preparation)
 	proxy := scenario.FirstProxy
-	for i, name := range g.Steps {
-		if !g.tree.has(name.playbook()) {
-			return fmt.Errorf("the step %s needs %s, which the checkout lacks", name, name.playbook())
+	if g.proxyless() {
+		// The nodes are prepared without one too.
+		for i := range g.sc.Steps {
+			g.sc.Steps[i].Proxy = scenario.NoProxy
 		}
-		step := scenario.Step{Name: string(name), Project: g.tree.dir, Playbook: filepath.Join(g.tree.dir, name.playbook())}
-		vars := maps.Clone(g.vars)
-		switch name {
-		case Upgrade:
-			step.Expect.Settings = scenario.Unchanged
-		case Scale:
-			g.addPrepare(joinStep, g.sc.Nodes[len(g.sc.Nodes)-1].Name)
-			step.Expect.Restarts = scenario.NoRestarts
-		case ChangeProxy:
-			proxy, step.Proxy = scenario.SecondProxy, scenario.SecondProxy
-		case UnsetProxy:
-			proxy, step.Proxy = scenario.NoProxy, scenario.NoProxy
-			step.Expect.Settings = scenario.Absent
-		case Reset:
-			vars["reset_confirmation"] = "yes"
-			step.Expect.Settings = scenario.Absent
-		case Deploy:
+	}
+	for _, step := range g.chosen {
+		g.prepareJoiningNodes(step.Name, preparation)
+		proxy = cmp.Or(step.Proxy, proxy)
+		if step.Playbook == "" {
+			g.sc.Steps = append(g.sc.Steps, step)
+			continue
 		}
-		maps.Copy(vars, g.Vars)
-		if err := g.setProxy(vars, proxy); err != nil {
+		probed := step.Playbook != resetPlaybook && step.Until == scenario.Until{}
+		if err := g.completePlaybook(&step, proxy); err != nil {
 			return err
 		}
-		step.Vars = vars
-		if g.rejectsAnsible() {
-			step.SkipTags = []string{"check"}
+		if g.Until != "" && Step(step.Name) == g.Steps[len(g.Steps)-1] {
+			step.Until = scenario.Until{Task: g.Until}
+			g.note("Left out: everything after the task %q of the step %s, and its probes.", g.Until, step.Name)
+			g.sc.Steps = append(g.sc.Steps, step)
+			break
 		}
-		if g.adjust != nil {
-			if err := g.adjust(name, &step); err != nil {
+		g.sc.Steps = append(g.sc.Steps, step)
+		if probed {
+			if err := g.addProbes(step.Name); err != nil {
 				return err
 			}
 		}
-		step.SkipTags = append(step.SkipTags, g.SkipTags...)
-		if i == len(g.Steps)-1 && g.Until != "" {
-			step.Until.Task = g.Until
-			g.note("Left out: everything after the task %q of the step %s, and its probes.", g.Until, name)
-		}
-		g.sc.Steps = append(g.sc.Steps, step)
-		if name != Reset && step.Until.Task == "" {
-			g.addProbes(name)
-		}
 	}
 	return nil
 }
 
-func (g *gate) addPrepare(name, node string) {
-	step := g.prepare
-	step.Name, step.Node = name, node
-	if step.Run == "" && len(step.Copy) == 0 {
-		step.Run = "true" // a late node still needs a step to join at
-	}
-	g.sc.Steps = append(g.sc.Steps, step)
-}
-
-const extraProxyNote = "The proxy is passed as an extra variable, which wins over all others, so a play that overwrites http_proxy goes unnoticed."
-
-// setProxy points Kubespray at the lab's proxy, in place of the one that the user's variables name.
-// If those variables already use lab_proxy_url, they are left as they are, and decide which hosts get the proxy.
-func (g *gate) setProxy(vars scenario.Vars, proxy scenario.ProxyChoice) error {
-	names := []string{"http_proxy", "https_proxy"}
-	own := slices.ContainsFunc(names, func(name string) bool {
-		value, _ := g.userVars[name].(string)
-		return strings.Contains(value, "lab_proxy_url")
-	})
-	name, set := g.userVars.defines(names...)
-	switch {
-	case own && proxy != scenario.FirstProxy, set && proxy == scenario.NoProxy:
-		return fmt.Errorf("the steps change-proxy and unset-proxy cannot be used while your own variables set %s", name)
-	case own, proxy == scenario.NoProxy:
-		return nil
-	}
-	for _, name := range names {
-		if _, everywhere := g.groups[everyHost].overriddenBy(g.Vars).defines(name); everywhere {
-			continue
-		}
-		for _, group := range g.groups.narrower() {
-			if _, ok := g.groups[group].defines(name); ok {
-				return fmt.Errorf(`your group_vars set %s for %s only, and the lab's proxy would replace it on every host: in a copy, set it to "{{ lab_proxy_url }}"`, name, group)
+// prepareJoiningNodes prepares each node that joins at a step, and has it join at its preparation instead.
+func (g *gate) prepareJoiningNodes(at string, preparation []scenario.Step) {
+	for i, node := range g.sc.Nodes {
+		for _, step := range preparation {
+			if node.Joins != at || step.Node != "" {
+				continue
+			}
+			step.Name, step.Node = step.Name+"-"+node.Name, node.Name
+			g.sc.Steps = append(g.sc.Steps, step)
+			if g.sc.Nodes[i].Joins == at {
+				g.sc.Nodes[i].Joins = step.Name
 			}
 		}
 	}
-	if !set && proxy == scenario.FirstProxy && !slices.Contains(g.Steps, UnsetProxy) {
-		// Users set the proxy in their inventory. An extra variable would hide a play or a role that overwrites it.
-		vars = g.sc.Ansible.Vars
-	} else if !slices.Contains(g.sc.Notes, extraProxyNote) {
-		g.note(extraProxyNote)
+}
+
+// completePlaybook gives a profile's step its place in the checkout, its variables and its tags.
+func (g *gate) completePlaybook(step *scenario.Step, proxy scenario.ProxyChoice) error {
+	playbook := step.Playbook
+	if !g.tree.has(playbook) {
+		return fmt.Errorf("%w: the step %s needs %s, which the checkout lacks", ErrUnfit, step.Name, playbook)
 	}
-	url := "{{ lab_proxy_url }}"
-	if proxy == scenario.SecondProxy {
-		url = "{{ lab_second_proxy_url }}"
+	step.Project, step.Playbook = g.tree.dir, filepath.Join(g.tree.dir, playbook)
+	step.Vars = filled(g.Vars, step.Vars, g.vars, scenario.Vars{})
+	if err := g.setProxy(step.Vars, proxy); err != nil {
+		return err
 	}
-	for _, name := range names {
-		// If the user sets only one of the two, Kubespray is tested with only that one.
-		if _, ok := g.userVars[name]; ok || !set {
-			vars[name] = url
+	if g.rejectsAnsible() {
+		step.SkipTags = append([]string{"check"}, step.SkipTags...)
+	}
+	if err := g.selectTags(step, playbook); err != nil {
+		return err
+	}
+	if g.adjust != nil {
+		if err := g.adjust(Step(step.Name), step); err != nil {
+			return err
+		}
+	}
+	step.SkipTags = unique(slices.Concat(step.SkipTags, g.SkipTags))
+	return nil
+}
+
+// addProbes adds steps that make the runtime and the package manager use their settings. An install can succeed even with a useless no_proxy.
+func (g *gate) addProbes(after string) error {
+	if g.addChecks != nil {
+		g.addChecks(Step(after))
+	}
+	keys, probes := g.profile.Gate.Steps[after], g.profile.Gate.Probes
+	if slices.Contains(keys.Probes, noProbes) {
+		return nil
+	}
+	for _, name := range keys.Probes {
+		if indexOfStep(probes, name) < 0 {
+			return fmt.Errorf("x-kubespray.steps.%s.probes: there is no probe %q", after, name)
+		}
+	}
+	nodes := keys.ProbeNodes
+	if len(nodes) == 0 {
+		nodes = g.clusterNodes()
+	}
+	for _, probe := range probes {
+		if len(keys.Probes) > 0 && !slices.Contains(keys.Probes, probe.Name) || strings.HasPrefix(probe.Pull, intranetRegistry) && !g.hasIntranet() {
+			continue
+		}
+		probe.Name, probe.Pull = after+"-"+probe.Name, strings.ReplaceAll(probe.Pull, "{step}", after)
+		if probe.Node != "" || nodes == nil {
+			g.sc.Steps = append(g.sc.Steps, probe)
+			continue
+		}
+		for _, node := range nodes {
+			one := probe
+			if one.Node = node; len(nodes) > 1 {
+				one.Name += "-" + node
+			}
+			g.sc.Steps = append(g.sc.Steps, one)
 		}
 	}
 	return nil
 }
 
-// addProbes adds steps that make the runtime and apt use their settings. An install can succeed even with a useless no_proxy.
-func (g *gate) addProbes(after Step) {
-	if g.addChecks != nil {
-		g.addChecks(after)
+// clusterNodes lists the Kubernetes nodes that are running after the steps so far. It gives nil if those are all the running nodes.
+func (g *gate) clusterNodes() (names []string) {
+	others := false
+	for _, node := range g.sc.Nodes {
+		switch {
+		case node.Joins != "" && indexOfStep(g.sc.Steps, node.Joins) < 0:
+		case slices.Contains(node.Groups, g.tree.groups.cluster):
+			names = append(names, node.Name)
+		default:
+			others = true
+		}
 	}
-	add := func(name, registry string) {
-		g.sc.Steps = append(g.sc.Steps, scenario.Step{
-			Name: fmt.Sprintf("%s-pull-%s", after, name),
-			Pull: fmt.Sprintf("%s/probe:%s", registry, after),
-		})
+	if !others {
+		return nil
 	}
-	add("outside", outsideRegistry)
-	if _, own := g.userNoProxyVariable(); !own {
-		add("intranet", intranetRegistry)
-	}
-	if after != Upgrade {
-		// Kubespray leaves apt alone when it finds the package lists fresh.
-		g.sc.Steps = append(g.sc.Steps, scenario.Step{Name: string(after) + "-apt", Run: "apt-get update"})
-	}
+	return names
 }

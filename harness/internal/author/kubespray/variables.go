@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/proxygate/proxygate/fakeproxy/glob"
 )
 
 // variables are Ansible variables, with their templates unexpanded.
@@ -57,19 +59,30 @@ func (v variables) text(name string) string {
 	return v.expand("{{" + name + "}}")
 }
 
-// expand does for a template what text does for a variable. within lists the variables that are being expanded, to end a cycle.
-func (v variables) expand(template string, within ...string) string {
+// expand does for a template what text does for a variable.
+func (v variables) expand(template string) string {
+	return v.expandExcept(template, func(name string) bool { return strings.HasSuffix(name, "version") || strings.HasSuffix(name, "arch") })
+}
+
+// exactly is like expand, but keeps versions and architectures.
+func (v variables) exactly(template string) string {
+	return v.expandExcept(template, func(string) bool { return false })
+}
+
+// expandExcept makes * of the variables for which varies is true.
+func (v variables) expandExcept(template string, varies func(name string) bool) string {
 	if strings.Contains(template, "{%") {
 		return "*"
 	}
 	expanded := expression.ReplaceAllStringFunc(template, func(found string) string {
 		name := strings.TrimSpace(found[2 : len(found)-2])
-		if strings.HasSuffix(name, "version") || strings.HasSuffix(name, "arch") || slices.Contains(within, name) {
+		if varies(name) {
 			return "*"
 		}
-		switch value := v[name].(type) {
+		switch value := v.lookUp(name).(type) {
 		case string:
-			return v.expand(value, append(within, name)...)
+			// A variable that refers to itself ends here.
+			return v.expandExcept(value, func(inner string) bool { return inner == name || varies(inner) })
 		case nil, []any, map[string]any:
 			return "*"
 		default:
@@ -77,6 +90,49 @@ func (v variables) expand(template string, within ...string) string {
 		}
 	})
 	return stars.ReplaceAllString(strings.TrimSpace(expanded), "*")
+}
+
+// lookUp follows a name such as downloads.kubeadm.url. It gives nil for what is not defined.
+func (v variables) lookUp(name string) any {
+	first, rest, nested := strings.Cut(name, ".")
+	if !nested {
+		return v[first]
+	}
+	inner, _ := v[first].(map[string]any)
+	return variables(inner).lookUp(rest)
+}
+
+// fillIn expands templates in place, and reports whether all the variables that they name are defined and not empty.
+func (v variables) fillIn(templates ...*string) bool {
+	for _, template := range templates {
+		for _, found := range expression.FindAllString(*template, -1) {
+			if v.lookUp(strings.TrimSpace(found[2:len(found)-2])) == nil || v.expand(found) == "" {
+				return false
+			}
+		}
+		*template = v.expand(*template)
+	}
+	return true
+}
+
+// condition maps variables to globs. It holds if the text of each matches one of its globs; that of an undefined variable is empty.
+type condition map[string][]string
+
+func (c condition) holds(vars variables) bool {
+	for name, patterns := range c {
+		var text string
+		switch {
+		case vars.lookUp(name) == nil:
+		case vars.on(name) && slices.Contains(patterns, "true"), vars.off(name) && slices.Contains(patterns, "false"):
+			continue
+		default:
+			text = vars.exactly("{{" + name + "}}")
+		}
+		if !slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, text) }) {
+			return false
+		}
+	}
+	return true
 }
 
 // plain is a variable's text, if all of it is known.
