@@ -78,8 +78,9 @@ etcd and the control plane do not have it; nothing internal reaches it. PATH is 
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.Rev, "rev", "", "test the git revision `REV` instead of the working tree")
+	flags.StringVar(&f.Profile, "profile", "", "run the profile `NAME`")
 	f.depth.bind(cmd)
-	flags.StringSliceVar(&f.steps, "steps", []string{string(kubespray.Deploy), string(kubespray.Upgrade)}, fmt.Sprintf("the `STEPS` to run, in order, chosen from %v", kubespray.Steps()))
+	flags.StringSliceVar(&f.steps, "steps", nil, fmt.Sprintf("the `STEPS` to run, in order, chosen from %v (default deploy,upgrade)", kubespray.Steps()))
 	flags.StringVar(&f.Until, "until", "", "stop the last step after the task whose name matches `GLOB`")
 	flags.IntVar(&f.Nodes, "nodes", 0, "run `N` nodes: one for the control plane, the others as workers (default: one node for both roles, or 2 with --depth cluster)")
 	flags.StringArrayVarP(&f.vars, "extra-vars", "e", nil, "Ansible `VARS`, as NAME=VALUE, a YAML mapping or @FILE")
