@@ -97,6 +97,17 @@ func get(ctx context.Context, transport http.RoundTripper, address string) ([]by
 	return io.ReadAll(response.Body)
 }
 
+// plainOnPort80 speaks HTTP to a registry on port 80, as a runtime does once it is told that the registry is insecure.
+type plainOnPort80 struct{ http.RoundTripper }
+
+func (t plainOnPort80) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Port() == "80" {
+		request = request.Clone(request.Context())
+		request.URL.Scheme = "http"
+	}
+	return t.RoundTripper.RoundTrip(request)
+}
+
 // pull reads an image's manifest and layers, and keeps nothing.
 func (c client) pull(ctx context.Context, image string) (err error) {
 	defer func() {
@@ -112,7 +123,7 @@ func (c client) pull(ctx context.Context, image string) (err error) {
 	if err != nil {
 		return err
 	}
-	found, err := remote.Image(ref, remote.WithContext(ctx), remote.WithTransport(c.transport(true)), remote.WithRetryBackoff(remote.Backoff{Steps: 1}))
+	found, err := remote.Image(ref, remote.WithContext(ctx), remote.WithTransport(plainOnPort80{c.transport(true)}), remote.WithRetryBackoff(remote.Backoff{Steps: 1}))
 	if err != nil {
 		return err
 	}

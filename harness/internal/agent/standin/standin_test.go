@@ -129,6 +129,23 @@ func TestRequestsTakeTheNamedClientsRoute(t *testing.T) {
 	}
 }
 
+func TestOnlyARegistryOnPort80IsAskedOverPlainHTTP(t *testing.T) {
+	for registry, want := range map[string]string{"registry.example.test:80": http.MethodGet, "registry.example.test": http.MethodConnect} {
+		methods := make(chan string, 10)
+		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			methods <- r.Method
+			w.WriteHeader(http.StatusForbidden)
+		}))
+		s := scenario.StandIn{Client: "go", Answers: []scenario.Answer{{Pull: []string{registry + "/pause"}}}}
+		call(t.Context(), s, "", "HTTP_PROXY="+proxy.URL, "HTTPS_PROXY="+proxy.URL)
+		proxy.Close()
+		close(methods)
+		if got := <-methods; got != want {
+			t.Errorf("%s: the proxy got %q, want %q", registry, got, want)
+		}
+	}
+}
+
 func TestAFailedRequestEndsACommandButNotAService(t *testing.T) {
 	missing := httptest.NewServer(http.NotFoundHandler())
 	defer missing.Close()
