@@ -37,7 +37,7 @@ func (c *checker) localFiles(s *Scenario) {
 	c.gitFolders(s)
 	for i, step := range s.Steps {
 		at := item("steps", i)
-		playbook := c.exists(s, at+".playbook", step.Playbook, aFile)
+		playbook := c.playbook(s, at+".playbook", step)
 		project := c.exists(s, at+".project", step.Project, aFolder)
 		if playbook != "" && project != "" {
 			if rel, err := filepath.Rel(project, playbook); err != nil || !filepath.IsLocal(rel) {
@@ -50,15 +50,31 @@ func (c *checker) localFiles(s *Scenario) {
 	}
 }
 
+// playbook returns the absolute path of a step's playbook, or "". The file must exist, unless the step brings its text.
+func (c *checker) playbook(s *Scenario, at string, step Step) string {
+	if step.Plays == "" || step.Playbook == "" {
+		return c.exists(s, at, step.Playbook, aFile)
+	}
+	path := s.absolute(step.Playbook)
+	if _, err := os.Lstat(path); err == nil {
+		c.fault(at, "%q exists, and plays would replace it: choose another name", written(step.Playbook))
+	}
+	return path
+}
+
+func (s *Scenario) absolute(name string) string {
+	if !filepath.IsAbs(name) {
+		name, _ = filepath.Abs(filepath.Join(s.Dir, name)) // on an error, no file is found
+	}
+	return name
+}
+
 // exists returns the absolute path of a name that is set and of the right kind, or "".
 func (c *checker) exists(s *Scenario, at, name string, kind fileKind) string {
 	if name == "" {
 		return ""
 	}
-	path := name
-	if !filepath.IsAbs(path) {
-		path, _ = filepath.Abs(filepath.Join(s.Dir, name)) // on an error, Stat finds nothing
-	}
+	path := s.absolute(name)
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -167,12 +167,16 @@ func TestLoadChecksLocalFiles(t *testing.T) {
 	write("site.yml", "")
 	write("sub/x", "")
 	for step, want := range map[string]string{
-		"playbook: site.yml, project: .":   "",
-		"copy: [{from: sub, to: /x}]":      "",
-		"playbook: site.yaml":              `:4:29: steps[0].playbook: "site.yaml" does not exist: did you mean "site.yml"?`,
-		"playbook: sub":                    "is a folder",
-		"playbook: site.yml, project: sub": "does not hold the playbook",
-		"copy: [{from: gone, to: /x}]":     "paths start from the scenario's folder",
+		"playbook: site.yml, project: .":               "",
+		"copy: [{from: sub, to: /x}]":                  "",
+		"playbook: site.yaml":                          `:4:29: steps[0].playbook: "site.yaml" does not exist: did you mean "site.yml"?`,
+		"playbook: own.yml, plays: '[]'":               "",
+		"playbook: site.yml, plays: '[]'":              "plays would replace it",
+		"playbook: own.yml, plays: '[]', project: sub": "does not hold the playbook",
+		"run: ls, plays: '[]'":                         "applies only to a step with a playbook",
+		"playbook: sub":                                "is a folder",
+		"playbook: site.yml, project: sub":             "does not hold the playbook",
+		"copy: [{from: gone, to: /x}]":                 "paths start from the scenario's folder",
 	} {
 		_, err := Load(write("s.yaml", head+"internet: {mirror: not-yet}\nsteps: [{name: s, "+step+"}]"))
 		if want == "" && err != nil || want != "" && !strings.Contains(fmt.Sprint(err), want) {

@@ -103,6 +103,8 @@ type Step struct {
 
 	// Playbook is run by ansible-playbook on the controller.
 	Playbook string `json:"playbook,omitempty"`
+	// Plays is the text of a playbook that the project lacks. It is written at Playbook, in the controller's copy only.
+	Plays string `json:"plays,omitempty" redact:"text"`
 	// Project is the folder copied to the controller, where the playbook is run from.
 	// Default: the scenario's folder if the playbook is below it, else the playbook's.
 	Project string `json:"project,omitempty"`

@@ -119,6 +119,7 @@ var keyHelp = map[string]string{
 
 	"Step.name":        "Names the step in findings and logs.",
 	"Step.playbook":    "A playbook to run from the controller, relative to this file.",
+	"Step.plays":       "The text of a playbook that the project lacks. It is written at playbook, in the controller's copy only.",
 	"Step.project":     "The folder to copy to the controller. Default: this file's if the playbook is below it, else the playbook's.",
 	"Step.vars":        "The playbook's extra variables, such as http_proxy: \"{{ lab_proxy_url }}\".",
 	"Step.environment": "Given to every play, as if by its environment keyword. What the project sets itself wins.",

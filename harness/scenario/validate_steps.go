@@ -57,7 +57,7 @@ func (c *checker) stepKind(at string, step Step) {
 	}{
 		{"project", step.Project != ""}, {"vars", len(step.Vars) > 0}, {"tags", len(step.Tags) > 0},
 		{"skip_tags", len(step.SkipTags) > 0}, {"limit", step.Limit != ""}, {"until.task", step.Until.Task != ""},
-		{"environment", len(step.Environment) > 0}, {"may_fail.task", step.MayFail.Task != ""},
+		{"plays", step.Plays != ""}, {"environment", len(step.Environment) > 0}, {"may_fail.task", step.MayFail.Task != ""},
 	} {
 		if key.set {
 			c.fault(at+"."+key.name, "applies only to a step with a playbook")

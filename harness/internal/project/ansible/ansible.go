@@ -127,6 +127,9 @@ type Run struct {
 // Prepare writes the inventory and the command line that run the step's playbook.
 func (j Job) Prepare() (Run, error) {
 	run, err := j.prepare(path.Join(j.Project.Remote(), path.Dir(j.Project.Playbook)))
+	if j.Step.Plays != "" {
+		run.Files = append(run.Files, tarball.Entry{To: path.Join(j.Project.Remote(), j.Project.Playbook), Data: []byte(j.Step.Plays)})
+	}
 	for _, option := range [][2]string{
 		{"--tags=", strings.Join(j.Step.Tags, ",")}, {"--skip-tags=", strings.Join(j.Step.SkipTags, ",")}, {"--limit=", j.Step.Limit},
 	} {

@@ -25,6 +25,17 @@ func TestProjectOf(t *testing.T) {
 	}
 }
 
+func TestAStepsOwnPlaysGoIntoTheControllersCopy(t *testing.T) {
+	job := Job{Scenario: &scenario.Scenario{}, Step: scenario.Step{Plays: "- hosts: all"}, Project: Project{"/repo", "own.yml"}}
+	run, err := job.Prepare()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if file := run.Files[len(run.Files)-1]; file.To != job.Project.Remote()+"/own.yml" || string(file.Data) != job.Step.Plays {
+		t.Errorf("the last file is %s: %q", file.To, file.Data)
+	}
+}
+
 func TestInventoryKeepsOrderAndLateGroups(t *testing.T) {
 	sc := &scenario.Scenario{
 		Ansible: scenario.Ansible{Groups: []string{"empty"}, Vars: scenario.Vars{"answer": "no"}},
