@@ -16,9 +16,6 @@ import (
 	"github.com/proxygate/proxygate/harness/internal/wire"
 )
 
-// GalaxyStep names the step that installs the project's Galaxy requirements.
-func (*Draft) GalaxyStep() string { return "requirements" }
-
 func isRole(dir string) bool { return firstMatch(dir, "tasks/main.y*ml") != "" }
 
 // rootOf gives the folder of the project that a playbook belongs to.
@@ -126,9 +123,6 @@ func (d *Draft) readProject(root, playbook string, cores map[string]string) {
 		}
 	case isCollection:
 		d.Ansible = append(d.Ansible, "alias: "+text(meta.Namespace+"."+meta.Name)+"   # the name of this collection")
-		if firstMatch(root, "ansible.cfg") == "" {
-			env = append(env, "ANSIBLE_ROLES_PATH: "+text("roles:"+ansible.RolesDir))
-		}
 	}
 	wanted := meta.RequiresAnsible
 	if wanted == "" && meta.Role.MinAnsible != "" {
@@ -144,8 +138,16 @@ func (d *Draft) readProject(root, playbook string, cores map[string]string) {
 	if line := controllerFor(wanted, cores); line != "" {
 		d.Ansible = append(d.Ansible, line)
 	}
-	if file := galaxyRequirements(root, found); file != "" {
-		d.Galaxy = d.local(file)
+	// By itself, Ansible looks only beside the playbook and in its own folders.
+	hasOwn := d.readRequirements(root, found)
+	config := readText(filepath.Join(root, "ansible.cfg"))
+	if own := rolesPath.FindStringSubmatch(config); own != nil && (d.Galaxy != nil || hasOwn) {
+		env = append(env, "ANSIBLE_ROLES_PATH: "+text(own[1]+":roles:"+ansible.RolesDir))
+	} else if own == nil && (hasOwn || isCollection) {
+		env = append(env, "ANSIBLE_ROLES_PATH: "+text("roles:"+ansible.RolesDir))
+	}
+	if hasOwn && !strings.Contains(config, "collections_path") {
+		env = append(env, "ANSIBLE_COLLECTIONS_PATH: "+text("collections:/root/.ansible/collections"))
 	}
 	d.Vars, d.Environment = proxyVariables(found, isRole(root), d.noProxy())
 	if found.looksUpURL {
@@ -157,6 +159,8 @@ func (d *Draft) readProject(root, playbook string, cores map[string]string) {
 		d.Ansible = append(d.Ansible, "env: {"+strings.Join(env, ", ")+"}")
 	}
 }
+
+var rolesPath = regexp.MustCompile(`(?m)^roles_path\s*=\s*(\S+)`)
 
 var versionBound = regexp.MustCompile(`(>=|<=|==|~=|>|<)\s*2\.(\d+)(\.[1-9])?`)
 
@@ -180,34 +184,4 @@ func controllerFor(wanted string, cores map[string]string) string {
 		return "# No built-in controller has the ansible-core " + strconv.Quote(wanted) + " that the project requires. To pin it, name a pip file as requirements."
 	}
 	return "image: " + fitting[0] + "   # the project requires ansible-core " + strconv.Quote(wanted)
-}
-
-// bundled matches the collections that come with the controllers' Ansible.
-var bundled = regexp.MustCompile(`^(ansible\.(builtin|netcommon|posix|utils|windows)|amazon\.aws|containers\.podman|kubernetes\.core|google\.cloud|openstack\.cloud|` +
-	`community\.(aws|crypto|dns|docker|general|grafana|hashi_vault|libvirt|mongodb|mysql|postgresql|rabbitmq|sops|windows|zabbix))$`)
-
-// galaxyRequirements gives the project's requirements file, if the project uses something in it that neither it nor the controller has.
-func galaxyRequirements(root string, found variables) string {
-	for _, dir := range []string{".", "collections", "roles", "molecule/default"} {
-		file := firstMatch(root, filepath.Join(dir, "requirements.y*ml"))
-		var doc yaml.Node
-		if yaml.Unmarshal([]byte(readText(file)), &doc) != nil || len(doc.Content) == 0 {
-			continue
-		}
-		// The file is a list of roles, or has such lists under roles and collections.
-		for _, list := range append(doc.Content, doc.Content[0].Content...) {
-			if list.Kind == yaml.SequenceNode && slices.ContainsFunc(list.Content, func(entry *yaml.Node) bool { return isLacking(root, found, entry) }) {
-				return file
-			}
-		}
-	}
-	return ""
-}
-
-func isLacking(root string, found variables, requirement *yaml.Node) bool {
-	var keys struct{ Name, Src string }
-	_ = requirement.Decode(&keys) // a requirement may be only a name
-	name := strings.TrimSuffix(filepath.Base(cmp.Or(keys.Name, keys.Src, requirement.Value)), ".git")
-	isUsed := slices.ContainsFunc(slices.Collect(maps.Keys(found.mentioned)), func(text string) bool { return strings.HasPrefix(text+".", name+".") })
-	return isUsed && !bundled.MatchString(name) && firstMatch(root, "roles/"+name, "collections/ansible_collections/"+strings.Replace(name, ".", "/", 1)) == ""
 }

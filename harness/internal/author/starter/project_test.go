@@ -70,6 +70,41 @@ func TestGalaxyStepIsOnlyForWhatIsLacking(t *testing.T) {
 	}
 }
 
+func TestGalaxyStepGetsLocalSourcesAndClonesOverHTTP(t *testing.T) {
+	inProject(t, map[string]string{
+		"site.yml": anyPlay + "  roles: [ntp]", "vendor/net/galaxy.yml": "", "ansible.cfg": "[defaults]\nroles_path = own\n",
+		"roles/requirements.yml":       "- git+git@git.example.test:acme/time.git,v1,ntp\n",
+		"collections/requirements.yml": "collections: [{name: ./vendor/net, type: dir}]\n",
+	})
+	s := written(t, "proxygate.yaml", ".")
+	got := fmt.Sprintln(s.Steps[0].Copy, s.Steps[0].Run, s.Ansible.Env)
+	for _, want := range []string{
+		"{vendor/net /root/requirements/vendor/net}", "install -r collections/requirements.yml", "install -r roles/requirements.yml",
+		"url.https://git.example.test/.insteadOf git@git.example.test:", "ANSIBLE_ROLES_PATH:own:roles:/root/.ansible/roles",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in %s", want, got)
+		}
+	}
+}
+
+func TestWhichInventoryIsTaken(t *testing.T) {
+	const hosts = "[web]\nw1\n"
+	for want, files := range map[string]map[string]string{
+		"inventory":                  {"inventory/10-web": hosts, "inventory/20-db.yml": "db: {hosts: {d1: }}"},
+		"machines":                   {"ansible.cfg": "[defaults]\ninventory = machines/", "machines/web": hosts, "hosts": hosts},
+		"inventory/live.ini":         {"inventory/live.ini": hosts, "inventory/group_vars/all.yml": "web: {hosts: {a: }}"},
+		"inventories/sample":         {"inventories/live/web": hosts, "inventories/sample/web": hosts},
+		"inventory/sample/hosts.ini": {"inventory/sample/hosts.ini": hosts, "inventory/other": hosts},
+	} {
+		files["site.yml"] = anyPlay
+		inProject(t, files)
+		if got := written(t, "proxygate.yaml", ".").Ansible.Inventory; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestRole(t *testing.T) {
 	role := map[string]string{"tasks/main.yml": "", "meta/main.yml": "galaxy_info: {role_name: web, min_ansible_version: 2.10}\n", "lint.sh": ""}
 	inProject(t, role)

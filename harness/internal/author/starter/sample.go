@@ -20,11 +20,11 @@ var (
 	userName            = regexp.MustCompile(`^[a-z][a-z\d_-]{0,31}$`)
 )
 
-// findInventory prefers a sample, then the inventory that ansible.cfg names, then any other with a usual name.
+// findInventory prefers a sample, then the inventory that ansible.cfg names, then any other with a usual name. It may be a folder.
 func findInventory(root string) (string, *inventory.Inventory) {
-	var samples, others []string
+	var samples, configured, others []string
 	if match := configuredInventory.FindStringSubmatch(readText(filepath.Join(root, "ansible.cfg"))); match != nil {
-		others = append(others, match[1])
+		configured = append(configured, match[1])
 	}
 	for _, pattern := range []string{"*", "inventor*/*", "inventor*/*/*", "example*/*"} {
 		names, _ := fs.Glob(os.DirFS(root), pattern)
@@ -39,13 +39,41 @@ func findInventory(root string) (string, *inventory.Inventory) {
 			}
 		}
 	}
-	for _, name := range append(samples, others...) {
+	// A folder that ansible.cfg does not name may hold an inventory for each site, so a file in it comes first.
+	files := slices.DeleteFunc(slices.Concat(samples, configured, others), func(name string) bool {
+		return isDir(filepath.Join(root, name)) && !slices.Contains(configured, name)
+	})
+	sites, _ := fs.Glob(os.DirFS(root), "inventor*/*")
+	sites = slices.DeleteFunc(sites, func(name string) bool { return strings.HasSuffix(name, "_vars") })
+	slices.SortStableFunc(sites, func(a, b string) int { return len(sampleName.FindString(b)) - len(sampleName.FindString(a)) })
+	for _, name := range slices.Concat(files, samples, others, sites) {
 		file := filepath.Join(root, name)
-		if found, err := inventory.Parse(readText(file)); err == nil && slices.ContainsFunc(found.Hosts, isRemote) {
+		if found, err := inventory.Parse(inventoryTexts(file)...); err == nil && slices.ContainsFunc(found.Hosts, isRemote) {
 			return file, found
 		}
 	}
 	return "", nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// inventoryTexts reads an inventory's file, or the static files of its folder.
+func inventoryTexts(path string) (texts []string) {
+	if !isDir(path) {
+		return []string{readText(path)}
+	}
+	entries, _ := os.ReadDir(path) // a run reports an inventory that it cannot read
+	for _, entry := range entries {
+		text := readText(filepath.Join(path, entry.Name()))
+		// Before 2.19, Ansible passes over a folder's .ini files.
+		if slices.Contains([]string{"", ".yml", ".yaml", ".json"}, filepath.Ext(entry.Name())) && !strings.HasPrefix(text, "#!") {
+			texts = append(texts, text)
+		}
+	}
+	return texts
 }
 
 func isRemote(host *inventory.Host) bool {

@@ -38,8 +38,8 @@ type Draft struct {
 	Unread []string
 	// Ansible has the lines under that key.
 	Ansible []string
-	// Galaxy is the requirements file to install first, if the controller lacks what it lists.
-	Galaxy   string
+	// Galaxy is nil if the project and the controller have all that the project requires.
+	Galaxy   *Galaxy
 	Playbook string
 	// Project is set where the default would leave the playbook's roles behind.
 	Project string
@@ -61,6 +61,8 @@ type Draft struct {
 	// Unfinished says that a step fails for want of something in the lab.
 	Unfinished bool
 
+	// given is the path that the draft was read from.
+	given string
 	// play is the playbook to write for a role that has none, and saved what File was last given.
 	play, saved []byte
 }
@@ -72,7 +74,7 @@ func Read(out, source string, cores map[string]string) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Draft{File: out, Source: source, Name: "sample", Nodes: []scenario.Node{{Name: "node1"}}}
+	d := &Draft{File: out, Source: source, given: source, Name: "sample", Nodes: []scenario.Node{{Name: "node1"}}}
 	d.Internet.Direct = scenario.Serve
 	if info.IsDir() {
 		d.Source = find(source)

@@ -27,14 +27,17 @@ type Host struct {
 	Vars   map[string]string
 }
 
-// Parse reads an inventory in Ansible's YAML or INI format.
-func Parse(text string) (*Inventory, error) {
+// Parse reads the files of an inventory, each in Ansible's YAML or INI format.
+func Parse(texts ...string) (*Inventory, error) {
 	in := &Inventory{Vars: map[string]string{}}
-	var doc yaml.Node
-	if yaml.Unmarshal([]byte(text), &doc) != nil || len(doc.Content) == 0 || doc.Content[0].Kind != yaml.MappingNode {
-		return in, in.readINI(text)
+	for _, text := range texts {
+		var doc yaml.Node
+		if yaml.Unmarshal([]byte(text), &doc) == nil && len(doc.Content) > 0 && doc.Content[0].Kind == yaml.MappingNode {
+			in.readGroups(doc.Content[0])
+		} else if err := in.readINI(text); err != nil {
+			return in, err
+		}
 	}
-	in.readGroups(doc.Content[0])
 	return in, nil
 }
 

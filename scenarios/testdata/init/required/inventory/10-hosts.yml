@@ -1,0 +1,2 @@
+web:
+  hosts: {web1: {rank: first}, web2: }
