@@ -111,6 +111,7 @@ collections: [{name: acme.web, source: "http://galaxy.example.test/api/"}]
 		sc := w.writtenScenario()
 		Expect(sc.Nodes).To(ConsistOf(having("Name", "b1", "User", "ops")))
 		Expect(sc.Internet.Packages).To(ConsistOf(having("Repository", "https://rpm.example.test/edge", "Format", "rpm", "Name", "acme-agent")))
+		Expect(sc.Internet.StandIns).To(BeEmpty())
 		Expect(sc.Internet.Images).To(ConsistOf(having("Name", HavePrefix("registry.example.test/"))))
 		Expect(decodeAll[evidence.Flow](filepath.Join(w.dir, "proxygate-out", sc.Name, "flows.jsonl"))).To(ContainElements(
 			having("Target", "rpm.example.test:443", "Route", evidence.Proxied), having("Target", "registry.example.test:443", "Exe", "/usr/bin/skopeo")))

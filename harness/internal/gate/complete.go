@@ -187,8 +187,15 @@ func (c *Console) explainDraft(draft *starter.Draft, result Result, sketch scena
 		say("init got no further than %s on %s: %s", what, failure.Node, failure.Reason)
 	}
 	if step.Name == draft.GalaxyStep() {
-		say("Galaxy cannot be stood in for. Set internet.mirror in %s, and run it once with --record.", draft.File)
-	} else if text, _ := missing.YAML(sketch); text != "" {
+		say("The step's output is in %s.", filepath.Join(result.Saved.Dir, step.Log))
+		if len(result.Saved.Run.Misses) > 0 {
+			for _, line := range draft.GalaxyAdvice() {
+				say("%s", line)
+			}
+		}
+		return
+	}
+	if text, _ := missing.YAML(sketch); text != "" {
 		say("Fill in what is in capitals, and put this into %s. For real downloads, set internet.mirror and run with --record instead.", draft.File)
 		if len(sketch.StandIns) > 0 {
 			say("A stand-in must do what the real program does, in place of each answer that says guess: true. If that passes its proxy variables on to a service, write {{proxy_variables}} into the service's environment file.")

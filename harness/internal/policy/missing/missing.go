@@ -44,7 +44,7 @@ func Add(in *scenario.Internet, address string) bool {
 		return false // a generated image cannot have a given digest
 	case image != nil:
 		addImage(in, u.Host, image[1]+":"+image[2])
-	case strings.TrimSuffix(u.Path, "/") == "/v2":
+	case strings.TrimSuffix(u.Path, "/") == "/v2" || u.Path == "/v1/_ping":
 		addImage(in, u.Host, "*")
 	case apt != nil:
 		AddRepository(in, origin+apt[1], "")

@@ -10,7 +10,8 @@ import (
 
 func TestEntriesForAURL(t *testing.T) {
 	for url, want := range map[string]string{
-		"https://a.test/v2/": "images: [{name: a.test/*}]",
+		"https://a.test/v2/":                                 "images: [{name: a.test/*}]",
+		"https://a.test/v1/_ping":                            "images: [{name: a.test/*}]",
 		"https://registry-1.docker.io/v2/x/y/manifests/1.2":  "docker.io/x/y:1.2",
 		"https://a.test/v2/x/manifests/sha256:00":            "path: LOCAL/",
 		"https://a.test/apt/dists/stable/InRelease":          "packages: [{repository: https://a.test/apt}]",
