@@ -164,7 +164,7 @@ func (g *gate) prepareJoiningNodes(at string, preparation []scenario.Step) {
 // completePlaybook gives a profile's step its place in the checkout, its variables and its tags.
 func (g *gate) completePlaybook(step *scenario.Step, proxy scenario.ProxyChoice) error {
 	playbook := step.Playbook
-	if !g.tree.has(playbook) {
+	if step.Plays == "" && !g.tree.has(playbook) {
 		return fmt.Errorf("%w: the step %s needs %s, which the checkout lacks", ErrUnfit, step.Name, playbook)
 	}
 	step.Project, step.Playbook = g.tree.dir, filepath.Join(g.tree.dir, playbook)
