@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dsnet/compress/bzip2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
 
@@ -100,8 +101,8 @@ func compress(data []byte, format string) (_ []byte, err error) {
 		w, err = xz.NewWriter(&out)
 	case "zst":
 		w, err = zstd.NewWriter(&out)
-	default:
-		err = fmt.Errorf("a .%s file cannot be generated: make it yourself and list it under internet.files", format)
+	case "bz2":
+		w, err = bzip2.NewWriter(&out, nil)
 	}
 	if err != nil {
 		return nil, err

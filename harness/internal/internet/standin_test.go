@@ -3,6 +3,7 @@ package internet
 import (
 	"archive/tar"
 	"archive/zip"
+	"compress/bzip2"
 	"compress/gzip"
 	"crypto/sha256"
 	"crypto/sha512"
@@ -30,7 +31,7 @@ func membersOfTar(r io.Reader) (members []string) {
 }
 
 func TestStandInsComePackedAsTheirURLSays(t *testing.T) {
-	archives := []string{release + "kit.tar", release + "kit.tgz", release + "kit.tar.xz", release + "kit.tar.zst", release + "kit.zip"}
+	archives := []string{release + "kit.tar", release + "kit.tgz", release + "kit.tar.xz", release + "kit.tar.zst", release + "kit.tar.bz2", release + "kit.zip"}
 	w := newWorld(t, scenario.Internet{StandIns: []scenario.StandIn{
 		{Name: "tool", Client: "curl", URL: []string{"https://dl.test/*/tool", release + "tool.gz"}},
 		{Name: "server", URL: archives, File: "bin/server", Beside: map[string]string{"server.service": "[Service]"}},
@@ -46,7 +47,7 @@ func TestStandInsComePackedAsTheirURLSays(t *testing.T) {
 	want := []string{"bin/ 755", "bin/server 755", "ctl 755", "server.service 644"}
 	for name, r := range map[string]io.Reader{
 		"tar": body("kit.tar"), "tgz": must(gzip.NewReader(body("kit.tgz"))),
-		"xz": must(xz.NewReader(body("kit.tar.xz"))), "zst": must(zstd.NewReader(body("kit.tar.zst"))),
+		"xz": must(xz.NewReader(body("kit.tar.xz"))), "zst": must(zstd.NewReader(body("kit.tar.zst"))), "bz2": bzip2.NewReader(body("kit.tar.bz2")),
 	} {
 		if got := membersOfTar(r); !slices.Equal(got, want) {
 			t.Errorf("%s holds %q, want %q", name, got, want)
@@ -63,8 +64,7 @@ func TestStandInsComePackedAsTheirURLSays(t *testing.T) {
 
 func TestWhatCannotBePackedIsRefused(t *testing.T) {
 	for want, standIns := range map[string][]scenario.StandIn{
-		"only an archive":     {{Name: "a", URL: []string{release + "a"}}, {Name: "b", URL: []string{release + "a"}}},
-		"cannot be generated": {{Name: "a", URL: []string{release + "a.tar.bz2"}}},
+		"only an archive": {{Name: "a", URL: []string{release + "a"}}, {Name: "b", URL: []string{release + "a"}}},
 	} {
 		if _, err := standInFiles(standIns); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
