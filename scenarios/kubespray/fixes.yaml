@@ -1,5 +1,6 @@
 # Fixes from Kubespray's history. With the flags given, the commit's parent has the finding and the commit has not.
 # A finding's fields are globs. --until and --skip-tags only save time.
+# To run one: make test-kubespray KUBESPRAY=PATH ONLY=COMMIT
 # source is a file that the commit changed, and that the finding's sources must name.
 
 - commit: b6e21a18c
@@ -44,6 +45,14 @@
   finding: {rule: no-proxy-incomplete, unit: containerd.service, text: svc.cluster.local}
   source: roles/kubespray-defaults/tasks/no_proxy.yml
 
+- commit: 9f2dd0962
+  kind: incomplete
+  fault: no_proxy lacks the service and pod ranges
+  # The parent gives containerd no proxy at all, so it takes Docker to show the list.
+  flags: [--steps, deploy, -e, container_manager=docker, --until, "*docker packages are installed"]
+  finding: {rule: no-proxy-incomplete, unit: docker.service, text: 10.233.0.0/18}
+  source: roles/kubespray-defaults/defaults/main.yaml
+
 - commit: 353d44a4a
   kind: incomplete
   fault: tasks get an empty no_proxy
@@ -78,3 +87,18 @@
   flags: [--steps, deploy, --until, "*gather os specific variables"]
   finding: {rule: step-failed, step: deploy}
   source: cluster.yml
+
+- commit: 93951f2ed
+  kind: aborts
+  fault: with --tags, the play that defines proxy_env is skipped
+  # The quick profile asks for the untagged plays, which a user of --tags does not.
+  flags: [--steps, deploy, --skip-tags, "untagged,bootstrap-os", --until, "*gather os specific variables"]
+  finding: {rule: step-failed, text: proxy_env}
+  source: cluster.yml
+
+- commit: 057e8b435
+  kind: aborts
+  fault: a play of scale.yml uses proxy_disable_env without loading it
+  flags: [--steps, "deploy,scale", -e, skip_downloads=true, --skip-tags, "master,control-plane,kubelet", --until, include needed vars]
+  finding: {rule: step-failed, step: scale, text: proxy_disable_env}
+  source: scale.yml

@@ -3,13 +3,15 @@
 package kubespray_test
 
 import (
+	"slices"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/proxygate/proxygate/harness/evidence"
 )
 
-// fix is an entry of fixes.yaml.
+// fix is an entry of a file fixes*.yaml.
 type fix struct {
 	Commit, Kind, Fault string
 	Source              string
@@ -26,10 +28,12 @@ type liveFault struct {
 }
 
 var _ = Describe("a fix in Kubespray's history", Label("fixes"), func() {
-	for _, f := range load[[]fix]("fixes.yaml") {
-		Context(f.Commit+": "+f.Fault, Label(f.Kind), func() {
+	for _, f := range slices.Concat(loadAll[[]fix]("fixes*.yaml")...) {
+		// One commit may fix faults of two kinds.
+		name := f.Commit + "-" + f.Kind
+		Context(f.Commit+": "+f.Fault, Label(f.Kind, f.Commit), func() {
 			It("is missed by its parent", func(ctx SpecContext) {
-				report := gate(ctx, f.Commit+"-parent", f.Commit+"^", f.Flags...)
+				report := gate(ctx, name+"-parent", f.Commit+"^", f.Flags...)
 				Expect(report.Verdict).To(Equal(evidence.Fail))
 				Expect(f.Finding.in(report)).To(ContainElement(HaveField("Source", ContainElement(HaveField("File", f.Source)))))
 				if f.Finding.Rule != failedStep.Rule {
@@ -38,7 +42,7 @@ var _ = Describe("a fix in Kubespray's history", Label("fixes"), func() {
 			})
 
 			It("clears the finding", func(ctx SpecContext) {
-				report := gate(ctx, f.Commit, f.Commit, f.Flags...)
+				report := gate(ctx, name, f.Commit, f.Flags...)
 				Expect(failedStep.in(report)).To(BeEmpty())
 				Expect(f.Finding.in(report)).To(BeEmpty())
 				if f.Passes {

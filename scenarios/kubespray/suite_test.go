@@ -6,14 +6,18 @@ package kubespray_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
 	"go.yaml.in/yaml/v4"
@@ -53,11 +57,38 @@ func load[T any](name string) T {
 	return value
 }
 
-// gate runs proxygate kubespray as a user would. A run with no verdict fails the spec.
+// loadAll reads every data file that matches a glob.
+func loadAll[T any](pattern string) (all []T) {
+	names, err := filepath.Glob(pattern)
+	if err != nil {
+		panic(err)
+	}
+	for _, name := range names {
+		all = append(all, load[T](name))
+	}
+	return all
+}
+
+var outDir = filepath.Join("..", "..", "proxygate-out", "kubespray")
+
+// The suite takes hours, so each result is added to results.txt as soon as it is known.
+var _ = ReportAfterEach(func(spec SpecReport) {
+	if spec.State.Is(types.SpecStateSkipped) {
+		return
+	}
+	Expect(os.MkdirAll(outDir, 0o755)).To(Succeed())
+	file, err := os.OpenFile(filepath.Join(outDir, "results.txt"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	Expect(err).NotTo(HaveOccurred())
+	_, err = fmt.Fprintf(file, "%s\t%s\t%.0fs\t%s\n", spec.StartTime.Format(time.DateTime), spec.State, spec.RunTime.Seconds(), spec.FullText())
+	Expect(errors.Join(err, file.Close())).To(Succeed())
+})
+
+// gate runs proxygate kubespray as a user would, with one profile. A run with no verdict fails the spec.
 // The output, which takes long to make again, stays under proxygate-out/kubespray.
 func gate(ctx SpecContext, name, rev string, flags ...string) evidence.Report {
 	GinkgoHelper()
-	out := filepath.Join("..", "..", "proxygate-out", "kubespray", name)
+	out := filepath.Join(outDir, name)
+	Expect(os.RemoveAll(out)).To(Succeed())
 	cmd := exec.CommandContext(ctx, proxygate, slices.Concat([]string{"kubespray", "--out", out, "--rev", rev}, flags, []string{os.Getenv("KUBESPRAY")})...)
 	// An interrupt, unlike a kill, lets it remove its lab.
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
@@ -67,7 +98,9 @@ func gate(ctx SpecContext, name, rev string, flags ...string) evidence.Report {
 	GinkgoWriter.Println(output.String())
 	Expect(cmd.ProcessState.ExitCode()).To(BeElementOf(0, 1))
 
-	data, err := os.ReadFile(filepath.Join(out, "kubespray", "report.json"))
+	reports, err := filepath.Glob(filepath.Join(out, "kubespray*", "report.json"))
+	Expect(reports, err).To(HaveLen(1))
+	data, err := os.ReadFile(reports[0])
 	Expect(err).NotTo(HaveOccurred())
 	var report evidence.Report
 	Expect(json.Unmarshal(data, &report)).To(Succeed())
