@@ -186,7 +186,7 @@ func (c *Console) explainDraft(draft *starter.Draft, result Result, sketch scena
 		}
 		say("init got no further than %s on %s: %s", what, failure.Node, failure.Reason)
 	}
-	if step.Name == draft.GalaxyStep() {
+	if draft.Galaxy != nil && step.Name == draft.GalaxyStep() {
 		say("The step's output is in %s.", filepath.Join(result.Saved.Dir, step.Log))
 		if len(result.Saved.Run.Misses) > 0 {
 			for _, line := range draft.GalaxyAdvice() {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/proxygate/proxygate/harness/scenario"
 )
@@ -26,16 +27,18 @@ var (
 	// bundled matches the common ones of those collections.
 	bundled = regexp.MustCompile(`^(ansible\.(builtin|netcommon|posix|utils|windows)|amazon\.aws|containers\.podman|kubernetes\.core|google\.cloud|openstack\.cloud|` +
 		`community\.(aws|crypto|dns|docker|general|grafana|hashi_vault|libvirt|mongodb|mysql|postgresql|rabbitmq|sops|windows|zabbix))$`)
-	sshSource = regexp.MustCompile(`^(?:ssh://git@([\w.-]+)/|git@([\w.-]+):)`)
+	galaxyName = regexp.MustCompile(`^\w[\w-]*\.\w[\w-]*$`)
+	sshSource  = regexp.MustCompile(`^(?:ssh://git@([\w.-]+)/|git@([\w.-]+):)`)
 )
 
 // Galaxy is the step that installs a project's requirements on the controller.
 type Galaxy struct {
-	// Files are the requirements files, relative to Root, which is the project's folder.
-	Root     string
-	Files    []string
 	Copies   []scenario.Copy
 	Commands []string
+
+	// installs are the commands of ansible-galaxy, which are run in root, the project's folder.
+	installs []string
+	root     string
 }
 
 // GalaxyStep names that step.
@@ -43,15 +46,15 @@ func (*Draft) GalaxyStep() string { return "requirements" }
 
 // GalaxyAdvice says how to get past the step where the lab lacks what it downloads.
 func (d *Draft) GalaxyAdvice() []string {
-	remove, again := "rm "+d.File, "proxygate init --run"
+	remove, again := "rm "+shellWord(d.File), "proxygate init --run"
 	if d.play != nil {
-		remove += " " + d.playFile()
+		remove += " " + shellWord(d.playFile())
 	}
 	if d.File != "proxygate.yaml" {
-		again += " --out " + d.File
+		again += " --out " + shellWord(d.File)
 	}
 	if d.given != "." {
-		again += " " + d.given
+		again += " " + shellWord(d.given)
 	}
 	advice := []string{
 		"The roles and collections that the project requires cannot be stood in for. Do one of these on a machine that can fetch them.",
@@ -59,16 +62,27 @@ func (d *Draft) GalaxyAdvice() []string {
 		"  " + remove + " && " + again + " --record",
 		"Or install the requirements into the project, and let init stand in for the other downloads:",
 	}
-	for _, file := range d.Galaxy.Files {
-		advice = append(advice, "  (cd "+d.Galaxy.Root+" && ANSIBLE_ROLES_PATH=roles ANSIBLE_COLLECTIONS_PATH=collections ansible-galaxy install -r "+file+")")
+	for _, install := range d.Galaxy.installs {
+		install = "ANSIBLE_ROLES_PATH=roles ANSIBLE_COLLECTIONS_PATH=collections " + install
+		if d.Galaxy.root != "." {
+			install = "(cd " + shellWord(d.Galaxy.root) + " && " + install + ")"
+		}
+		advice = append(advice, "  "+install)
 	}
 	return append(advice, "  "+remove+" && "+again)
+}
+
+func shellWord(text string) string {
+	quoted, _ := syntax.Quote(text, syntax.LangBash) // only a null byte cannot be quoted, and no path has one
+	return quoted
 }
 
 // requirement is a role or a collection in a requirements file.
 type requirement struct {
 	Name, Src, Source string
-	isCollection      bool
+	// Role is how a role's dependencies may give the name.
+	Role         string
+	isCollection bool
 }
 
 // origin is where it comes from: a name on Galaxy, a URL or a path.
@@ -85,7 +99,7 @@ func (r requirement) origin() string {
 // installedName is the name by which playbooks use it, or "" for a collection that only its own files name.
 func (r requirement) installedName() string {
 	written := cmp.Or(r.Name, r.Src)
-	if r.isCollection && strings.ContainsAny(written, "/:") || strings.HasSuffix(written, ".tar.gz") && r.isCollection {
+	if r.isCollection && !galaxyName.MatchString(written) {
 		return ""
 	}
 	// A role may be written as source,version,name.
@@ -111,41 +125,84 @@ func requirementsIn(file string) (all []requirement) {
 	return all
 }
 
-// readRequirements adds a step for each requirements file that lists something which the project uses, and neither it nor the controller has.
+// dependenciesOf lists the roles and collections on Galaxy that a role or a collection depends on.
+func dependenciesOf(root string) (all []requirement) {
+	var role struct{ Dependencies []yaml.Node }
+	var collection struct{ Dependencies map[string]string }
+	// Ansible reports the faults that matter to it.
+	_ = yaml.Unmarshal([]byte(readText(firstMatch(root, "meta/main.y*ml"))), &role)
+	_ = yaml.Unmarshal([]byte(readText(firstMatch(root, "galaxy.y*ml"))), &collection)
+	for _, entry := range role.Dependencies {
+		var r requirement
+		_ = entry.Decode(&r) // a dependency may be only a name
+		all = append(all, requirement{Name: cmp.Or(r.Role, r.Name, r.Src, entry.Value)})
+	}
+	for _, name := range slices.Sorted(maps.Keys(collection.Dependencies)) {
+		all = append(all, requirement{Name: name, isCollection: true})
+	}
+	return slices.DeleteFunc(all, func(r requirement) bool { return !galaxyName.MatchString(r.Name) })
+}
+
+// isIn reports whether a project has a requirement in its own folders.
+func (r requirement) isIn(root string) bool {
+	name := r.installedName()
+	if name == "" {
+		return firstMatch(root, "collections/ansible_collections/*/*/MANIFEST.json") != ""
+	}
+	return firstMatch(root, "roles/"+name, "collections/ansible_collections/"+strings.Replace(name, ".", "/", 1)) != ""
+}
+
+// readRequirements adds a step that installs what the project uses, and neither it nor the controller has.
 // It reports whether the project has some of its requirements in its own folders.
 func (d *Draft) readRequirements(root string, found variables) (hasOwn bool) {
 	mentioned := slices.Collect(maps.Keys(found.mentioned))
-	for _, dir := range []string{".", "collections", "roles", "molecule/default"} {
-		file := firstMatch(root, path.Join(dir, "requirements.y*ml"))
-		all, lacks := requirementsIn(file), false
-		for _, r := range all {
-			name := r.installedName()
-			switch {
-			case name == "" && firstMatch(root, "collections/ansible_collections/*/*/MANIFEST.json") != "",
-				name != "" && firstMatch(root, "roles/"+name, "collections/ansible_collections/"+strings.Replace(name, ".", "/", 1)) != "":
-				hasOwn = true
-			case name == "":
-				lacks = true
-			case !bundled.MatchString(name):
-				lacks = lacks || slices.ContainsFunc(mentioned, func(text string) bool { return strings.HasPrefix(text+".", name+".") })
-			}
-		}
-		if lacks {
-			d.install(root, path.Join(dir, filepath.Base(file)), all)
+	isLacking := func(r requirement) bool {
+		name := r.installedName()
+		isUsed := name == "" || slices.ContainsFunc(mentioned, func(text string) bool { return strings.HasPrefix(text+".", name+".") })
+		return isUsed && !bundled.MatchString(name) && !r.isIn(root)
+	}
+	var listed []requirement
+	for _, pattern := range []string{
+		"requirements.y*ml", "collections/requirements.y*ml", "roles/requirements.y*ml", "meta/requirements.y*ml",
+		"molecule/default/requirements.y*ml", "molecule/default/collections.y*ml",
+	} {
+		file := firstMatch(root, pattern)
+		inFile := requirementsIn(file)
+		if listed = append(listed, inFile...); slices.ContainsFunc(inFile, isLacking) {
+			d.installFile(root, path.Join(path.Dir(pattern), filepath.Base(file)), inFile)
 		}
 	}
-	return hasOwn
+	for _, r := range dependenciesOf(root) {
+		if isLacking(r) && !slices.ContainsFunc(listed, func(other requirement) bool { return other.installedName() == r.Name }) {
+			d.galaxy(root).install(map[bool]string{false: "role", true: "collection"}[r.isCollection] + " install " + r.Name)
+		}
+		listed = append(listed, r)
+	}
+	return slices.ContainsFunc(listed, func(r requirement) bool { return r.isIn(root) })
 }
 
-// install adds a requirements file, which is relative to root, to the step.
-func (d *Draft) install(root, file string, all []requirement) {
+// galaxy gives the step, and adds it if the draft has none yet.
+func (d *Draft) galaxy(root string) *Galaxy {
 	if d.Galaxy == nil {
-		d.Galaxy = &Galaxy{Root: root, Commands: []string{
-			`export http_proxy="$LAB_PROXY_URL" https_proxy="$LAB_PROXY_URL" no_proxy="` + strings.Join(d.noProxy(), ",") + `"`, "cd " + requirementsDir,
+		d.Galaxy = &Galaxy{root: root, Commands: []string{
+			`export http_proxy="$LAB_PROXY_URL" https_proxy="$LAB_PROXY_URL" no_proxy="` + strings.Join(d.noProxy(), ",") + `"`,
+			"export ANSIBLE_COLLECTIONS_PATH=" + bundledDir + "   # so that the controller's own collections count as installed",
 		}}
 	}
-	g := d.Galaxy
-	g.Files = append(g.Files, file)
+	return d.Galaxy
+}
+
+func (g *Galaxy) install(arguments string) {
+	g.installs = append(g.installs, "ansible-galaxy "+arguments)
+	g.Commands = append(g.Commands, "ansible-galaxy "+arguments)
+}
+
+// installFile adds a requirements file, which is relative to root, and the local sources of all that it lists.
+func (d *Draft) installFile(root, file string, all []requirement) {
+	g := d.galaxy(root)
+	if len(g.Copies) == 0 {
+		g.Commands = append(g.Commands, "cd "+requirementsDir)
+	}
 	g.Copies = append(g.Copies, scenario.Copy{From: d.local(filepath.Join(root, file)), To: path.Join(requirementsDir, file)})
 	for _, r := range all {
 		from, to := r.origin(), r.origin()
@@ -159,5 +216,5 @@ func (d *Draft) install(root, file string, all []requirement) {
 			g.Commands = append(g.Commands, "git config --global --add url.https://"+ssh[1]+ssh[2]+"/.insteadOf "+ssh[0])
 		}
 	}
-	g.Commands = append(g.Commands, "ANSIBLE_COLLECTIONS_PATH="+bundledDir+" ansible-galaxy install -r "+file)
+	g.install("install -r " + shellWord(file))
 }

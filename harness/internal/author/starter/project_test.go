@@ -88,6 +88,18 @@ func TestGalaxyStepGetsLocalSourcesAndClonesOverHTTP(t *testing.T) {
 	}
 }
 
+func TestGalaxyStepInstallsWhatARoleOrACollectionDependsOn(t *testing.T) {
+	for want, files := range map[string]map[string]string{
+		"ansible-galaxy role install acme.base\n":      {"tasks/main.yml": "", "meta/main.yml": "dependencies: [{role: acme.base, when: x}, sibling, acme.own]", "roles/acme.own/x": ""},
+		"ansible-galaxy collection install acme.net\n": {"site.yml": anyPlay, "galaxy.yml": "dependencies: {acme.net: '*', ansible.posix: '*'}"},
+	} {
+		inProject(t, files)
+		if got := written(t, "proxygate.yaml", ".").Steps[0].Run; !strings.HasSuffix(got, want) || strings.Count(got, "ansible-galaxy") != 1 {
+			t.Errorf("got %q, want only %q", got, want)
+		}
+	}
+}
+
 func TestWhichInventoryIsTaken(t *testing.T) {
 	const hosts = "[web]\nw1\n"
 	for want, files := range map[string]map[string]string{
