@@ -39,7 +39,7 @@ func (g *gate) addPolicy() error {
 	// A task downloads by its module, so a new one is held to the same policy.
 	if i := slices.IndexFunc(g.sc.Components, func(c scenario.Component) bool { return c.Name == downloadsComponent }); i >= 0 {
 		for _, task := range tasks {
-			g.sc.Components = append(g.sc.Components, scenario.Component{Name: downloadsComponent, Match: scenario.Match{Task: task}, Proxy: g.sc.Components[i].Proxy})
+			g.sc.Components = slices.Insert(g.sc.Components, i+1, scenario.Component{Name: downloadsComponent, Match: scenario.Match{Task: task}, Proxy: g.sc.Components[i].Proxy})
 		}
 	}
 	return g.relaxPolicy()

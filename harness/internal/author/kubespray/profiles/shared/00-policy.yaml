@@ -38,6 +38,14 @@ components:
   # The gate adds an entry for each task of the checkout whose module fetches a file or a key.
   - {name: downloads, proxy: required, match: {role: download}}
 
+  # These talk only to the cluster. Python is there for Ansible's health checks.
+  - {name: cluster-clients, proxy: forbidden, match: {exe: kubectl}}
+  - {name: cluster-clients, proxy: forbidden, match: {exe: calicoctl}}
+  - {name: cluster-clients, proxy: forbidden, match: {exe: etcdctl}}
+  - {name: cluster-clients, proxy: forbidden, match: {exe: python3, role: etcd}}
+  - {name: cluster-clients, proxy: forbidden, match: {exe: python3, role: "kubernetes*"}}
+  - {name: cluster-clients, proxy: forbidden, match: {exe: python3, role: "*calico"}}
+
 x-kubespray:
   # An install can succeed even with a useless no_proxy, so these use the settings after each playbook.
   probes:
