@@ -20,9 +20,7 @@ func withdrawEarlierVerdicts(cmd *cobra.Command, args []string) {
 			gate.WithdrawFile(flags.Lookup("out").Value.String(), path)
 		}
 	case "kubespray":
-		if flags := parseLeniently(cmd, args); !flags.Changed("print-scenario") {
-			gate.Withdraw(flags.Lookup("out").Value.String(), kubesprayName)
-		}
+		withdrawProfiles(cmd, parseLeniently(cmd, args))
 	}
 }
 
@@ -32,6 +30,10 @@ func parseLeniently(cmd *cobra.Command, args []string) *pflag.FlagSet {
 	flags := pflag.NewFlagSet(cmd.Name(), pflag.ContinueOnError)
 	flags.ParseErrorsAllowlist.UnknownFlags = true
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if flag.Name == "profile" {
+			flags.StringSlice(flag.Name, nil, "")
+			return
+		}
 		flags.StringP(flag.Name, flag.Shorthand, flag.DefValue, "")
 		flags.Lookup(flag.Name).NoOptDefVal = flag.NoOptDefVal
 	})

@@ -15,10 +15,15 @@ var incidentalFlags = []string{"out", "jobs", "shard", "verbose", "keep", "pause
 
 // commandLine is the shell command that runs cmd again on args. Its secrets are masked when the run is saved.
 func commandLine(cmd *cobra.Command, args ...string) string {
+	return commandLineWith(cmd, func(string) bool { return true }, args...)
+}
+
+// commandLineWith is commandLine with only the flags whose names keep accepts.
+func commandLineWith(cmd *cobra.Command, keep func(flag string) bool, args ...string) string {
 	words := strings.Fields(cmd.CommandPath())
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		switch list, repeated := flag.Value.(pflag.SliceValue); {
-		case slices.Contains(incidentalFlags, flag.Name):
+		case slices.Contains(incidentalFlags, flag.Name) || !keep(flag.Name):
 		case repeated:
 			for _, value := range list.GetSlice() {
 				words = append(words, "--"+flag.Name, shellQuote(value))

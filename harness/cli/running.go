@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -43,14 +44,23 @@ func (r *revision) Set(value string) error {
 }
 
 func (f *runFlags) runJobs(cmd *cobra.Command, jobs []gate.Job) error {
-	if err := f.judging.load(); err != nil {
+	results, err := f.results(cmd, func(ctx context.Context, batch gate.Batch) ([]gate.Result, error) { return batch.Run(ctx, jobs) })
+	if err != nil {
 		return err
 	}
+	return exitFor(gate.Verdicts(results)...)
+}
+
+// results sets the batch up as the flags say, and hands it to run.
+func (f *runFlags) results(cmd *cobra.Command, run func(context.Context, gate.Batch) ([]gate.Result, error)) ([]gate.Result, error) {
+	if err := f.judging.load(); err != nil {
+		return nil, err
+	}
 	f.batch.Policy, f.batch.Console = f.judging.policy(), gate.NewConsole(cmd.OutOrStdout(), cmd.ErrOrStderr(), f.verbose)
-	results, err := f.batch.Run(cmd.Context(), jobs)
+	results, err := run(cmd.Context(), f.batch)
 	if err != nil {
 		// The batch has withdrawn the earlier reports itself, and the reports of the jobs that did run must stay.
-		return &exitError{code: exitUsage, err: err}
+		return nil, &exitError{code: exitUsage, err: err}
 	}
-	return exitFor(gate.Verdicts(results)...)
+	return results, nil
 }
