@@ -67,7 +67,6 @@ since it left its upstream or the pull request's target. In those further profil
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.Rev, "rev", "", "test the git revision `REV` instead of the working tree")
-	flags.StringVar(&f.Profile, "profile", "", "run the profile `NAME`")
 	f.depth.bind(cmd)
 	flags.StringSliceVar(&f.steps, "steps", nil, fmt.Sprintf("the `STEPS` to run, in order; quick has %v (default: deploy,upgrade)", kubespray.Steps()))
 	flags.StringVar(&f.Until, "until", "", "stop the last step after the task whose name matches `GLOB`")

@@ -110,6 +110,7 @@ func TestMightReach(t *testing.T) {
 	}{
 		"everything runs":              {want: true},
 		"another playbook":             {step: scenario.Step{Playbook: "other.yml"}},
+		"a step's own plays":           {step: scenario.Step{Playbook: "own.yml", Plays: "[{hosts: all, roles: [app]}]"}, want: true},
 		"the tags leave it out":        {role: "tags: apps", step: scenario.Step{Tags: []string{"etcd"}}},
 		"it inherits a tag":            {role: "tags: [apps]", step: scenario.Step{Tags: []string{"apps"}}, want: true},
 		"it is tagged always":          {keywords: "tags: always", step: scenario.Step{Tags: []string{"etcd"}}, want: true},

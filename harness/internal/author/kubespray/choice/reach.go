@@ -2,6 +2,7 @@ package choice
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -19,10 +20,17 @@ func (c *Checkout) MightReach(sc *scenario.Scenario) func(evidence.Location) boo
 	places, roles := map[evidence.Location]bool{}, map[string]bool{}
 	computed := c.computedNames()
 	for _, step := range sc.Steps {
-		if step.Playbook != "" {
-			w := walk{tree: c.tree, step: step, values: values{c.tree, sc, step.Vars, computed}, places: places, roles: roles, runs: map[string]bool{}}
-			w.file(strings.TrimPrefix(step.Playbook, step.Project+"/"), nil)
+		if step.Playbook == "" {
+			continue
 		}
+		playbook, files := strings.TrimPrefix(step.Playbook, step.Project+"/"), c.tree
+		known := computed
+		if step.Plays != "" {
+			files = &tree{documents: maps.Clone(c.documents), definitions: c.definitions}
+			files.documents[playbook] = parse(playbook, []byte(step.Plays))
+			known = files.computedNames()
+		}
+		walk{tree: files, step: step, values: values{files, sc, step.Vars, known}, places: places, roles: roles, runs: map[string]bool{}}.file(playbook, nil)
 	}
 	return func(place evidence.Location) bool {
 		// Any task of a role may render its templates and notify its handlers.
