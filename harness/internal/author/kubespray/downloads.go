@@ -125,9 +125,6 @@ func (g *gate) serves(address string) bool {
 // serveGeneric serves an empty manifest, or a program that does nothing and is named after the download.
 func (g *gate) serveGeneric(name, address string) {
 	in := &g.sc.Internet
-	if g.serveScript(name, address) {
-		return
-	}
 	if manifest.MatchString(address) {
 		in.Files = append(in.Files, scenario.File{URL: address, Text: "{}\n"})
 		return

@@ -121,7 +121,10 @@ func Scenario(ctx context.Context, o Options) (*scenario.Scenario, error) {
 	if err := g.build(ctx, files); err != nil {
 		return nil, err
 	}
-	if err := g.sc.Validate(); err != nil && tree.has(MaintainerFile) {
+	if !tree.has(MaintainerFile) {
+		return g.sc, nil
+	}
+	if err := cmp.Or(g.sc.Validate(), g.sc.ValidateSteps(g.sc.Steps...)); err != nil {
 		return nil, fmt.Errorf("the profile %s, with what %s adds:\n%w", o.Profile, MaintainerFile, err)
 	}
 	return g.sc, nil
