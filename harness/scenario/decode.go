@@ -95,8 +95,8 @@ func (c *checker) decodeStruct(n *yaml.Node, path string, out reflect.Value) {
 	entries := c.entries(n, path)
 	for _, e := range entries {
 		key := e.key.Value
-		if path == "" && strings.HasPrefix(key, "x-") && !slices.Contains(keys, key) {
-			continue // a place to define anchors
+		if path == "" && strings.HasPrefix(key, "x-") && !slices.Contains(keys, key) && !strings.HasPrefix(phrase.Nearest(key, keys), "x-") {
+			continue // a place to define anchors, unless it looks like a misspelling of a key that is read
 		}
 		if !slices.Contains(keys, key) {
 			// Going on as if the key were spelt right finds the faults below it, and avoids a second message that the key is missing.

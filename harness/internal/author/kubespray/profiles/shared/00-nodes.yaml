@@ -24,10 +24,6 @@ steps:
         systemctl daemon-reload
         printf '%s\n' 'version = 2' '[plugins."io.containerd.grpc.v1.cri".containerd]' 'snapshotter = "native"' >/opt/stand-ins/containerd.toml
       fi
-      if command -v openssl >/dev/null; then
-        openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=stand-in \
-          -keyout /opt/stand-ins/tls.key -out /opt/stand-ins/tls.crt 2>/dev/null
-      fi
       if command -v apt-get >/dev/null; then
         # In 2020 a node without this was given Python 2.
         ln -sf python3 /usr/bin/python
