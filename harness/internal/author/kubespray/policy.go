@@ -37,8 +37,9 @@ func (g *gate) addPolicy() error {
 		return err
 	}
 	// A task downloads by its module, so a new one is held to the same policy.
-	if i := slices.IndexFunc(g.sc.Components, func(c scenario.Component) bool { return c.Name == downloadsComponent }); i >= 0 {
-		for _, task := range tasks {
+	isRole := func(c scenario.Component) bool { return c.Name == downloadsComponent && c.Match.Role == "download" }
+	if i := slices.IndexFunc(g.sc.Components, isRole); i >= 0 {
+		for _, task := range slices.Backward(tasks) {
 			g.sc.Components = slices.Insert(g.sc.Components, i+1, scenario.Component{Name: downloadsComponent, Match: scenario.Match{Task: task}, Proxy: g.sc.Components[i].Proxy})
 		}
 	}

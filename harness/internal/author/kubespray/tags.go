@@ -19,7 +19,7 @@ func (g *gate) selectTags(step *scenario.Step, playbook string) error {
 	roles := g.profile.Gate.Steps[step.Name].Roles
 	asked := func(tag string) bool { return slices.Contains(g.Tags, tag) }
 	step.SkipTags = slices.DeleteFunc(slices.Clone(step.SkipTags), asked)
-	if len(roles) == 0 && len(step.Tags) == 0 {
+	if len(roles) == 0 && len(step.Tags) == 0 || step.Plays != "" {
 		return nil
 	}
 	byRole, err := g.tree.roleTags(playbook)
