@@ -71,7 +71,7 @@ kubespray-mirror: ## assemble a mirror for the cluster depth; needs KUBESPRAY=PA
 test-cluster: ## bring real clusters up and upgrade them; needs KUBESPRAY=PATH, python3 and a mirror, takes MIRROR=DIR
 	@[ -d '$(KUBESPRAY)' ] || { echo 'test-cluster: set KUBESPRAY=PATH to a clone of kubernetes-sigs/kubespray' >&2; exit 2; }
 	@fixtures/engine.sh start
-	go test -tags=cluster -run=TestGuard ./harness/internal/author/kubespray
+	go test -tags=cluster -run=TestGuard ./harness/internal/lab
 	KUBESPRAY="$$(cd '$(KUBESPRAY)' && pwd)" MIRROR='$(abspath $(MIRROR))' $(GINKGO) --timeout=4h --tags=cluster --label-filter=cluster ./scenarios
 
 .PHONY: test-engine

@@ -65,6 +65,16 @@ type Node struct {
 	SecondAddress bool `json:"second_address,omitempty"`
 	// LoginProxy puts the proxy into /etc/environment before the first step.
 	LoginProxy *LoginProxy `json:"login_proxy,omitempty"`
+	// PodGuard keeps the node's privileged containers from changing the host.
+	PodGuard *PodGuard `json:"pod_guard,omitempty"`
+}
+
+// PodGuard is a wrapper around runc.
+type PodGuard struct {
+	// File is the path at which the container runtime calls runc. Default: /usr/local/sbin/runc.
+	File string `json:"file,omitempty"`
+	// Runc is the real runc's path. Default: the first other runc on the runtime's PATH.
+	Runc string `json:"runc,omitempty"`
 }
 
 // LoginProxy is a proxy that the node's administrator set for every login.

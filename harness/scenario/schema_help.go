@@ -25,6 +25,9 @@ var keyHelp = map[string]string{
 	"Node.vars":           "Its Ansible host variables.",
 	"Node.joins":          "The step before which the node starts. Default: the first.",
 	"Node.second_address": "Gives the node another address, in another subnet.",
+	"Node.pod_guard":      "Puts a wrapper around runc that keeps privileged containers from changing the host. Write {} for the defaults.",
+	"PodGuard.file":       "The path at which the container runtime calls runc. Default: /usr/local/sbin/runc.",
+	"PodGuard.runc":       "The real runc's path. Default: the first other runc on the runtime's PATH.",
 	"Node.login_proxy":    "Puts the proxy into /etc/environment before the first step.",
 	"LoginProxy.no_proxy": "The no_proxy to put there with it.",
 

@@ -171,6 +171,21 @@ func (c *checker) nodes(s *Scenario) {
 		if node.LoginProxy != nil && strings.ContainsAny(node.LoginProxy.NoProxy, "\r\n\x00") {
 			c.fault(at+".login_proxy.no_proxy", "must be one line")
 		}
+		if node.PodGuard != nil {
+			c.podGuard(at+".pod_guard", *node.PodGuard)
+		}
+	}
+}
+
+func (c *checker) podGuard(at string, guard PodGuard) {
+	if guard.File != "" {
+		c.absolute(at+".file", guard.File)
+	}
+	if guard.Runc != "" {
+		c.absolute(at+".runc", guard.Runc)
+		if guard.Runc == guard.File {
+			c.fault(at+".runc", "is also the guard's file: have the real runc installed elsewhere")
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -160,7 +161,7 @@ func (l *Lab) bootOne(ctx context.Context, m *member, gatewayReady <-chan struct
 			return err
 		}
 	}
-	if err := l.installStandIns(booting, m); err != nil {
+	if err := errors.Join(l.installStandIns(booting, m), l.installGuard(booting, m)); err != nil {
 		return err
 	}
 	if !l.readsSettingsOf(m) {

@@ -113,6 +113,9 @@ func (l *Lab) runStep(ctx context.Context, step scenario.Step, result *evidence.
 	if e, err = l.action(step, log).perform(ctx); err != nil {
 		return e, err
 	}
+	if err := l.checkGuards(ctx); err != nil {
+		return e, err
+	}
 	// A step that its until has stopped is meant to go no further.
 	if e.outcome == evidence.Succeeded && needsSettling(l.scenario.Steps, step.Name, l.activeProxy) {
 		if result.Pending, err = l.settle(ctx); err != nil {

@@ -1,14 +1,12 @@
 package kubespray
 
 import (
-	_ "embed"
 	"fmt"
 	"io/fs"
 	"strings"
-)
 
-//go:embed cluster/guard.py
-var guardProgram string
+	"github.com/proxygate/proxygate/harness/scenario"
+)
 
 // guardedDir is where Kubespray is told to install runc. Nothing looks for it there, so no pod starts without the guard.
 const guardedDir = "/opt/proxygate/guarded"
@@ -17,31 +15,30 @@ func unguarded(cause, remedy string) error {
 	return fmt.Errorf("the %s depth protects the host with a wrapper around runc, and so cannot %s: %s", Cluster, cause, remedy)
 }
 
-// guardScript installs the guard. It refuses whatever would start pods some other way.
-func (g *gate) guardScript(trees ...*checkout) (string, error) {
+// podGuard puts the guard in runc's place. It refuses whatever would start pods some other way.
+func (g *gate) podGuard(trees ...*checkout) (*scenario.PodGuard, error) {
 	binDir, ok := g.variables().plain("bin_dir")
 	if !ok || strings.ContainsAny(binDir, "'\n") {
-		return "", unguarded("tell where bin_dir is", "give it a plain value")
+		return nil, unguarded("tell where bin_dir is", "give it a plain value")
 	}
 	if name, ok := g.userVars.defines("runc_bin_dir", "containerd_runc_runtime", "containerd_additional_runtimes", "containerd_runtimes"); ok {
-		return "", unguarded("with your "+name, "leave it unset")
+		return nil, unguarded("with your "+name, "leave it unset")
 	}
 	g.vars["runc_bin_dir"] = guardedDir
 	for _, tree := range trees {
 		tasks, _ := fs.ReadFile(tree.files, "roles/container-engine/runc/tasks/main.yml")
 		if !strings.Contains(string(tasks), "{{ runc_bin_dir }}/runc") {
-			return "", unguarded(fmt.Sprintf("where Kubespray (%s) does not install runc in runc_bin_dir", tree.label), "use the default depth")
+			return nil, unguarded(fmt.Sprintf("where Kubespray (%s) does not install runc in runc_bin_dir", tree.label), "use the default depth")
 		}
 		// One group's value must not hide another's.
 		for _, group := range append(g.groups.narrower(), everyHost) {
 			vars := tree.defaults.overriddenBy(g.sc.Ansible.Vars, g.groups[everyHost], g.groups[group], g.vars, g.Vars)
 			if err := checkRuntime(vars, binDir+"/runc"); err != nil {
-				return "", err
+				return nil, err
 			}
 		}
 	}
-	return fmt.Sprintf("mkdir -p %s\ninstall -D /dev/stdin '%s/runc' <<'PYTHON'\n%sPYTHON\n",
-		guardedDir, binDir, strings.Replace(guardProgram, "@RUNC@", guardedDir+"/runc", 1)), nil
+	return &scenario.PodGuard{File: binDir + "/runc", Runc: guardedDir + "/runc"}, nil
 }
 
 // checkRuntime refuses variables under which a pod is started by anything but the program at guard.

@@ -28,12 +28,12 @@ const probePod = "proxygate/probe"
 
 // prepareNodes writes the script that sets a node up for a cluster, and protects the host from that cluster.
 func (g *gate) prepareNodes(first *checkout) error {
-	for i := range g.sc.Nodes {
-		g.sc.Nodes[i].Packages = clusterPackages
-	}
-	guard, err := g.guardScript(first, g.tree)
+	guard, err := g.podGuard(first, g.tree)
 	if err != nil {
 		return err
+	}
+	for i := range g.sc.Nodes {
+		g.sc.Nodes[i].Packages, g.sc.Nodes[i].PodGuard = clusterPackages, guard
 	}
 	network, err := g.podNetworkScript()
 	if err != nil {
@@ -43,7 +43,7 @@ func (g *gate) prepareNodes(first *checkout) error {
 	if err != nil {
 		return err
 	}
-	g.prepare.Run = guard + network + apt
+	g.prepare.Run = "mkdir -p " + guardedDir + "\n" + network + apt
 	g.note("The system packages that Kubespray installs are empty stand-ins; those that a cluster needs are in the nodes' image. " +
 		"A guard in front of runc keeps privileged pods from the host's sysctls and devices.")
 	return nil

@@ -102,12 +102,12 @@ func TestClusterOverridesChecksumsOnlyForAnAssembly(t *testing.T) {
 
 func TestClusterGuardsEveryNodeAndWaitsForEach(t *testing.T) {
 	sc := generate(t, clusterLayout("1.33.4", "1.34.3"), atCluster(t.TempDir(), Deploy, Upgrade, Scale, Reset))
+	for _, node := range sc.Nodes {
+		same(t, node.Name+"'s guard", node.PodGuard, &scenario.PodGuard{File: "/opt/bin/runc", Runc: guardedDir + "/runc"})
+	}
 	for _, name := range []string{"prepare", "prepare-w2"} {
-		script := clusterStep(t, sc, name).Run
-		for _, want := range []string{"'/opt/bin/runc'", `RUNC = "` + guardedDir + `/runc"`, "[10.77.0.13]=10.2.2.0/24"} {
-			if !strings.Contains(script, want) {
-				t.Errorf("%s lacks %s", name, want)
-			}
+		if want := "[10.77.0.13]=10.2.2.0/24"; !strings.Contains(clusterStep(t, sc, name).Run, want) {
+			t.Errorf("%s lacks %s", name, want)
 		}
 	}
 	for name, want := range map[string]string{"deploy": "nodes=2 version=v1.33.4", "upgrade": "nodes=2 version=v1.34.3", "scale": "nodes=3 version=v1.34.3"} {

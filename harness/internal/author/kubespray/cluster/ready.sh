@@ -18,8 +18,3 @@ until problems=$(pending) && [ -z "$problems" ]; do
   sleep 3
 done
 kubectl get nodes,pods --all-namespaces --output=wide
-
-for pid in $(pgrep -x kube-proxy); do
-  awk '$5 ~ /^\/(proc\/sys(\/kernel)?|sys)$/ && $6 ~ /^ro/ { n++ } END { exit n < 2 }' "/proc/$pid/mountinfo" ||
-    { echo "kube-proxy can write the host's settings: the guard in front of runc is not in use"; exit 1; }
-done

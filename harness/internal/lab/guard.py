@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -IS
-"""proxygate's guard: stands where containerd looks for runc, and keeps a pod from changing the host.
+"""proxygate's guard: stands where a container runtime looks for runc, and keeps a pod from changing the host.
 
 A node's own /proc/sys is read-only, but a privileged pod mounts a new one, and /sys too.
 """
@@ -7,24 +7,26 @@ import json
 import os
 import resource
 import sys
+from typing import Callable, List, Optional
 
+# The lab fills this in. If it is empty, the real runc is the first other one on the PATH.
 RUNC = "@RUNC@"
 
 
-def below(path, *folders):
+def below(path: str, *folders: str) -> bool:
     return any((path + "/").startswith(folder + "/") for folder in folders)
 
 
-def shows_host(mount):
+def shows_host(mount: dict) -> bool:
     """A runtime may make a bind mount writable although its source is not."""
     if mount.get("type") in ("sysfs", "cgroup"):
         return True
     source = os.path.realpath(os.path.join("/", mount.get("source") or ""))
     bound = {"bind", "rbind"} & set(mount.get("options") or [])
-    return bound and below(source, "/proc", "/sys") and not below(source, "/proc/sys/net", "/sys/fs/bpf", "/sys/fs/cgroup")
+    return bool(bound) and below(source, "/proc", "/sys") and not below(source, "/proc/sys/net", "/sys/fs/bpf", "/sys/fs/cgroup")
 
 
-def confine(spec):
+def confine(spec: dict) -> None:
     linux = spec.setdefault("linux", {})
     paths = linux["readonlyPaths"] = linux.get("readonlyPaths") or []
     if "/proc/sys" not in paths:
@@ -40,7 +42,7 @@ def confine(spec):
     moderate(spec["process"])
 
 
-def moderate(process):
+def moderate(process: dict) -> None:
     """Asks for no more than the node has: without CAP_SYS_RESOURCE runc would fail."""
     for limit in process.get("rlimits") or []:
         most = resource.getrlimit(getattr(resource, limit["type"]))[1]
@@ -50,7 +52,7 @@ def moderate(process):
         process["oomScoreAdj"] = max(process.get("oomScoreAdj") or 0, int(own.read()))
 
 
-def option(args, *names):
+def option(args: List[str], *names: str) -> Optional[str]:
     for i, arg in enumerate(args):
         name, equals, value = arg.partition("=")
         if name in names:
@@ -58,7 +60,7 @@ def option(args, *names):
     return None
 
 
-def edit(path, change):
+def edit(path: str, change: Callable[[dict], None]) -> None:
     with open(path) as file:
         document = json.load(file)
     change(document)
@@ -66,9 +68,17 @@ def edit(path, change):
         json.dump(document, file)
 
 
-args = sys.argv[1:]
+def real_runc() -> str:
+    for path in [RUNC] if RUNC else [os.path.join(folder, "runc") for folder in os.get_exec_path()]:
+        if os.access(path, os.X_OK) and not os.path.samefile(path, __file__):
+            return path
+    print("proxygate's pod guard: the real runc is not installed", file=sys.stderr)
+    sys.exit(127)
+
+
+runc, args = real_runc(), sys.argv[1:]
 if "exec" in args and option(args, "--process", "-p"):
     edit(option(args, "--process", "-p"), moderate)
 elif {"create", "run", "restore"} & set(args):
     edit(os.path.join(option(args, "--bundle", "-b") or ".", "config.json"), confine)
-os.execv(RUNC, [RUNC] + args)
+os.execv(runc, [runc] + args)

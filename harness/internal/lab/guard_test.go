@@ -1,14 +1,15 @@
 //go:build cluster && linux
 
-package kubespray
+package lab
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"slices"
-	"strings"
 	"testing"
 )
 
@@ -21,9 +22,19 @@ func TestGuardConfinesAPrivilegedPod(t *testing.T) {
 		{"source": "/sys", "options": ["bind"]},
 		{"source": "/proc/sys/net", "options": ["rbind", "rw"]},
 		{"source": "/system", "options": ["rbind", "rw"]}]}`
-	bundle := writeTree(t, files{"config.json": privileged})
-	output, err := exec.Command("python3", "-c", strings.Replace(guardProgram, "@RUNC@", "/bin/echo", 1), "create", "--bundle", bundle).CombinedOutput()
-	same(t, "runc's arguments", []any{string(output), err}, []any{"create --bundle " + bundle + "\n", nil})
+	same := func(what string, got, want any) {
+		t.Helper()
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %v, want %v", what, got, want)
+		}
+	}
+	bundle := t.TempDir()
+	guard := filepath.Join(bundle, "runc")
+	if err := errors.Join(os.WriteFile(guard, []byte(guardFor("/bin/echo")), 0o644), os.WriteFile(filepath.Join(bundle, "config.json"), []byte(privileged), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	output, err := exec.Command("python3", guard, "create", "--bundle", bundle).CombinedOutput()
+	same("runc's arguments", []any{string(output), err}, []any{"create --bundle " + bundle + "\n", nil})
 
 	var spec struct {
 		Linux struct {
@@ -36,16 +47,16 @@ func TestGuardConfinesAPrivilegedPod(t *testing.T) {
 		}
 	}
 	text, err := os.ReadFile(filepath.Join(bundle, "config.json"))
-	same(t, "errors", []any{err, json.Unmarshal(text, &spec)}, []any{nil, nil})
+	same("errors", []any{err, json.Unmarshal(text, &spec)}, []any{nil, nil})
 	var writable []string
 	for _, mount := range spec.Mounts {
 		if !slices.Contains(mount.Options, "ro") || slices.Contains(mount.Options, "rw") {
 			writable = append(writable, mount.Source)
 		}
 	}
-	same(t, "writable mounts", writable, []string{"proc", "/proc/sys/net", "/system"})
-	same(t, "devices", len(spec.Linux.Devices), 0)
+	same("writable mounts", writable, []string{"proc", "/proc/sys/net", "/system"})
+	same("devices", len(spec.Linux.Devices), 0)
 	for path, want := range map[string]bool{"/proc/sys/kernel": true, "/proc/sys/vm": true, "/proc/sysrq-trigger": true, "/proc/sys/net": false} {
-		same(t, path+" is read-only", slices.Contains(spec.Linux.ReadonlyPaths, path), want)
+		same(path+" is read-only", slices.Contains(spec.Linux.ReadonlyPaths, path), want)
 	}
 }
