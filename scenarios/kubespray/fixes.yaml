@@ -49,7 +49,7 @@
   kind: incomplete
   fault: no_proxy lacks the service and pod ranges
   # The parent gives containerd no proxy at all, so it takes Docker to show the list.
-  flags: [--steps, deploy, -e, container_manager=docker, --until, "*docker packages are installed"]
+  flags: [--steps, deploy, -e, container_manager=docker, --until, "*Write docker proxy drop-in"]
   finding: {rule: no-proxy-incomplete, unit: docker.service, text: 10.233.0.0/18}
   source: roles/kubespray-defaults/defaults/main.yaml
 

@@ -95,7 +95,7 @@ func (c *checkout) roleTags(name string) (map[string][]string, error) {
 var runtimeRoles = map[string][]string{
 	"containerd": {"containerd"},
 	"crio":       {"cri-o", "crun"},
-	"docker":     {"docker", "cri-dockerd", "containerd"},
+	"docker":     {"docker", "cri-dockerd"},
 }
 
 // otherRuntimeTags lists the tags of the container-engine role's tasks for runtimes that are not in use.
