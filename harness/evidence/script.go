@@ -3,7 +3,7 @@ package evidence
 // Command is a command as it is written in a shell script that a step copied. It may not have run.
 // Its arguments are left out, as they may hold secrets.
 type Command struct {
-	// Source is named after the first of Programs.
+	// Source is named after the last of Programs, or the keyword that changes a variable.
 	Source
 	// Script is the base name that the script's copy has.
 	Script string `json:"script"`

@@ -122,13 +122,13 @@ func (o *outliner) statement(s *syntax.Stmt, text string, at place) {
 	var words []string
 	switch command := s.Cmd.(type) {
 	case *syntax.DeclClause:
-		c.ChangesProxy = o.assign(command.Args)
+		c.ChangesProxy, c.Name = o.assign(command.Args), command.Variant.Value
 	case *syntax.CallExpr:
 		words = o.words(command.Args)
 		if len(words) == 0 {
 			c.ChangesProxy = o.assign(command.Assigns)
 		} else if words[0] == "unset" {
-			c.ChangesProxy, words = slices.ContainsFunc(words, proxyVariable.MatchString), nil
+			c.ChangesProxy, c.Name, words = slices.ContainsFunc(words, proxyVariable.MatchString), "unset", nil
 		}
 	}
 	words, byShell := o.unwrap(&c, words)
@@ -149,8 +149,8 @@ func (o *outliner) statement(s *syntax.Stmt, text string, at place) {
 	}
 	runsProgram := !byShell && len(words) > 0 && len(c.Programs) > len(at.outer) && !slices.Contains(builtins, words[0])
 	if runsProgram || len(c.Paths) > 0 || c.ChangesProxy {
-		if len(c.Programs) > 0 {
-			c.Name = c.Programs[0]
+		if len(c.Programs) > 0 && !c.ChangesProxy {
+			c.Name = c.Programs[len(c.Programs)-1]
 		}
 		o.commands = append(o.commands, c)
 	}
