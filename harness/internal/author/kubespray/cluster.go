@@ -60,7 +60,7 @@ type installer struct {
 
 // cluster sets the gate up to run whole playbooks against a mirror.
 func (g *gate) cluster(ctx context.Context) error {
-	g.setClusterVariables()
+	g.vars["upstream_dns_servers"] = []any{labAddress(wire.GatewayHost)}
 	assembly, err := g.useMirror()
 	if err != nil {
 		return err
@@ -88,7 +88,6 @@ func (g *gate) cluster(ctx context.Context) error {
 		}
 		return first
 	}
-	g.note("Left out: a second control plane, and so its join.")
 	g.adjust = func(name Step, step *scenario.Step) error {
 		with := at(name)
 		if with.tree != g.tree {
@@ -111,38 +110,6 @@ func (g *gate) cluster(ctx context.Context) error {
 	}
 	g.addChecks = func(name Step) { g.addClusterChecks(name, at(name).version) }
 	return nil
-}
-
-// setClusterVariables fits Kubespray to nodes that are containers on a small machine.
-func (g *gate) setClusterVariables() {
-	// The user's variables win over these.
-	maps.Copy(g.sc.Ansible.Vars, scenario.Vars{
-		"container_manager":     "containerd",
-		"etcd_deployment_type":  "host",
-		"kube_network_plugin":   "cni",
-		"kube_proxy_mode":       "iptables",
-		"enable_nodelocaldns":   false,
-		"enable_dns_autoscaler": false,
-		// With one control plane, leader election only slows each restart, and makes components exit when the machine is busy.
-		"kube_kubeadm_controller_extra_args": map[string]any{"leader-elect": "false"},
-		"kube_kubeadm_scheduler_extra_args":  map[string]any{"leader-elect": "false"},
-		// The nodes share the host's disk, so kubelet must not act on how full it is.
-		"kubelet_config_extra_args": map[string]any{"imageGCHighThresholdPercent": 100},
-		"eviction_hard":             map[string]any{"memory.available": "100Mi", "nodefs.available": "0%", "imagefs.available": "0%"},
-	})
-	maps.Copy(g.vars, scenario.Vars{
-		"upstream_dns_servers": []any{labAddress(wire.GatewayHost)},
-		// The kernel, its swap and its connection table are the host's.
-		"kube_proxy_conntrack_max_per_core": 0,
-		"kubelet_fail_swap_on":              false,
-		"kubelet_swap_behavior":             "NoSwap",
-		"kubelet_fail_cgroup_v1":            false,
-		"containerd_disable_apparmor":       true,
-		"kubeadm_ignore_preflight_errors":   []any{"SystemVerification", "Swap", "NumCPU"},
-		"reset_restart_network":             false,
-		// No real secret is here, and a failed download should say why.
-		"unsafe_show_logs": true,
-	})
 }
 
 func labAddress(host int) string { return wire.Main.Addresses(scenario.IPv4, host)[0].String() }

@@ -20,9 +20,6 @@ var (
 	probeScript string
 )
 
-// clusterPackages are real on the nodes, because Kubespray or Kubernetes calls them. The rest are served empty.
-var clusterPackages = []string{"bash-completion", "conntrack", "e2fsprogs", "ethtool", "ipset", "kmod", "libseccomp2", "openssl", "socat", "unzip"}
-
 // probePod makes requests, to show that a pod's traffic is recorded under the pod's name.
 const probePod = "proxygate/probe"
 
@@ -33,7 +30,7 @@ func (g *gate) prepareNodes(first *checkout) error {
 		return err
 	}
 	for i := range g.sc.Nodes {
-		g.sc.Nodes[i].Packages, g.sc.Nodes[i].PodGuard = clusterPackages, guard
+		g.sc.Nodes[i].PodGuard = guard
 	}
 	network, err := g.podNetworkScript()
 	if err != nil {
@@ -44,8 +41,6 @@ func (g *gate) prepareNodes(first *checkout) error {
 		return err
 	}
 	g.prepare.Run = "mkdir -p " + guardedDir + "\n" + network + apt
-	g.note("The system packages that Kubespray installs are empty stand-ins; those that a cluster needs are in the nodes' image. " +
-		"A guard in front of runc keeps privileged pods from the host's sysctls and devices.")
 	return nil
 }
 

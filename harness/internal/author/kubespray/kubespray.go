@@ -169,7 +169,7 @@ func (g *gate) build(ctx context.Context, files *library) error {
 }
 
 // clusterPart is the part that takes the place of a profile at the Cluster depth.
-const clusterPart = "whole-playbooks"
+const clusterPart = "real-cluster"
 
 // mergeProfile starts the scenario from the profile's layers. Their conditions are judged by the variables of the unconditional ones.
 func (g *gate) mergeProfile(files *library) error {
