@@ -8,6 +8,8 @@ type Component struct {
 	Name  string `json:"name"`
 	Match Match  `json:"match"`
 	Proxy Use    `json:"proxy"`
+	// Optional says that a forbidden component need not exist, so component-unmatched does not report it.
+	Optional bool `json:"optional,omitempty"`
 	// Client names the client by whose rules the component's settings are judged, such as "go". By default it is told from the program.
 	Client string `json:"client,omitempty"`
 }

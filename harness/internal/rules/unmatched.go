@@ -96,7 +96,7 @@ func (j *judge) judgeUnmatched() {
 		}
 	}
 	for _, entry := range components {
-		if entry.Proxy == scenario.Forbidden && !guards[entry.Name] {
+		if entry.Proxy == scenario.Forbidden && !entry.Optional && !guards[entry.Name] {
 			guards[entry.Name] = true
 			j.addUnmatched(entry.Name, slices.Sorted(slices.Values(takenBy[entry.Name])), candidates)
 		}

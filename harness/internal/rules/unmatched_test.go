@@ -56,6 +56,7 @@ func TestForbiddenComponentsThatMatchNothing(t *testing.T) {
 		{name: "two components that forbid the same thing", change: then(forbid(match{Unit: "kube*"}), func(s *story) {
 			s.component("again", match{Unit: "kubelet"}, scenario.Forbidden)
 		})},
+		{name: "an optional one that is not there", change: then(forbid(match{Unit: "etcd"}), func(s *story) { s.Scenario.Components[len(s.Scenario.Components)-1].Optional = true })},
 
 		{name: "a misspelt unit", change: forbid(match{Unit: "kublet.service"}), want: unmatched, says: `Did you mean "kubelet.service"?`},
 		{name: "a misspelt folder", change: forbid(match{File: "/etc/kubernetes/manifest/*"}), want: unmatched, says: `"/etc/kubernetes/manifests/*"?`},

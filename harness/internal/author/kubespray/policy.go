@@ -67,9 +67,7 @@ func (g *gate) relaxPolicy() error {
 		c := &g.sc.Components[i]
 		switch isAbsent := slices.Contains(absent, c.Name); {
 		case c.Proxy == scenario.Forbidden:
-			if isAbsent || cutShort {
-				fill(&g.sc.Rules, map[string]scenario.Severity{"component-unmatched": scenario.Off})
-			}
+			c.Optional = c.Optional || isAbsent || cutShort
 		case isAbsent || !installs || g.proxyless():
 			c.Proxy = scenario.Allowed
 		}

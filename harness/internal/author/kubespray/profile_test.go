@@ -248,3 +248,14 @@ func TestBadProfilesAreRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyWhatARunLeavesOutNeedNotExist(t *testing.T) {
+	for _, c := range []struct {
+		options       Options
+		kubelet, etcd bool
+	}{{Options{}, false, true}, {Options{SkipTags: []string{"kubelet"}}, true, true}, {Options{Steps: []Step{Reset}}, true, true}} {
+		sc := generate(t, newLayout(), c.options)
+		same(t, fmt.Sprint("optional with ", c.options.SkipTags, c.options.Steps),
+			[]any{component(t, sc, "kubelet-unit").Optional, component(t, sc, "etcd").Optional, len(sc.Rules)}, []any{c.kubelet, c.etcd, 0})
+	}
+}
