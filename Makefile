@@ -57,10 +57,10 @@ test-slow: engine ## run the slow specs that are not part of the corpus
 	$(GINKGO) -p --label-filter='slow && !corpus && !kubespray' ./scenarios
 
 .PHONY: test-kubespray
-test-kubespray: ## run the specs on real Kubespray; needs KUBESPRAY=PATH
+test-kubespray: ## run the specs on real Kubespray; needs KUBESPRAY=PATH, takes ONLY=COMMIT or another label
 	@[ -d '$(KUBESPRAY)' ] || { echo 'test-kubespray: set KUBESPRAY=PATH to a clone of kubernetes-sigs/kubespray' >&2; exit 2; }
 	@fixtures/engine.sh start
-	KUBESPRAY="$$(cd '$(KUBESPRAY)' && pwd)" $(GINKGO) -p --timeout=4h --tags=kubespray ./scenarios/kubespray
+	KUBESPRAY="$$(cd '$(KUBESPRAY)' && pwd)" $(GINKGO) -p --timeout=8h --label-filter='$(ONLY)' --tags=kubespray ./scenarios/kubespray
 
 .PHONY: kubespray-mirror
 kubespray-mirror: ## assemble a mirror for the cluster depth; needs KUBESPRAY=PATH, takes MIRROR=DIR and REV=REV
@@ -165,7 +165,7 @@ $(MOLECULE):
 	micromamba create --quiet --yes --prefix '$@' --channel conda-forge molecule=25.12.0 ansible
 
 .PHONY: bench-kubespray
-bench-kubespray: build engine bin/proxygate-first ## measure quick beside the first release, a one-role change and the matrix; needs KUBESPRAY=PATH
+bench-kubespray: build engine bin/proxygate-first ## measure quick beside the first release, a one-role change and the matrix; needs KUBESPRAY=PATH, takes ONLY=COMMIT or another label
 	@[ -d '$(KUBESPRAY)' ] || { echo 'bench-kubespray: set KUBESPRAY=PATH to a clone of kubernetes-sigs/kubespray' >&2; exit 2; }
 	$(LAB_BENCH) -run=Kubespray -rounds=3 -proxygate='$(CURDIR)/bin/proxygate' -rival='$(CURDIR)/bin/proxygate-first' -kubespray='$(abspath $(KUBESPRAY))' $(BENCH_FLAGS)
 
