@@ -165,7 +165,7 @@ $(MOLECULE):
 	micromamba create --quiet --yes --prefix '$@' --channel conda-forge molecule=25.12.0 ansible
 
 .PHONY: bench-kubespray
-bench-kubespray: build engine bin/proxygate-first ## measure quick beside the first release, a one-role change and the matrix; needs KUBESPRAY=PATH, takes ONLY=COMMIT or another label
+bench-kubespray: build engine bin/proxygate-first ## measure quick beside the first release, a one-role change and the matrix; needs KUBESPRAY=PATH
 	@[ -d '$(KUBESPRAY)' ] || { echo 'bench-kubespray: set KUBESPRAY=PATH to a clone of kubernetes-sigs/kubespray' >&2; exit 2; }
 	$(LAB_BENCH) -run=Kubespray -rounds=3 -proxygate='$(CURDIR)/bin/proxygate' -rival='$(CURDIR)/bin/proxygate-first' -kubespray='$(abspath $(KUBESPRAY))' $(BENCH_FLAGS)
 
