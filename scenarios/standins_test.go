@@ -133,6 +133,11 @@ steps:
     run: |
       test ! -e /usr/bin/elsewhere
       openssl verify -CAfile /etc/mesh/ca.crt -verify_ip $LAB_ADDRESS /etc/mesh/api.crt
+  - name: last
+    may_fail: {reason: what it leaves behind is still waited for}
+    run: |
+      systemd-run sh -c "sleep 1; curl -x $LAB_PROXY_URL https://dl.example.test/notes"
+      fetcher -x $LAB_PROXY_URL https://dl.example.test/notes; false
 `)
 		w.write("site.yml", `
 - hosts: all
@@ -148,7 +153,8 @@ steps:
 		Expect(w.run()).To(gexec.Exit(0))
 		Expect(w.report().Findings).To(BeEmpty())
 		Expect(w.report().Notes).To(ContainElements(ContainSubstring("it always does"), ContainSubstring("so does this")))
-		Expect(w.saved().Steps).To(HaveLen(3))
+		Expect(w.saved().Steps).To(HaveLen(4))
+		Expect(w.flows()).To(ContainElement(having("Step", "last", "Unit", HavePrefix("run-"))))
 		Expect(w.flows()).To(ContainElement(having("Route", evidence.Proxied, "Exe", "/usr/bin/curl", "Step", "probe")))
 	})
 

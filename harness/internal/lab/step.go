@@ -117,7 +117,8 @@ func (l *Lab) runStep(ctx context.Context, step scenario.Step, result *evidence.
 		return e, err
 	}
 	// A step that its until has stopped is meant to go no further.
-	if e.outcome == evidence.Succeeded && needsSettling(l.scenario.Steps, step.Name, l.activeProxy) {
+	goesOn := e.outcome == evidence.Succeeded || e.outcome == evidence.Failed && step.MayFail != scenario.MayFail{}
+	if goesOn && needsSettling(l.scenario.Steps, step.Name, l.activeProxy) {
 		if result.Pending, err = l.settle(ctx); err != nil {
 			return e, err
 		}
