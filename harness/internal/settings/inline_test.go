@@ -111,7 +111,9 @@ func TestEveryUnresolvedEnvFromIsRecorded(t *testing.T) {
 	const pod = "kind: Pod\nmetadata: {name: app}\nspec:\n  containers:\n  - name: c\n    envFrom: # the site's\n    - secretRef: {name: site}\n"
 	root := files{
 		"etc/kubernetes/manifests/static": pod, "etc/kubernetes/addons/addon.yaml": pod, "opt/named/app.yaml": pod, "srv/watched.yaml": pod,
-		"etc/kubernetes/resolved.yaml": pod + "---\nkind: Secret\nmetadata: {name: site}\nstringData: {MODE: fast}\n",
+		"etc/kubernetes/resolved.yaml":  strings.Replace(pod, "{name: site}", "{name: own}", 1) + "---\nkind: Secret\nmetadata: {name: own}\nstringData: {MODE: fast}\n",
+		"etc/kubernetes/elsewhere.yaml": strings.Replace(pod, "{name: site}", "{name: empty}", 1),
+		"etc/kubernetes/empty.yaml":     "kind: Secret\nmetadata: {name: empty}\ndata:\n",
 	}.write(t)
 	snapshot, err := Read(t.Context(), Options{Root: root, Named: []string{"/opt/named/*", "/etc/kubernetes/*"}, Watch: []string{"/srv"}})
 	must(t, err)

@@ -15,7 +15,8 @@ var (
 	// manifestTrees hold manifests among other files.
 	manifestTrees = []string{"/etc/kubernetes", "/var/lib/rancher/k3s/server/manifests", "/var/lib/rancher/rke2/server/manifests"}
 	// usesEnvFrom matches an envFrom that holds a list or an alias. In a resource definition, which is slow to parse, it holds a mapping.
-	usesEnvFrom = regexp.MustCompile(`envFrom["']?\s*:\s*(#.*\s*)*[-\[*&]`)
+	usesEnvFrom  = regexp.MustCompile(`envFrom["']?\s*:\s*(#.*\s*)*[-\[*&]`)
+	definesStore = regexp.MustCompile(`kind["']?\s*:\s*["']?(ConfigMap|Secret)\b`)
 )
 
 func (r *reader) readManifests() {
@@ -43,9 +44,11 @@ func (r *reader) readManifests() {
 	// Parsing megabytes of resource definitions after every step would be slow, and find nothing.
 	r.stores = syntax.Stores{}
 	mayHaveSettings := map[*file]bool{}
+	// A source with no proxy in it must be known too, or it could not be told from one that is missing.
+	hasEnvFrom := slices.ContainsFunc(slices.Concat(static, others), func(f *file) bool { return usesEnvFrom.MatchString(f.text) })
 	for _, f := range others {
 		mayHaveSettings[f] = mentionsVariable(f.text) || r.namesLabProxy(f.text)
-		if mayHaveSettings[f] && (strings.Contains(f.text, "ConfigMap") || strings.Contains(f.text, "Secret")) {
+		if (mayHaveSettings[f] || hasEnvFrom) && definesStore.MatchString(f.text) {
 			documents, _ := syntax.Documents(f.text)
 			r.stores.Add(documents)
 		}

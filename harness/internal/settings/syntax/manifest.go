@@ -84,6 +84,9 @@ func (m *manifest) spend(work int) bool {
 
 func (m *manifest) remember(kind string, object Node) {
 	key := kind + "/" + object.Get("metadata", "name").Text()
+	if _, known := m.data[key]; !known {
+		m.data[key] = nil // It may be empty.
+	}
 	for _, section := range []string{"data", "stringData"} {
 		for _, field := range object.Get(section).Fields() {
 			value := field.Value.Written()
@@ -136,8 +139,8 @@ func (m *manifest) container(node Node, container Container) Container {
 	}
 	for _, source := range node.Get("envFrom").Items() {
 		configMap, secret := source.Get("configMapRef"), source.Get("secretRef")
-		entries := m.referred(configMap, secret)
-		if len(entries) == 0 {
+		entries, found := m.referred(configMap, secret)
+		if !found {
 			container.EnvFrom = append(container.EnvFrom, Entry{Name: configMap.Get("name").Text() + secret.Get("name").Text(), Line: source.Line()})
 		}
 		for _, entry := range entries {
@@ -165,7 +168,8 @@ func (m *manifest) container(node Node, container Container) Container {
 		if variable.Get("valueFrom").Fields() != nil {
 			entry.Value, entry.RunTime = "$(valueFrom)", true
 		}
-		for _, stored := range m.referred(configMap, secret) {
+		store, _ := m.referred(configMap, secret)
+		for _, stored := range store {
 			if stored.Name == key {
 				entry.Value, entry.RunTime = stored.Value, false
 			}
@@ -196,19 +200,19 @@ func (m *manifest) container(node Node, container Container) Container {
 	return container
 }
 
-func (m *manifest) referred(configMap, secret Node) []Entry {
+func (m *manifest) referred(configMap, secret Node) (entries []Entry, found bool) {
 	key, reference := "ConfigMap/"+configMap.Get("name").Text(), configMap
 	if secret.Exists() {
 		key, reference = "Secret/"+secret.Get("name").Text(), secret
 	}
-	entries, ok := m.data[key]
-	if !ok {
+	if entries, found = m.data[key]; !found {
+		entries, found = m.elsewhere[key]
 		// Their own lines are another file's.
-		entries = slices.Clone(m.elsewhere[key])
+		entries = slices.Clone(entries)
 		for i := range entries {
 			entries[i].Line = reference.Line()
 		}
 	}
 	m.spend(len(entries))
-	return entries
+	return entries, found
 }
