@@ -6,3 +6,6 @@ ansible:
     enable_nodelocaldns: false
     minimal_master_memory_mb: 0
     minimal_node_memory_mb: 0
+internet:
+  stand_ins:
+    - {name: modinfo, nodes: ["*"], file: /usr/sbin/modinfo, answers: [{print_error: module not found, exit: 1}]}
