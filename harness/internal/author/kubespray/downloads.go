@@ -159,8 +159,13 @@ func (g *gate) setDownloads(entries map[string]download) error {
 	}
 	all := map[string]any{}
 	for name, entry := range entries {
-		skipped := name != "kubeadm" && slices.ContainsFunc(g.profile.Gate.SkipDownloads, func(pattern string) bool { return glob.Match(pattern, name) })
-		if skipped || g.profile.Gate.SkipImages && entry["url"] == nil {
+		skipped := slices.ContainsFunc(g.profile.Gate.SkipDownloads, func(pattern string) bool { return glob.Match(pattern, name) })
+		if skipped && name == "kubeadm" {
+			// A control plane node fetches it before the loop, but only if it is enabled. The other nodes need the loop.
+			if groups := strings.Join(texts(entry["groups"]), "', '"); !strings.Contains(groups, "{") {
+				entry["groups"] = fmt.Sprintf("{{ [] if '%s' in group_names else ['%s'] }}", g.tree.groups.controlPlane, groups)
+			}
+		} else if skipped || g.profile.Gate.SkipImages && entry["url"] == nil {
 			entry["enabled"] = false
 			// An older Ansible expands all entries at every use of one, which costs minutes.
 			if fittingRelease(g.tree.minimum).core < newTemplating && !slices.Contains(named, name) {

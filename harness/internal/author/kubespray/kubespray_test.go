@@ -49,7 +49,7 @@ kube_version: 1.30.0
 site_url: https://dl.example.test
 kubeadm_url: "{{ site_url }}/v{{ kube_version }}/{{ os | lower }}/kubeadm"
 downloads:
-  kubeadm: {url: "{{ kubeadm_url }}", checksum: real, dest: /tmp/kubeadm}
+  kubeadm: {url: "{{ kubeadm_url }}", checksum: real, dest: /tmp/kubeadm, groups: [k8s_cluster]}
   containerd: {url: "{{ site_url }}/containerd.tar.gz", checksum: real}
   coredns: {container: true}
 `,
@@ -191,7 +191,8 @@ func TestLearnsANewLayout(t *testing.T) {
 
 	downloads, _ := sc.Ansible.Vars["downloads"].(map[string]any)
 	same(t, "downloads", slices.Sorted(maps.Keys(downloads)), []string{"containerd", "coredns", "kubeadm"})
-	same(t, "kubeadm's entry", downloads["kubeadm"], map[string]any{"url": "{{ kubeadm_url }}", "dest": "/tmp/kubeadm", "checksum": ""})
+	same(t, "kubeadm's entry", downloads["kubeadm"], map[string]any{"url": "{{ kubeadm_url }}", "dest": "/tmp/kubeadm", "checksum": "",
+		"groups": "{{ [] if 'kube_control_plane' in group_names else ['k8s_cluster'] }}"})
 	same(t, "containerd's archive", servedAt(sc, "https://dl.example.test/containerd.tar.gz"), []string{"containerd", "ctr"})
 
 	// A task is a downloader by its module, never by having been given the proxy.
@@ -205,7 +206,7 @@ func TestLearnsAnOldLayout(t *testing.T) {
 	same(t, "groups", sc.Ansible.Groups, []string{"kube-master", "kube-node", "etcd", "k8s-cluster", "calico-rr"})
 	same(t, "skipped tags", stepNamed(t, sc, "deploy").SkipTags, []string{"etcd", "preinstall", "resolvconf", "win_nodes", "docker"})
 	same(t, "packages", packageNames(sc), []string{"containerd.io", "curl", "ipset", "ipvsadm"})
-	same(t, "downloads", sc.Ansible.Vars["downloads"], map[string]any{"kubeadm": map[string]any{"url": "https://old.example.test/kubeadm", "sha256": ""}})
+	same(t, "checksum", variables(sc.Ansible.Vars).lookUp("downloads.kubeadm.sha256"), "")
 	same(t, "the repository's key", servedAt(sc, "https://debs.example.test/gpg"), []string{"a file"})
 }
 

@@ -10,6 +10,9 @@ ansible:
   vars:
     kube_network_plugin: cni
     kube_proxy_mode: iptables
+    # These save time. Debian's containerd would not read the files that they write.
+    containerd_registries_mirrors: []
+    containerd_base_runtime_specs: {}
 
 x-narrowed: &narrowed
   # Until 2020 the plays that gather facts and work out the proxy variables had no tag.
@@ -39,9 +42,15 @@ x-kubespray:
     - roles/download/*
     - roles/kubernetes/control-plane/*
   absent: [etcd]
-  vars: {crun_enabled: false, gvisor_enabled: false, kata_containers_enabled: false, youki_enabled: false}
+  vars:
+    crun_enabled: false
+    gvisor_enabled: false
+    kata_containers_enabled: false
+    youki_enabled: false
+    # An upgrade runs openssl once for each of these names.
+    apiserver_sans: [localhost, 127.0.0.1]
   # The roles that install these fetch them too, and once is enough.
-  skip_downloads: [cni, containerd, cri_dockerd, crictl, crio, etcd, nerdctl, runc, skopeo]
+  skip_downloads: [cni, containerd, cri_dockerd, crictl, crio, etcd, kubeadm, nerdctl, runc, skopeo]
   # All images go through the same tasks, and kubeadm's are still pulled.
   skip_images: true
   steps:
