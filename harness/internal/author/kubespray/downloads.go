@@ -1,7 +1,9 @@
 package kubespray
 
 import (
+	"bytes"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/url"
 	"path"
@@ -74,6 +76,9 @@ func (g *gate) serveDownloads() error {
 			redirect := scenario.File{URL: address, Redirect: fmt.Sprintf("%s://%s/stand-ins/%s.tar.gz", u.Scheme, u.Host, name)}
 			redirects, address = append(redirects, redirect), redirect.Redirect
 		}
+		if g.tree.needsChecksums() {
+			entries[name]["sha256"] = fmt.Sprintf("{{ lab_sha256['%s'] }}", address)
+		}
 		addresses[name], located[name] = address, filled(download{"url": address}, entries[name])
 	}
 	if err := g.expandInternet(vars.overriddenBy(variables{"downloads": located})); err != nil {
@@ -89,6 +94,12 @@ func (g *gate) serveDownloads() error {
 		}
 	}
 	return g.setDownloads(entries)
+}
+
+// needsChecksums reports whether the download task turns an empty checksum into an invalid one, as it did until 2020.
+func (c *checkout) needsChecksums() bool {
+	task, _ := fs.ReadFile(c.files, "roles/download/tasks/download_file.yml")
+	return bytes.Contains(task, []byte("if download.sha256 or omit"))
 }
 
 // addressOf gives a glob for a download's URL.

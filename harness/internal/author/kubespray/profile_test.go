@@ -194,6 +194,12 @@ func TestAnOldAnsibleGetsNoEntryThatNothingUses(t *testing.T) {
 	same(t, "downloads", slices.Sorted(maps.Keys(downloads)), []string{"kubeadm", "named", "tool"})
 }
 
+func TestATaskThatNeedsAChecksumGetsTheStandIns(t *testing.T) {
+	tree := oldLayout()
+	tree["roles/download/tasks/download_file.yml"] = `- get_url: {checksum: "{{ 'sha256:' + download.sha256 if download.sha256 or omit }}"}`
+	same(t, "checksum", variables(generate(t, tree, Options{}).Ansible.Vars).lookUp("downloads.kubeadm.sha256"), "{{ lab_sha256['https://old.example.test/kubeadm'] }}")
+}
+
 func TestConditions(t *testing.T) {
 	vars := variables{"runtime": "{{ chosen }}", "chosen": "crio", "flag": "yes", "tool_version": "1.2", "nested": map[string]any{"url": "x"}}
 	for _, c := range []struct {
