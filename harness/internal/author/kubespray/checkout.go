@@ -218,31 +218,43 @@ func (c *checkout) namedDownloads() (names []string, err error) {
 }
 
 var (
+	mayFetch    = regexp.MustCompile(`get_url|(apt|rpm|pkg)_key|uri:`)
 	fetchModule = regexp.MustCompile(`(?m)^[ -]*(ansible\.builtin\.)?(get_url|apt_key|rpm_key):|^[ -]*action: .*pkg_key`)
 	// In the download role, uri tries the mirrors. Other roles include its files, and Ansible then reports their name.
 	downloadModule = regexp.MustCompile(fetchModule.String() + `|^[ -]*(ansible\.builtin\.)?uri:`)
 )
 
-// downloadTasks lists, as globs, the names of the tasks whose module fetches a file or a key.
-// What environment a task is given plays no part: that is what the gate judges.
-func (c *checkout) downloadTasks() ([]string, error) {
+// fetch is a task whose module fetches a file or a key.
+type fetch struct {
+	// name is a glob for the task's name, or empty if it has none.
+	name string
+	// url is its argument of that name, unexpanded, and vars are the task's own variables.
+	url  string
+	vars variables
+}
+
+// fetches lists such tasks. What environment a task is given plays no part: that is what the gate judges.
+func (c *checkout) fetches() ([]fetch, error) {
 	files, err := c.roleFiles("tasks")
 	if err != nil {
 		return nil, err
 	}
-	var names []string
+	var all []fetch
 	var visit func(tasks any, module *regexp.Regexp)
 	visit = func(tasks any, module *regexp.Regexp) {
 		entries, _ := tasks.([]any)
 		for _, entry := range entries {
 			task, _ := entry.(map[string]any)
 			name, _ := task["name"].(string)
-			for key, value := range task {
-				text, _ := value.(string)
+			vars, _ := task["vars"].(map[string]any)
+			for _, key := range slices.Sorted(maps.Keys(task)) {
+				text, _ := task[key].(string)
 				if key == "block" || key == "rescue" || key == "always" {
-					visit(value, module)
-				} else if name != "" && module.MatchString(key+": "+text) {
-					names = append(names, expression.ReplaceAllString(name, "*"))
+					visit(task[key], module)
+				} else if module.MatchString(key + ": " + text) {
+					arguments, _ := task[key].(map[string]any)
+					url, _ := arguments["url"].(string)
+					all = append(all, fetch{expression.ReplaceAllString(name, "*"), url, vars})
 				}
 			}
 		}
@@ -252,7 +264,7 @@ func (c *checkout) downloadTasks() ([]string, error) {
 		if strings.HasPrefix(name, "roles/download/") {
 			module = downloadModule
 		}
-		if data, err := fs.ReadFile(c.files, name); err != nil || !module.Match(data) {
+		if data, err := fs.ReadFile(c.files, name); err != nil || !mayFetch.Match(data) {
 			continue
 		}
 		var tasks any
@@ -261,6 +273,5 @@ func (c *checkout) downloadTasks() ([]string, error) {
 		}
 		visit(tasks, module)
 	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
+	return all, nil
 }

@@ -38,6 +38,9 @@ func (g *gate) offline() error {
 	if err := g.serveDownloads(); err != nil {
 		return err
 	}
+	if err := g.serveFetches(); err != nil {
+		return err
+	}
 	g.serveCharts()
 	g.sc.Internet.Files = firstOfEach(g.sc.Internet.Files, func(f scenario.File) string { return f.URL })
 	g.sc.Internet.Images = firstOfEach(g.sc.Internet.Images, func(image scenario.Image) string { return image.Name })

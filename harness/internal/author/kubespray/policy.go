@@ -32,16 +32,20 @@ func (g *gate) addPolicy() error {
 	g.sc.Internal = unique(slices.Concat(g.sc.Internal, internalHosts(g.variables()), g.exceptions()))
 	g.setProxyCA()
 
-	tasks, err := g.tree.downloadTasks()
+	fetches, err := g.tree.fetches()
 	if err != nil {
 		return err
 	}
 	// A task downloads by its module, so a new one is held to the same policy.
 	isRole := func(c scenario.Component) bool { return c.Name == downloadsComponent && c.Match.Role == "download" }
 	if i := slices.IndexFunc(g.sc.Components, isRole); i >= 0 {
-		for _, task := range slices.Backward(tasks) {
-			g.sc.Components = slices.Insert(g.sc.Components, i+1, scenario.Component{Name: downloadsComponent, Match: scenario.Match{Task: task}, Proxy: g.sc.Components[i].Proxy})
+		var entries []scenario.Component
+		for _, task := range fetches {
+			if task.name != "" {
+				entries = append(entries, scenario.Component{Name: downloadsComponent, Match: scenario.Match{Task: task.name}, Proxy: g.sc.Components[i].Proxy})
+			}
 		}
+		g.sc.Components = slices.Insert(g.sc.Components, i+1, unique(entries)...)
 	}
 	return g.relaxPolicy()
 }

@@ -200,6 +200,16 @@ func TestATaskThatNeedsAChecksumGetsTheStandIns(t *testing.T) {
 	same(t, "checksum", variables(generate(t, tree, Options{}).Ansible.Vars).lookUp("downloads.kubeadm.sha256"), "{{ lab_sha256['https://old.example.test/kubeadm'] }}")
 }
 
+func TestWhatATaskFetchesByItselfIsServed(t *testing.T) {
+	tree := newLayout()
+	tree["roles/tool/tasks/main.yml"] = `
+- {name: Fetch notes, ansible.builtin.get_url: {url: "{{ site_url }}/{{ file }}"}, vars: {file: notes.txt}}
+- block: [{get_url: {url: "https://new.example.test/tool.tar.gz"}}]
+`
+	sc := generate(t, tree, Options{})
+	same(t, "served", [][]string{servedAt(sc, "https://dl.example.test/notes.txt"), servedAt(sc, "https://new.example.test/tool.tar.gz")}, [][]string{{"a file"}, {"tool"}})
+}
+
 func TestConditions(t *testing.T) {
 	vars := variables{"runtime": "{{ chosen }}", "chosen": "crio", "flag": "yes", "tool_version": "1.2", "nested": map[string]any{"url": "x"}}
 	for _, c := range []struct {
