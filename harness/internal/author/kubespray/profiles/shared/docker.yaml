@@ -14,6 +14,7 @@ x-packages:
     name: docker-ce-cli
   - &engine
     name: docker-ce
+    depends: [docker-ce-cli, containerd.io]
     scripts: {preinst: groupadd --force --system docker}
     units:
       docker.service: |
