@@ -33,7 +33,7 @@ type profileRuns struct {
 }
 
 func (r *profileRuns) add(job gate.Job, profile, why string) {
-	r.plan.Jobs, r.why = append(r.plan.Jobs, job), append(r.why, profile+": "+why)
+	r.plan.Jobs, r.why = append(r.plan.Jobs, job), append(r.why, fmt.Sprintf("%s (about %d s): %s", profile, job.Seconds, why))
 }
 
 func (r *profileRuns) explain(w io.Writer) error {
@@ -116,7 +116,7 @@ func (f *kubesprayFlags) namedRuns(cmd *cobra.Command, profiles []kubespray.Prof
 // job writes the scenario of a profile. With a base, only new findings count in it.
 func (f *kubesprayFlags) job(ctx context.Context, p kubespray.Profile, base string) (job gate.Job, err error) {
 	flags := *f
-	flags.Profile, job.Seconds = p.Name, p.Seconds
+	flags.Profile, job.Seconds, job.IsCommit = p.Name, p.Seconds, f.Rev != "" && base == "" && f.Depth != kubespray.Cluster
 	if job.Scenario, err = kubespray.Scenario(ctx, flags.Options); err == nil {
 		err = job.Scenario.Validate()
 	}

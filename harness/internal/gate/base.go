@@ -101,15 +101,16 @@ func (b Batch) earlierJob(ctx context.Context, job Job) (e earlier, err error) {
 
 // baseRun is what a run of a base gave. The exported fields are cached.
 type baseRun struct {
-	// Findings is nil if the base cannot be run.
-	Findings map[string]evidence.Finding
-	// Images has the ID of each image, by its name.
-	Images map[string]string
-	notes  []string
+	Findings []evidence.Finding
+	// Projects has the folder that each step's project was in, and Images the ID of each image, by its name.
+	Projects, Images map[string]string
+	// byKey has the findings as the head is compared with them. It is nil if the base cannot be run.
+	byKey map[string]evidence.Finding
+	notes []string
 }
 
 func (r baseRun) addTo(base *evidence.Base) {
-	base.Ran, base.Findings, base.Notes = r.Findings != nil, r.Findings, append(base.Notes, r.notes...)
+	base.Ran, base.Findings, base.Notes = r.byKey != nil, r.byKey, append(base.Notes, r.notes...)
 }
 
 // usedImagesOf reports whether none of the images of these nodes has been replaced since the base ran.
@@ -129,37 +130,57 @@ func (b Batch) findBaseFindings(ctx context.Context, job Job, head []evidence.No
 		// The change may be what makes the project runnable. Counting everything cannot hide a finding.
 		return baseRun{notes: []string{fmt.Sprintf("every finding counts, because the project cannot be run as it was at %s: %v", job.Change.rev, before.unfit)}}, nil
 	}
-	sc := before.scenario
+	cache, err := b.findingsCache(before.Dir, before.scenario)
+	if err != nil {
+		return baseRun{}, err
+	}
+	var found baseRun
+	if cache.load(&found) && found.usedImagesOf(head) {
+		b.Console.tell("[%s] the base, commit %.9s, was run before: using its findings", job.Scenario.Name, job.Change.commit)
+	} else {
+		result, err := b.runBase(ctx, job, before.scenario)
+		if err != nil {
+			return baseRun{}, err
+		}
+		found = keepAsBase(cache, before.scenario, result)
+	}
+	found.notes = append(before.notes, found.notes...)
+	found.byKey, err = findingsByKey(found.Findings, found.Projects, job.Scenario)
+	return found, err
+}
+
+// findingsCache is where the findings of a scenario are kept. copyDir is as in newBaseCache.
+func (b Batch) findingsCache(copyDir string, sc *scenario.Scenario) (baseCache, error) {
 	inputs, projects := resolved(sc, fixturesOf(sc)), projectsOf(sc)
 	for _, step := range sc.Steps {
 		inputs = append(append(inputs, resolved(sc, sourcesOf(&step))...), projects[step.Name])
 	}
-	// The head's projects count because the findings are stored with their paths.
-	cache, err := newBaseCache(before.Dir, sc, fmt.Sprintln("findings", projectsOf(job.Scenario), b.PauseAfter), inputs)
-	if err != nil {
-		return baseRun{}, err
-	}
-	if cached := (baseRun{notes: before.notes}); cache.load(&cached) && cached.usedImagesOf(head) {
-		b.Console.tell("[%s] the base, commit %.9s, was run before: using its findings", job.Scenario.Name, job.Change.commit)
-		return cached, nil
-	}
-	result, err := b.runBase(ctx, job, sc)
-	if err != nil {
-		return baseRun{}, err
-	}
-	found, judged := baseRun{Images: imagesOf(result.Saved.Run), notes: before.notes}, result.Report
-	found.Findings, err = findingsByKey(judged.Findings, sc, job.Scenario)
-	// A failed step may have been bad luck, which the cache must not make permanent.
+	return newBaseCache(copyDir, sc, fmt.Sprintln("findings", b.PauseAfter), inputs)
+}
+
+// asBase judges the run of a base by every rule.
+var asBase = Policy{Only: rulebook.Names(), asBase: true}
+
+// keepAsBase caches a run that asBase has judged, unless it is incomplete: a failed step may have been bad luck, which the cache must not make permanent.
+func keepAsBase(cache baseCache, sc *scenario.Scenario, result Result) baseRun {
+	judged := result.Report
+	found := baseRun{Findings: judged.Findings, Projects: projectsOf(sc), Images: imagesOf(result.Saved.Run)}
 	switch at := slices.IndexFunc(judged.Findings, func(f evidence.Finding) bool { return f.Rule == rulebook.StepFailed }); {
-	case err != nil:
 	case at >= 0:
-		found.notes = append(found.notes, fmt.Sprintf("at the base, %s; findings that it did not reach count as new", judged.Findings[at].Message))
+		found.notes = []string{fmt.Sprintf("at the base, %s; findings that it did not reach count as new", judged.Findings[at].Message)}
 	case len(judged.Gaps) > 0:
-		found.notes = append(found.notes, "the run of the base lacks evidence, so an old finding may count as new: "+judged.Gaps[0])
+		found.notes = []string{"the run of the base lacks evidence, so an old finding may count as new: " + judged.Gaps[0]}
 	default:
 		cache.store(found)
 	}
-	return found, err
+	return found
+}
+
+// keepForChanges saves the changes that start from a job's commit their own run of it.
+func (b Batch) keepForChanges(job Job, saved *rundir.Saved) {
+	if cache, err := b.findingsCache("", job.Scenario); err == nil {
+		keepAsBase(cache, job.Scenario, Result{Saved: saved, Report: asBase.Judge(saved)})
+	}
 }
 
 func imagesOf(run evidence.Run) map[string]string {
@@ -182,7 +203,7 @@ func (b Batch) runBase(ctx context.Context, job Job, sc *scenario.Scenario) (Res
 		steps = sc.Steps // the step to pause after is new
 	}
 	options := Options{
-		Policy:  Policy{Only: rulebook.Names(), asBase: true},
+		Policy:  asBase,
 		Options: lab.Options{Out: filepath.Join(out, "run"), Record: b.Record && sc.Internet.Mirror != ""},
 	}
 	defer b.Console.Follow(job.Scenario.Name+" at base", &options.Options)()
@@ -197,14 +218,14 @@ func (b Batch) runBase(ctx context.Context, job Job, sc *scenario.Scenario) (Res
 }
 
 // findingsByKey indexes a base's findings. Where one names a file of the project on the controller, it gets the head's path.
-func findingsByKey(findings []evidence.Finding, base, head *scenario.Scenario) (map[string]evidence.Finding, error) {
+func findingsByKey(findings []evidence.Finding, projects map[string]string, head *scenario.Scenario) (map[string]evidence.Finding, error) {
 	encoded := func(path string) string {
 		text, _ := json.Marshal(path + "/")
 		return strings.Trim(string(text), `"`)
 	}
 	var pairs []string
 	today := projectsOf(head)
-	for step, project := range projectsOf(base) {
+	for step, project := range projects {
 		if today[step] != "" {
 			pairs = append(pairs, encoded(project), encoded(today[step]))
 		}

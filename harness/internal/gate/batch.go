@@ -142,6 +142,9 @@ func (b Batch) runJob(ctx context.Context, job Job) (Result, error) {
 	if result.Report.Verdict == "" {
 		return Result{}, err
 	}
+	if job.IsCommit && result.Saved != nil {
+		b.keepForChanges(job, result.Saved)
+	}
 	// The verdict stands even if the lab could not be removed.
 	if err != nil {
 		b.Console.tell("proxygate: %v", err)

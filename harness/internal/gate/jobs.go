@@ -20,6 +20,8 @@ type Job struct {
 	Change *Change
 	// CountsAll makes old findings count too, in a job of a Plan. Its Change then only tells which proxy sites must be reached.
 	CountsAll bool
+	// IsCommit says that the job tests a commit that a later change may have as its base, so its findings are worth caching.
+	IsCommit bool
 	// Seconds is roughly how long the job takes, if that is known.
 	Seconds int
 

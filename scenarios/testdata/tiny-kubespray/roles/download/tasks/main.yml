@@ -1,0 +1,3 @@
+- name: Fetch kubeadm
+  command: curl -fsS -o /dev/null {{ downloads.kubeadm.url }}
+  environment: "{{ fetch_env }}"

@@ -1,0 +1,4 @@
+- name: Fetch the driver
+  command: curl -fsS http://apps.example.test/driver
+  environment: "{{ fetch_env }}"
+  when: gpu | default(false)
