@@ -1,0 +1,20 @@
+# Changes that the generator makes and that do no harm, judged from Kubespray's source and not by what the gate says.
+# The judgements are model-labelled. Each pattern is a glob for "KIND FILE:LINE WHAT". Every other change counts as harmful.
+- patterns: ["* test-infra/*"]
+  reason: It builds upstream's CI images, and no deploy runs it.
+- patterns: ["* roles/kubernetes/node/templates/http-proxy.conf.j2:*"]
+  reason: No task renders this template.
+- patterns: ["drop-entry * HTTP*_PROXY of proxy_env_defaults", "drop-entry * NO_PROXY of proxy_env_defaults"]
+  reason: The lower-case twin stays, and Python, Go, curl and wget all read that one.
+- patterns: ["drop-entry * ALL_PROXY of *", "drop-entry * all_proxy of *", "drop-entry * FTP_PROXY of *", "drop-entry * ftp_proxy of *"]
+  reason: The cluster's programs are written in Go or use Python's urllib for HTTP, and neither reads these.
+- patterns: ["drop-entry * NO_PROXY of proxy_disable_env", "drop-entry * no_proxy of proxy_disable_env"]
+  reason: With the proxy variables emptied, a list of exceptions changes no request.
+- patterns: ["drop-environment playbooks/boilerplate.yml:*"]
+  reason: The play only writes an SSH configuration on the controller.
+- patterns: ["drop-environment playbooks/scale.yml:54 *", "drop-environment playbooks/scale.yml:66 *"]
+  reason: The play and its only command have the same environment, so either is enough.
+- patterns: ["* roles/bootstrap_os/tasks/fedora-coreos.yml:18 *"]
+  reason: rpm-ostree cleanup makes no request.
+- patterns: ["misspell-variable roles/bootstrap_os/tasks/opensuse.yml:21 *"]
+  reason: The task only creates a file that openSUSE ships, and https_proxy still makes its condition true.
