@@ -60,7 +60,13 @@ test-slow: engine ## run the slow specs that are not part of the corpus
 test-kubespray: ## run the specs on real Kubespray; needs KUBESPRAY=PATH, takes ONLY=COMMIT or another label
 	@[ -d '$(KUBESPRAY)' ] || { echo 'test-kubespray: set KUBESPRAY=PATH to a clone of kubernetes-sigs/kubespray' >&2; exit 2; }
 	@fixtures/engine.sh start
-	KUBESPRAY="$$(cd '$(KUBESPRAY)' && pwd)" $(GINKGO) -p --timeout=8h --label-filter='$(ONLY)' --tags=kubespray ./scenarios/kubespray
+	KUBESPRAY="$$(cd '$(KUBESPRAY)' && pwd)" $(GINKGO) -p --timeout=8h --label-filter='!mutations$(if $(ONLY), && ($(ONLY)))' --tags=kubespray ./scenarios/kubespray
+
+.PHONY: test-mutations
+test-mutations: ## break Kubespray's proxy sites, and count what the gate catches; needs KUBESPRAY=PATH, takes SEED=N and DRY_RUN=1
+	@[ -d '$(KUBESPRAY)' ] || { echo 'test-mutations: set KUBESPRAY=PATH to a clone of kubernetes-sigs/kubespray' >&2; exit 2; }
+	@fixtures/engine.sh start
+	KUBESPRAY="$$(cd '$(KUBESPRAY)' && pwd)" $(GINKGO) -v --timeout=8h --label-filter='mutations$(if $(ONLY), && ($(ONLY)))' --tags=kubespray ./scenarios/kubespray
 
 .PHONY: kubespray-mirror
 kubespray-mirror: ## assemble a mirror for the cluster depth; needs KUBESPRAY=PATH, takes MIRROR=DIR and REV=REV

@@ -54,13 +54,14 @@ var layers = map[string]string{
 	"testrun":    "harness",
 
 	// What users call.
-	"harness":             formats + "gate lab report rules rundir",
-	"harness/cli":         formats + "author fixtures/engine gate lab policy project/git report rules rundir settings standalone",
-	"harness/harnesstest": formats + "harness testrun",
-	"harness/suite":       formats + "harness testrun github.com/onsi/ginkgo",
-	"harness/matchers":    formats + "harness policy report rules github.com/onsi/gomega",
-	"cmd":                 "harness/cli",
-	"scenarios":           "",
+	"harness":                      formats + "gate lab report rules rundir",
+	"harness/cli":                  formats + "author fixtures/engine gate lab policy project/git report rules rundir settings standalone",
+	"harness/harnesstest":          formats + "harness testrun",
+	"harness/suite":                formats + "harness testrun github.com/onsi/ginkgo",
+	"harness/matchers":             formats + "harness policy report rules github.com/onsi/gomega",
+	"cmd":                          "harness/cli",
+	"scenarios":                    "",
+	"scenarios/kubespray/mutation": formats,
 }
 
 const (

@@ -168,7 +168,7 @@ var _ = Describe("The gate with no flags", Label("mutations"), Ordered, Continue
 	It("catches 95% of the changes that do harm", Label("harmful"), func(ctx SpecContext) {
 		all := mutation.Breaking(os.DirFS(s.dir), sites)
 		harmful := slices.DeleteFunc(slices.Clone(all), isHarmless())
-		only := cmp.Or(os.Getenv("ONLY"), ".")
+		only := cmp.Or(os.Getenv("CHANGES"), ".")
 		wanted := slices.DeleteFunc(slices.Clone(harmful), func(m mutation.Mutation) bool { return !regexp.MustCompile(only).MatchString(m.String()) })
 		limits := mutation.Limits{Count: setting("COUNT", 44), PerKind: 10, Seconds: setting("BUDGET", 2800)}
 		queue := mutation.Draw(wanted, seed, limits, func(m mutation.Mutation) mutation.Profiles { return s.choose(ctx, m) })
