@@ -12,6 +12,8 @@ type Component struct {
 	Optional bool `json:"optional,omitempty"`
 	// Client names the client by whose rules the component's settings are judged, such as "go". By default it is told from the program.
 	Client string `json:"client,omitempty"`
+	// Undecided marks an allowed service of which nobody has said yet whether it needs the proxy. While it has none, each run warns of that.
+	Undecided bool `json:"undecided,omitempty"`
 }
 
 // clientNames lists the values of a client key.

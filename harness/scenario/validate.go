@@ -249,6 +249,9 @@ func (c *checker) components(s *Scenario) {
 		if m := component.Match; component.Proxy == Configured && m.Task+m.Role+m.Pod != "" {
 			c.fault(at+".match", "a configured component is a systemd service, which has no task, role or pod: match it by unit, exe or file")
 		}
+		if component.Undecided && (component.Proxy != Allowed || component.Match.Unit == "") {
+			c.fault(at+".undecided", "goes only with proxy: allowed and match.unit; once you have decided, remove it")
+		}
 		if was, ok := forbidden[component.Name]; ok && was != (component.Proxy == Forbidden) {
 			c.fault(at+".proxy", "%q is forbidden in one entry and not in another: give them different names", written(component.Name))
 		}

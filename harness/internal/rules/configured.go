@@ -51,7 +51,7 @@ type lack struct {
 }
 
 func (j *judge) judgeUnconfigured() {
-	if !slices.ContainsFunc(j.Scenario.Components, isConfigured) {
+	if !slices.ContainsFunc(j.Scenario.Components, func(c scenario.Component) bool { return isConfigured(c) || c.Undecided }) {
 		return
 	}
 	cutShort := j.incomplete || slices.ContainsFunc(j.steps, (*step).failed)
@@ -132,6 +132,10 @@ func (j *judge) whyNoService(name string) string {
 // judgeService reports one service on one node, given its checks in the order of the steps. final says that no later step can give it the proxy.
 // A deployment may start a service in one step and configure it in the next, so a lack is an error only if it lasts, or if the service had the proxy before.
 func (j *judge) judgeService(checks []serviceCheck, final bool) {
+	if last := checks[len(checks)-1]; last.Component.Undecided {
+		j.judgeUndecided(last)
+		return
+	}
 	for i, c := range checks {
 		if c.lack == nil {
 			continue
@@ -151,6 +155,22 @@ func (j *judge) judgeService(checks []serviceCheck, final bool) {
 			j.addUnconfigured(c, lasts || lost)
 		}
 	}
+}
+
+// judgeUndecided keeps a service from passing in silence only because nobody has said whether it needs the proxy.
+func (j *judge) judgeUndecided(c serviceCheck) {
+	if c.lack == nil {
+		return
+	}
+	id := evidence.Identity{Rule: rulebook.ProxyUnconfigured, Component: c.Component.Name, Actor: evidence.Actor{Unit: c.Service.Unit}, Cause: "undecided", Minor: true}
+	j.found.addOnce(id, c.State, func() evidence.Finding {
+		return evidence.Finding{
+			Actor:   evidence.Actor{Unit: c.Service.Unit, Exe: c.Service.Exe},
+			Message: fmt.Sprintf("%s runs without a working proxy, and the policy does not say whether it needs one: %s", c.Service.Unit, c.lack.why),
+			Hint: fmt.Sprintf("If it ever contacts an outside host, as for images, updates or alerts, make the component %q configured, and give the service the proxy. "+
+				"If it never does, make it forbidden. Then remove undecided.", c.Component.Name),
+		}
+	})
 }
 
 // runsSinceBoot reports whether the node's image started a service, and no step has restarted it.

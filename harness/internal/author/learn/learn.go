@@ -104,6 +104,9 @@ func (e Entry) yaml() string {
 	if e.Client != "" {
 		text += ", client: " + e.Client
 	}
+	if e.Undecided {
+		text += ", undecided: true"
+	}
 	return text + "}"
 }
 

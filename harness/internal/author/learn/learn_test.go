@@ -194,6 +194,30 @@ func TestABrokenDeployFailsUnderAProposalAndItsTwinPasses(t *testing.T) {
 	}
 }
 
+func TestAnUnknownServiceWithoutAWorkingProxyNeverPassesInSilence(t *testing.T) {
+	correct := saved(t, func(d *deploy) { d.service("agent", withProxy) })
+	for name, run := range map[string]*rundir.Saved{
+		"it has none": saved(t, func(d *deploy) { d.service("agent", noProxy) }),
+		"one node has none": saved(t, func(d *deploy) {
+			d.service("agent", withProxy, "n1")
+			d.service("agent", noProxy, "n2")
+		}),
+	} {
+		policy := accepted(t, run)
+		findings := func(run *rundir.Saved) (found []string) {
+			in := rules.Input{Flows: run.Flows(), Snapshots: run.Snapshots(), Only: []string{"proxy-unconfigured"}}
+			in.Scenario, in.Run = rules.WithPolicy(run.Scenario, run.Run, policy)
+			for _, f := range rules.Judge(in).Findings {
+				found = append(found, fmt.Sprint(f.Severity, " ", f.Unit, " ", f.Cause))
+			}
+			return found
+		}
+		if broken, repaired := findings(run), findings(correct); !slices.Equal(broken, []string{"warning agent.service undecided"}) || len(repaired) > 0 {
+			t.Errorf("%s: got %v, and %v once it is repaired", name, broken, repaired)
+		}
+	}
+}
+
 func TestADefaultThatARuntimeLivesOnIsNotForbidden(t *testing.T) {
 	run := saved(t, func(d *deploy) {
 		d.service("agent", withProxy, "n1")

@@ -17,6 +17,9 @@ import (
 // maxTasksOfRole is the number of a role's tasks that are listed one by one. With more, the whole role is allowed.
 const maxTasksOfRole = 8
 
+// question is what only the user can say of a service.
+const question = "DECIDE: does it ever contact an outside host? If so, make it configured; if not, forbidden. Then remove undecided."
+
 // propose puts services and pods before files, and those before tasks and programs, since the first match wins.
 func (o *observations) propose() []Entry {
 	var services, pods, managers, programs []Entry
@@ -62,6 +65,11 @@ func (u *user) entry(name string, use scenario.Use, why ...string) Entry {
 func (o *observations) proposeService(u *user) []Entry {
 	name, alwaysRan := strings.TrimSuffix(u.match.Unit, ".service"), len(u.runningIn) == o.runs
 	one := func(use scenario.Use, why ...string) []Entry { return []Entry{u.entry(name, use, why...)} }
+	undecided := func(why ...string) []Entry {
+		entry := u.entry(name, scenario.Allowed, why...)
+		entry.Undecided = true
+		return []Entry{entry}
+	}
 	switch kind := u.software.Kind; {
 	case kind == known.Runtime && alwaysRan:
 		return u.proposeRuntime(name)
@@ -78,13 +86,13 @@ func (o *observations) proposeService(u *user) []Entry {
 	case kind == known.System:
 		return nil
 	case kind == known.Runtime:
-		return one(scenario.Allowed, u.software.Why, "It was not running in every run; where it runs, make it configured.")
+		return undecided(u.software.Why, "DECIDE: it was not running in every run. In the scenarios where it runs, make it configured.")
 	case u.ownProxy && alwaysRan && !u.unconfigured && len(u.internal) == 0:
 		return one(scenario.Configured, "Its own files give it the proxy, though it fetched nothing. If it has no need to, that is a leak: make it forbidden.")
 	case u.anyProxy:
-		return one(scenario.Allowed, "Has proxy settings but fetched nothing from outside. If it has no need to, that is a leak: make it forbidden.")
+		return undecided("Has proxy settings, but fetched nothing from outside.", question)
 	case u.deployed || len(u.runningIn) == 0:
-		return one(scenario.Allowed, "Has no proxy and fetched nothing, so its need is not known. Make it configured if it fetches from outside, and forbidden if not.")
+		return undecided("Has no proxy, and fetched nothing in the lab.", question)
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/proxygate/proxygate/harness/scenario"
 )
 
-// ConfiguredService is a running service that belongs to a component with proxy: configured.
+// ConfiguredService is a running service that belongs to a component with proxy: configured, or to an undecided one.
 type ConfiguredService struct {
 	Unit
 	State     *State
@@ -24,7 +24,7 @@ var shells = []string{"sh", "dash", "bash", "ash", "zsh"}
 
 func isShell(actor evidence.Actor) bool { return slices.Contains(shells, component.Program(actor.Exe)) }
 
-// ConfiguredServices lists the running services that must hold a proxy setting.
+// ConfiguredServices lists the running services that must hold a proxy setting, or may have to.
 func (s *State) ConfiguredServices(components []scenario.Component) (found []ConfiguredService) {
 	for _, service := range s.Services {
 		if IsSession(service.Unit) {
@@ -34,7 +34,7 @@ func (s *State) ConfiguredServices(components []scenario.Component) (found []Con
 		var programs []evidence.Actor
 		for _, program := range s.programsOf(service) {
 			match := component.Of(components, s.Node, program, slices.Concat(c.Files.Files(), c.paths))
-			if match != nil && match.Proxy == scenario.Configured && cmp.Or(c.Component, match) == match {
+			if match != nil && (match.Proxy == scenario.Configured || match.Undecided) && cmp.Or(c.Component, match) == match {
 				c.Component, programs = match, append(programs, program)
 			}
 		}
