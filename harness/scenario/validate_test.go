@@ -93,6 +93,7 @@ var faultCases = []struct{ text, broken, fixed, want string }{
 	{minimal + "components: [{name: a, match: {%s}, proxy: allowed}]", "", "exe: a", "match: needs at least one"},
 	{minimal + "components: [{name: a, match: {node: '%s'}, proxy: allowed}]", "m*", "n*", "unknown node"},
 	{minimal + "components: [{name: a, match: {%s: a}, proxy: configured}]", "role", "unit", "is a systemd service"},
+	{minimal + "components: [{name: a, match: {unit: a}, proxy: %s, undecided: true}]", "forbidden", "allowed", "goes only with proxy: allowed"},
 	{minimal + "components: [{name: a, match: {exe: a}, proxy: allowed, client: %s}]", "golang", "go", "unknown client"},
 	{minimal + "components: [{name: a, match: {exe: a}%s}]", "", ", proxy: required", "proxy: is missing"},
 	{minimal + "components: [{name: a, match: {exe: a}, proxy: allowed}, {name: a, match: {exe: b}, proxy: %s}]", "forbidden", "required", "different names"},
