@@ -3,8 +3,8 @@
 watch: [/etc/kubernetes/addons/cert_manager/*]
 
 components:
-  - {name: cert-manager, proxy: allowed, match: {file: /etc/kubernetes/addons/cert_manager/*}}
-  - {name: cert-manager, proxy: allowed, match: {pod: cert-manager/*}}
+  - {name: cert-manager, proxy: allowed, client: go, match: {file: /etc/kubernetes/addons/cert_manager/*}}
+  - {name: cert-manager, proxy: allowed, client: go, match: {pod: cert-manager/*}}
 
   - {name: kubeadm, proxy: forbidden, match: {exe: kubeadm}}
   - {name: kubelet, proxy: forbidden, match: {unit: kubelet.service}}
