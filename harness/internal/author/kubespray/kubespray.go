@@ -145,6 +145,9 @@ func (g *gate) build(ctx context.Context, files *library) error {
 	}
 	g.Nodes = max(g.Nodes, 1)
 	g.note("Kubespray: %s.", g.tree.label)
+	if g.tree.has(MaintainerFile) {
+		g.note("The checkout's %s adds to this scenario.", MaintainerFile)
+	}
 	release, err := g.chooseController()
 	if err != nil {
 		return err

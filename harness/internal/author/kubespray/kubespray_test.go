@@ -350,7 +350,7 @@ func TestRefusals(t *testing.T) {
 		unfit   bool
 	}{
 		{want: "is not Kubespray: it has no cluster.yml", remove: "cluster.yml"},
-		{want: "needs scale.yml", remove: "scale.yml", unfit: true, options: Options{Steps: []Step{Deploy, Scale}}},
+		{want: "needs scale.yml", remove: "scale.yml", options: Options{Steps: []Step{Deploy, Scale}}},
 		{want: "no requirements.txt", remove: "requirements.txt", options: Options{Pinned: true}},
 		{want: "imports itself", edit: files{"playbooks/version.yml": "- import_playbook: install.yml"}},
 		{want: defaults, edit: files{defaults: "a: [b"}},

@@ -40,7 +40,7 @@ func (l *library) addMaintainers(checkout string) error {
 	refuse(len(own.Gate.Variables) > 0, "x-kubespray.variables", inProfile)
 	refuse(len(own.Gate.Include) > 0, "x-kubespray.include", inProfile)
 	refuse(len(own.Gate.Steps) > 0, "x-kubespray.steps", inProfile)
-	own.placeFilesIn(checkout)
+	faults = append(faults, own.placeFilesIn(checkout))
 	for _, name := range slices.Sorted(maps.Keys(own.Gate.Profiles)) {
 		profile, key := own.Gate.Profiles[name], "x-kubespray.profiles."+name
 		_, isProfile := l.profiles[name]
@@ -50,7 +50,7 @@ func (l *library) addMaintainers(checkout string) error {
 		refuse(len(profile.Gate.Include) == 0 && !slices.ContainsFunc(profile.Steps, playsBook), key, "needs a step with a playbook, or x-kubespray.include")
 		refuse(len(profile.Gate.Profiles) > 0, key, "a profile cannot hold further profiles")
 		refuse(len(profile.Gate.When) > 0, key, "a profile has no when: x-kubespray.covers says which changes select it")
-		profile.placeFilesIn(checkout)
+		faults = append(faults, profile.placeFilesIn(checkout))
 		l.profiles[name] = profile
 	}
 	l.maintainers = own
@@ -58,7 +58,8 @@ func (l *library) addMaintainers(checkout string) error {
 }
 
 // placeFilesIn makes the layer's local paths absolute, so that a printed scenario runs from anywhere.
-func (l *layer) placeFilesIn(dir string) {
+// They must stay in the checkout, or its base and its head would share them.
+func (l *layer) placeFilesIn(dir string) error {
 	in := &l.Internet
 	paths := []*string{&l.Ansible.GroupVars, &l.Ansible.Inventory, &l.Ansible.Requirements, &in.Mirror}
 	for i := range in.Files {
@@ -83,8 +84,11 @@ func (l *layer) placeFilesIn(dir string) {
 		}
 	}
 	for _, path := range paths {
-		if *path != "" && !filepath.IsAbs(*path) {
+		if filepath.IsLocal(*path) {
 			*path = filepath.Join(dir, *path)
+		} else if *path != "" {
+			return fmt.Errorf("%s: the path %q must be relative to the checkout, and inside it", MaintainerFile, *path)
 		}
 	}
+	return nil
 }

@@ -91,6 +91,7 @@ internet:
 `
 	sc := generate(t, withMaintainers(text), Options{})
 	same(t, "variables", []any{sc.Ansible.Vars["kube_proxy_mode"], sc.Ansible.Vars["kube_network_plugin"]}, []any{"ipvs", "cni"})
+	same(t, "the report says so", strings.Contains(strings.Join(sc.Notes, " "), MaintainerFile), true)
 	same(t, "the first component", sc.Components[0].Name, "agent")
 	same(t, "internal", sc.Internal[:2], []string{"cluster.local", intranet})
 	same(t, "preparation", []any{stepNames(sc)[1], strings.HasSuffix(sc.Steps[0].Run, "\ntouch /ours")}, []any{"deploy", true})
@@ -243,6 +244,7 @@ func TestBadProfilesAreRefused(t *testing.T) {
 		{want: "a playbook belongs in a profile", tree: withMaintainers(deploy)},
 		{want: "adds:\ncomponents[0].proxy: unknown value", tree: withMaintainers("components: [{name: a, match: {exe: a}, proxy: never}]")},
 		{want: "missing.bin", tree: withMaintainers(`internet: {files: [{url: "https://a.test/a", path: missing.bin}]}`)},
+		{want: "relative to the checkout", tree: withMaintainers(`internet: {files: [{url: "https://a.test/a", path: ../a}]}`)},
 		{want: "this name is built in", tree: withMaintainers("x-kubespray: {profiles: {quick: {}}}")},
 		{want: "only lower-case letters", tree: withMaintainers("x-kubespray: {profiles: {../up: {}}}")},
 		{want: "needs a step with a playbook", tree: ownProfile(" {}")},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -163,9 +164,13 @@ func (g *gate) prepareJoiningNodes(at string, preparation []scenario.Step) {
 
 // completePlaybook gives a profile's step its place in the checkout, its variables and its tags.
 func (g *gate) completePlaybook(step *scenario.Step, proxy scenario.ProxyChoice) error {
-	playbook := step.Playbook
+	playbook := path.Clean(step.Playbook)
 	if step.Plays == "" && !g.tree.has(playbook) {
-		return fmt.Errorf("%w: the step %s needs %s, which the checkout lacks", ErrUnfit, step.Name, playbook)
+		err := fmt.Errorf("the step %s needs %s, which the checkout lacks", step.Name, playbook)
+		if g.Profile != Quick {
+			err = fmt.Errorf("%w: %w", ErrUnfit, err) // the profile is for other revisions
+		}
+		return err
 	}
 	step.Project, step.Playbook = g.tree.dir, filepath.Join(g.tree.dir, playbook)
 	step.Vars = filled(g.Vars, step.Vars, g.vars, scenario.Vars{})
