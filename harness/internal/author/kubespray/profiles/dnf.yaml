@@ -1,0 +1,44 @@
+description: "CentOS, Rocky, Alma and Fedora: the bootstrap, the system upgrade, changes of proxy and its removal."
+
+nodes:
+  - {name: cp1, image: centos8, groups: [kube_control_plane, etcd]}
+  - {name: w1, image: fedora42, groups: [kube_node]}
+  # These two only import CentOS's tasks, so the last playbooks are enough for them.
+  - {name: w2, image: rocky9, groups: [kube_node], joins: restore-proxy}
+  - {name: w3, image: alma9, groups: [kube_node], joins: restore-proxy}
+
+ansible:
+  vars: {epel_enabled: true}
+
+x-bootstrap: &bootstrap {playbook: cluster.yml, skip_tags: [preinstall, resolvconf]}
+
+steps:
+  - {name: deploy, <<: *bootstrap}
+  - name: upgrade
+    playbook: upgrade-cluster.yml
+    vars: {system_upgrade: true, system_upgrade_reboot: never}
+    expect: {settings: unchanged}
+  - {name: change-proxy, <<: *bootstrap, proxy: second}
+  # A task that appends its line works for one change, because the last line wins. It fails on the way back.
+  - {name: restore-proxy, <<: *bootstrap, proxy: first}
+  - {name: unset-proxy, <<: *bootstrap, proxy: none, expect: {settings: absent}}
+
+x-kubespray:
+  include: [rpm]
+  seconds: 60
+  covers:
+    - roles/bootstrap?os/defaults/*
+    - roles/bootstrap?os/tasks/main.yml
+    - roles/bootstrap?os/tasks/almalinux.yml
+    - roles/bootstrap?os/tasks/centos.yml
+    - roles/bootstrap?os/tasks/fedora.yml
+    - roles/bootstrap?os/tasks/rocky.yml
+    - roles/system_packages/*
+    - roles/upgrade/system-upgrade/tasks/main.yml
+    - roles/upgrade/system-upgrade/tasks/yum.yml
+  steps:
+    deploy: &bootstrapped {roles: [bootstrap_os|bootstrap-os], probes: [dnf]}
+    upgrade: {roles: [upgrade/system-upgrade], probes: [none]}
+    change-proxy: *bootstrapped
+    restore-proxy: *bootstrapped
+    unset-proxy: *bootstrapped

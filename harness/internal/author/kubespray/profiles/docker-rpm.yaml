@@ -1,0 +1,56 @@
+description: Docker's RPM repositories on CentOS and Fedora, with the proxy, with another and with none.
+
+notes:
+  - >-
+    The bootstrap is left out, so dnf.conf has no proxy, as with skip_http_proxy_on_os_packages.
+    Only then does the proxy of Docker's own repository matter. One empty package stands for Docker's.
+
+nodes:
+  - {name: cp1, image: centos8, groups: [kube_control_plane, etcd]}
+  - {name: w1, image: fedora42, groups: [kube_node]}
+
+ansible:
+  vars: {container_manager: docker}
+
+internet:
+  files:
+    - {url: "{{ docker_rh_repo_gpgkey }}", key_of: "https://download.docker.com/linux"}
+    - {url: "{{ docker_fedora_repo_gpgkey }}", key_of: "https://download.docker.com/linux"}
+  packages:
+    - {repository: "https://download.docker.com/linux", format: rpm, name: docker-ce-placeholder}
+
+x-install: &install
+  playbook: cluster.yml
+  # Until 2020 the play that gathers facts had no tag.
+  tags: [untagged]
+  skip_tags: [preinstall]
+  until: {task: "*nsure docker packages are installed"}
+x-probe: &probe
+  run: |
+    dnf --refresh --enablerepo=docker-ce makecache
+    dnf clean all
+
+steps:
+  - {name: remove-stock-repositories, run: rm /etc/yum.repos.d/*}
+  - {name: deploy, <<: *install}
+  - {name: deploy-dnf, <<: *probe}
+  - {name: change-proxy, <<: *install, proxy: second}
+  - {name: change-proxy-dnf, <<: *probe}
+  - {name: unset-proxy, <<: *install, proxy: none, expect: {settings: absent}}
+  - {name: unset-proxy-dnf, <<: *probe}
+
+x-kubespray:
+  include: [bootstrap-only]
+  seconds: 40
+  covers:
+    - roles/container-engine/docker/tasks/main.yml
+    - roles/container-engine/docker/templates/*.repo.j2
+    - roles/container-engine/docker/vars/fedora.yml
+    - roles/container-engine/docker/vars/redhat.yml
+  vars:
+    # The checkout's own list pins versions, which change with every release of Docker.
+    docker_package_info: {enablerepo: docker-ce, pkgs: [docker-ce-placeholder]}
+  steps:
+    deploy: &engine {roles: [container-engine]}
+    change-proxy: *engine
+    unset-proxy: *engine

@@ -1,0 +1,38 @@
+description: "RHEL, registered and not: the bootstrap with subscription-manager, a change of proxy and its removal."
+
+nodes:
+  - {name: cp1, image: rhel9, groups: [kube_control_plane, etcd, rhel]}
+  - name: w1
+    image: rhel8
+    groups: [kube_node, rhel]
+    # With both kinds of credentials, both ways to register run.
+    vars:
+      rh_subscription_org_id: "1"
+      rh_subscription_activation_key: key
+      rh_subscription_username: user
+      rh_subscription_password: password
+      rh_subscription_usage: Development
+      rh_subscription_role: Red Hat Enterprise Server
+      rh_subscription_sla: Self-Support
+
+notes:
+  - Kubespray never takes the proxy out of rhsm.conf, so a step does that before the proxy is removed.
+
+x-bootstrap: &bootstrap {playbook: cluster.yml, skip_tags: [preinstall, resolvconf]}
+
+steps:
+  - {name: deploy, <<: *bootstrap}
+  - {name: change-proxy, <<: *bootstrap, proxy: second}
+  - {name: clear-subscription-proxy, run: /sbin/subscription-manager config --server.proxy_hostname= --server.proxy_port=}
+  - {name: unset-proxy, <<: *bootstrap, proxy: none, expect: {settings: absent}}
+
+x-kubespray:
+  include: [rpm, subscription]
+  seconds: 60
+  covers:
+    - roles/bootstrap?os/handlers/*
+    - roles/bootstrap?os/tasks/rhel.yml
+  steps:
+    deploy: &bootstrapped {roles: [bootstrap_os|bootstrap-os], probes: [dnf, subscription]}
+    change-proxy: *bootstrapped
+    unset-proxy: *bootstrapped
