@@ -3,7 +3,7 @@ description: Docker's RPM repositories on CentOS and Fedora, with the proxy, wit
 notes:
   - >-
     The bootstrap is left out, so dnf.conf has no proxy, as with skip_http_proxy_on_os_packages.
-    Only then does the proxy of Docker's own repository matter. One empty package stands for Docker's.
+    Only then does the proxy of Docker's own repository matter. Only Docker's client is installed.
 
 nodes:
   - {name: cp1, image: centos8, groups: [kube_control_plane, etcd]}
@@ -11,13 +11,6 @@ nodes:
 
 ansible:
   vars: {container_manager: docker}
-
-internet:
-  files:
-    - {url: "{{ docker_rh_repo_gpgkey }}", key_of: "https://download.docker.com/linux"}
-    - {url: "{{ docker_fedora_repo_gpgkey }}", key_of: "https://download.docker.com/linux"}
-  packages:
-    - {repository: "https://download.docker.com/linux", format: rpm, name: docker-ce-placeholder}
 
 x-install: &install
   playbook: cluster.yml
@@ -49,7 +42,7 @@ x-kubespray:
     - roles/container-engine/docker/vars/redhat.yml
   vars:
     # The checkout's own list pins versions, which change with every release of Docker.
-    docker_package_info: {enablerepo: docker-ce, pkgs: [docker-ce-placeholder]}
+    docker_package_info: {enablerepo: docker-ce, pkgs: [docker-ce-cli]}
   steps:
     deploy: &engine {roles: [container-engine]}
     change-proxy: *engine

@@ -17,6 +17,9 @@ internet:
     - {repository: "https://rpm.intranet.test/os", format: rpm, name: python3-dnf, version: "0.1"}
     - {repository: "https://rpm.intranet.test/os", format: rpm, name: python3-libdnf5, version: "0.1"}
 
+# The login's no_proxy lacks the mirror on purpose, and no service runs here.
+rules: {no-proxy-incomplete: off}
+
 steps:
   - name: use-the-intranet
     run: |

@@ -47,7 +47,13 @@ components:
   - {name: rpm-ostree, proxy: required, match: {exe: rpm-ostree}}
 
 steps:
-  - {name: remove-python, node: w1, run: "dpkg --remove --force-depends python3-minimal\nrm /usr/bin/python"}
+  - name: remove-python
+    node: w1
+    run: |
+      dpkg --remove --force-depends python3-minimal
+      rm /usr/bin/python
+      # The gate's mirror has only empty packages, and this repository has the real one.
+      echo "deb http://packages.distribution.test/debian/w1 stable main" >>/etc/apt/sources.list
   # Flatcar has /opt/bin in its PATH.
   - {name: find-pypy, node: cp1, run: ln -s /opt/bin/python /usr/local/bin/python}
   - {name: deploy, playbook: cluster.yml, until: {task: "*Install required packages on fedora coreos"}}

@@ -57,8 +57,9 @@ steps:
       [ -e /sbin/subscription-manager ] || exit 0
       mkdir -p /etc/rhsm/syspurpose /var/lib/rhsm
       printf '%s\n' '[server]' 'hostname = subscription.rhsm.redhat.com' proxy_{hostname,port,scheme,user,password}' =' 'no_proxy =' >/etc/rhsm/rhsm.conf
-      # On the real image, Ansible would register over D-Bus and so pass the stand-in by. Release 8 is never the real image.
-      grep -q platform:el8 /etc/os-release || touch /var/lib/rhsm/registered
+      # Given Python's dbus, Ansible registers through a daemon and passes the stand-in by.
+      # So only release 8 starts unregistered: it is never the real image, and can do without that module.
+      if grep -q platform:el8 /etc/os-release; then rm -rf /usr/lib/python3/dist-packages/dbus; else touch /var/lib/rhsm/registered; fi
 
 x-kubespray:
   probes:
