@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/containerd/errdefs"
@@ -17,6 +18,7 @@ import (
 type imitation struct {
 	Manager      string            `yaml:"manager"`
 	OSRelease    map[string]string `yaml:"os_release"`
+	BareWords    bool              `yaml:"bare_words"`
 	Repositories []string          `yaml:"repositories"`
 	Files        map[string]string `yaml:"files"`
 }
@@ -116,7 +118,11 @@ func (i imitation) entries() (entries []tarball.Entry) {
 	maps.Copy(variables, i.OSRelease)
 	var release []string
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		release = append(release, fmt.Sprintf("%s=%q", name, variables[name]))
+		value := variables[name]
+		if !i.BareWords || strings.ContainsAny(value, " :") {
+			value = strconv.Quote(value)
+		}
+		release = append(release, name+"="+value)
 	}
 	files := map[string]string{"/usr/lib/os-release": strings.Join(release, "\n")}
 	maps.Copy(files, i.Files)

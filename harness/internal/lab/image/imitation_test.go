@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/proxygate/proxygate/harness/internal/wire/tarball"
 )
 
 func TestTheRealImageIsPreferredToAnImitation(t *testing.T) {
@@ -61,6 +63,16 @@ func TestImitationsShareTheirPackages(t *testing.T) {
 	rocky := slices.IndexFunc(list, func(s Status) bool { return s.Name == "rocky9" })
 	if err != nil || list[rocky].Image.ID == "" || !strings.Contains(list[rocky].Image.Ref, "rocky9-on-debian12:") {
 		t.Errorf("listed %+v, %v", list, err)
+	}
+}
+
+func TestTheReleaseFileIsQuotedAsTheRealOne(t *testing.T) {
+	for name, want := range map[string]string{"rhel9": `ID="rhel"`, "fedora-coreos": "VARIANT_ID=coreos", "fedora42": `NAME="Fedora Linux"`} {
+		entries := recipes()[name].Imitation.entries()
+		release := entries[slices.IndexFunc(entries, func(e tarball.Entry) bool { return e.To == "/usr/lib/os-release" })]
+		if !slices.Contains(strings.Split(string(release.Data), "\n"), want) {
+			t.Errorf("%s lacks the line %s:\n%s", name, want, release.Data)
+		}
 	}
 }
 

@@ -3,7 +3,7 @@ description: "CentOS, Rocky, Alma and Fedora: the bootstrap, the system upgrade,
 nodes:
   - {name: cp1, image: centos8, groups: [kube_control_plane, etcd]}
   - {name: w1, image: fedora42, groups: [kube_node]}
-  # These two only import CentOS's tasks, so the last playbooks are enough for them.
+  # These two only import CentOS's tasks, so the last two playbooks are enough for them.
   - {name: w2, image: rocky9, groups: [kube_node], joins: restore-proxy}
   - {name: w3, image: alma9, groups: [kube_node], joins: restore-proxy}
 
@@ -11,6 +11,8 @@ ansible:
   vars: {epel_enabled: true}
 
 x-bootstrap: &bootstrap {playbook: cluster.yml, skip_tags: [preinstall, resolvconf]}
+# The system packages are installed once. In the other steps the probes show which proxy is used.
+x-settings: &settings {playbook: cluster.yml, skip_tags: [preinstall, resolvconf, system-packages]}
 
 steps:
   - {name: deploy, <<: *bootstrap}
@@ -18,10 +20,10 @@ steps:
     playbook: upgrade-cluster.yml
     vars: {system_upgrade: true, system_upgrade_reboot: never}
     expect: {settings: unchanged}
-  - {name: change-proxy, <<: *bootstrap, proxy: second}
+  - {name: change-proxy, <<: *settings, proxy: second}
   # A task that appends its line works for one change, because the last line wins. It fails on the way back.
-  - {name: restore-proxy, <<: *bootstrap, proxy: first}
-  - {name: unset-proxy, <<: *bootstrap, proxy: none, expect: {settings: absent}}
+  - {name: restore-proxy, <<: *settings, proxy: first}
+  - {name: unset-proxy, <<: *settings, proxy: none, expect: {settings: absent}}
 
 x-kubespray:
   include: [rpm]

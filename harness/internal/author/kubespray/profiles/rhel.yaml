@@ -19,12 +19,14 @@ notes:
   - Kubespray never takes the proxy out of rhsm.conf, so a step does that before the proxy is removed.
 
 x-bootstrap: &bootstrap {playbook: cluster.yml, skip_tags: [preinstall, resolvconf]}
+# The system packages are installed once. In the other steps the probes show which proxy is used.
+x-settings: &settings {playbook: cluster.yml, skip_tags: [preinstall, resolvconf, system-packages]}
 
 steps:
   - {name: deploy, <<: *bootstrap}
-  - {name: change-proxy, <<: *bootstrap, proxy: second}
+  - {name: change-proxy, <<: *settings, proxy: second}
   - {name: clear-subscription-proxy, run: /sbin/subscription-manager config --server.proxy_hostname= --server.proxy_port=}
-  - {name: unset-proxy, <<: *bootstrap, proxy: none, expect: {settings: absent}}
+  - {name: unset-proxy, <<: *settings, proxy: none, expect: {settings: absent}}
 
 x-kubespray:
   include: [rpm, subscription]

@@ -8,14 +8,16 @@ internet:
     - {repository: "http://mirror.example.test/update", format: rpm}
 
 x-bootstrap: &bootstrap {playbook: cluster.yml, skip_tags: [preinstall, resolvconf]}
+# The system packages are installed once. In the other steps the probes show which proxy is used.
+x-settings: &settings {playbook: cluster.yml, skip_tags: [preinstall, resolvconf, system-packages]}
 
 steps:
   # zypper has a setting for each scheme, and the stock repository needs only that for https.
   - {name: add-http-repository, run: zypper addrepo --no-gpgcheck --no-check http://mirror.example.test/update mirror}
   # No proxy comes first, because Kubespray never takes one out of /etc/sysconfig/proxy.
-  - {name: no-proxy, <<: *bootstrap, proxy: none, expect: {settings: absent}}
+  - {name: no-proxy, <<: *settings, proxy: none, expect: {settings: absent}}
   - {name: deploy, <<: *bootstrap, proxy: first}
-  - {name: change-proxy, <<: *bootstrap, proxy: second}
+  - {name: change-proxy, <<: *settings, proxy: second}
 
 x-kubespray:
   include: [rpm]

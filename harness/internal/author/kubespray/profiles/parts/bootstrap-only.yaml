@@ -11,4 +11,4 @@ components:
   - {name: package-manager, proxy: required, match: {exe: python3*}}
 
 x-kubespray:
-  absent: [container-runtime, downloads, kubeadm, kubelet, kubelet-unit, etcd, control-plane]
+  absent: [container-runtime, downloads, kubeadm, kubelet, kubelet-unit, etcd, control-plane, cluster-clients]

@@ -12,6 +12,11 @@ internet:
     - {<<: *distribution, name: python-xml, version: "0.1"}
     - {<<: *distribution, name: python3-dnf, version: "0.1"}
     - {<<: *distribution, name: python3-libdnf5, version: "0.1"}
+    # So did those of older revisions.
+    - {<<: *distribution, name: libselinux-python, version: "0.1"}
+    - {<<: *distribution, name: python-cryptography, version: "0.1"}
+    - {<<: *distribution, name: python2, version: "0.1"}
+    - {<<: *distribution, name: python3-libselinux, version: "0.1"}
 
 x-kubespray:
   include: [bootstrap-only]
