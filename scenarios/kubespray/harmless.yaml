@@ -14,7 +14,7 @@
   reason: The play only writes an SSH configuration on the controller.
 - patterns: ["drop-environment playbooks/scale.yml:54 *", "drop-environment playbooks/scale.yml:66 *"]
   reason: The play and its only command have the same environment, so either is enough.
-- patterns: ["* roles/bootstrap_os/tasks/fedora-coreos.yml:18 *"]
-  reason: rpm-ostree cleanup makes no request.
+- patterns: ["* roles/bootstrap_os/tasks/fedora-coreos.yml:*"]
+  reason: rpm-ostree leaves its downloads to a daemon, which never gets the command's variables.
 - patterns: ["misspell-variable roles/bootstrap_os/tasks/opensuse.yml:21 *"]
   reason: The task only creates a file that openSUSE ships, and https_proxy still makes its condition true.

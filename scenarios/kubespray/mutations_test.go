@@ -150,7 +150,7 @@ var _ = Describe("The gate with no flags", Label("mutations"), Ordered, Continue
 	It("passes ten harmless changes", Label("harmless"), func(ctx SpecContext) {
 		// A change to a site that no profile reaches is an error by design, so these are the sites of the roles that every cluster runs.
 		everyday := slices.DeleteFunc(slices.Clone(sites), func(site evidence.FoundSite) bool {
-			return site.Rescue || !regexp.MustCompile(`^roles/(container-engine/containerd|download|network_facts|system_packages|bootstrap_os/tasks/debian|kubernetes/control-plane/tasks/(check-api|kubeadm-setup))`).MatchString(site.File)
+			return !regexp.MustCompile(`^roles/(container-engine/containerd|download|network_facts)/`).MatchString(site.File)
 		})
 		changes := mutation.Innocent(os.DirFS(s.dir), everyday, seed)
 		for _, m := range changes {

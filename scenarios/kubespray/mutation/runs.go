@@ -71,9 +71,19 @@ func Draw(all []Mutation, seed uint64, limits Limits, choose func(Mutation) Prof
 	all = slices.Clone(all)
 	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	drawn, count, spent := map[Kind]int{}, 0, 0
+	// A change that needs a run to itself would lose to those that can share one, so a tenth of the sample is kept for these.
+	for count < limits.Count/10 {
+		next := slices.IndexFunc(all, func(m Mutation) bool { return m.Everywhere })
+		if next < 0 {
+			break
+		}
+		run := Run{{all[next], choose(all[next])}}
+		all, runs = slices.Delete(all, next, next+1), append(runs, run)
+		drawn[run[0].Kind], count, spent = drawn[run[0].Kind]+1, count+1, spent+run.Seconds()
+	}
 	for len(all) > 0 && count < limits.Count {
 		kind := slices.MinFunc(all, func(a, b Mutation) int { return drawn[a.Kind] - drawn[b.Kind] }).Kind
-		if drawn[kind] == limits.PerKind {
+		if drawn[kind] >= limits.PerKind {
 			break
 		}
 		next := slices.IndexFunc(all, func(m Mutation) bool { return m.Kind == kind })
