@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -30,7 +31,7 @@ var furtherFlags = []string{"rev", "ansible", "controller-image", "mirror", "rec
 type change struct {
 	// rev is the revision that the work has left, and commit the merge base with it.
 	rev, commit string
-	edits       []choice.Edit
+	choice.Change
 }
 
 // errNoHistory marks a checkout that git knows nothing of.
@@ -62,13 +63,18 @@ func (f *kubesprayFlags) readChange(ctx context.Context) (c change, err error) {
 	if c.commit, err = repository.MergeBase(ctx, c.rev, cmp.Or(head, "HEAD")); err != nil {
 		return c, err
 	}
-	files, err := repository.Changed(ctx, c.commit, head)
-	for _, file := range files {
-		edit := choice.Edit{File: file}
+	c.Before = func(file string) []byte {
 		if text, err := repository.Read(ctx, c.commit, file); err == nil {
-			edit.Before = text
+			return text
 		}
-		c.edits = append(c.edits, edit)
+		return nil
+	}
+	c.Files, err = repository.Changed(ctx, c.commit, head)
+	// The output of an earlier run is no change.
+	checkout, _ := filepath.Abs(f.Path)
+	out, _ := filepath.Abs(filepath.Join(f.run.batch.Out, kubespray.ScenarioName(kubespray.Quick)))
+	if inside, isInside := strings.CutPrefix(out, checkout+"/"); isInside {
+		c.Files = slices.DeleteFunc(c.Files, func(file string) bool { return strings.HasPrefix(file, inside) })
 	}
 	return c, err
 }
@@ -87,11 +93,11 @@ func (f *kubesprayFlags) runsForChange(cmd *cobra.Command, profiles []kubespray.
 		runs.summary = fmt.Sprintf("Only quick runs, since it is unknown what was changed in %s: %v", f.Path, err)
 	case err != nil:
 		quick.Change = gate.UnknownChange(cmp.Or(c.rev, "the pull request's target"), fmt.Errorf("%w (to test without regard to the change, give --profile quick)", err))
-	case len(c.edits) > 0:
+	case len(c.Files) > 0:
 		if quick.Change, err = gate.NewChange(ctx, f.Path, c.rev, cmp.Or(f.Rev, "HEAD"), f.before); err != nil {
 			return nil, err
 		}
-		runs.summary = fmt.Sprintf("%s changed since %s (commit %.9s), so these profiles run:", phrase.Count(len(c.edits), "file"), c.rev, c.commit)
+		runs.summary = fmt.Sprintf("%s changed since %s (commit %.9s), so these profiles run:", phrase.Count(len(c.Files), "file"), c.rev, c.commit)
 		return runs, f.furtherProfiles(cmd, c, profiles).addTo(runs, quick)
 	}
 	runs.add(quick, kubespray.Quick, "always")
@@ -130,7 +136,7 @@ func (f further) addTo(runs *profileRuns, quick gate.Job) error {
 	playbook := slices.IndexFunc(quick.Scenario.Steps, func(step scenario.Step) bool { return step.Playbook != "" })
 	checkout := choice.Read(os.DirFS(quick.Scenario.Steps[playbook].Project))
 	runs.add(quick, kubespray.Quick, "always")
-	for _, chosen := range checkout.Choose(f.candidates, f.edits)[1:] {
+	for _, chosen := range checkout.Choose(f.candidates, f.Change)[1:] {
 		p := f.profiles[slices.IndexFunc(f.profiles, func(p kubespray.Profile) bool { return p.Name == chosen.Profile })]
 		switch job, err := f.job(p); {
 		case err == nil:

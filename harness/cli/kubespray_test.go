@@ -115,3 +115,9 @@ func TestNoVerdictOfAProfileOutlivesTheNextCommand(t *testing.T) {
 		}
 	}
 }
+
+func TestEarlierOutputIsNoChange(t *testing.T) {
+	dir := tinyClone(t)
+	gittest.Write(t, dir, map[string]string{"out/kubespray/run.json": "{}", "out/kubespray-gpu/run.json": "{}", "out/notes.txt": "mine"})
+	expectExit(t, exitPass, []string{"kubespray", "--print-profiles", "--out", filepath.Join(dir, "out"), dir}, "1 file changed")
+}

@@ -27,11 +27,11 @@ func matchesAny(globs []string, text string) bool {
 
 func (p Profile) covers(file string) bool { return matchesAny(p.Covers, file) }
 
-// Edit is a file that a change added, altered or deleted.
-type Edit struct {
-	File string
-	// Before is its text at the base, or nil.
-	Before []byte
+// Change is the files that were added, altered or deleted.
+type Change struct {
+	Files []string
+	// Before returns a file's text at the base, or nil.
+	Before func(file string) []byte
 }
 
 // Choice is a profile to run.
@@ -54,21 +54,26 @@ func Read(files fs.FS) *Checkout { return &Checkout{files: files, tree: readTree
 //
 // A changed file selects every profile that covers it. A changed variable selects every profile that lists it or, failing
 // that, one that covers a file which uses it. So a variable that is used everywhere does not run everything.
-func (c *Checkout) Choose(profiles []Profile, edits []Edit) []Choice {
+func (c *Checkout) Choose(profiles []Profile, change Change) []Choice {
 	s := selection{tree: c.tree, profiles: profiles, reasons: map[string][]string{profiles[0].Name: nil}}
 	var uncovered, variables []string
-	for _, edit := range edits {
-		after, err := fs.ReadFile(c.files, edit.File)
-		then, now := parse(edit.File, edit.Before), parse(edit.File, after)
-		if isInert(edit.File) || then != nil && sameMeaning(then, now) || err != nil && edit.Before == nil {
+	for _, file := range change.Files {
+		covers := func(p Profile) bool { return p.covers(file) }
+		// Untracked files can be many thousands, so only those that may matter are read.
+		if isInert(file) || !strings.HasPrefix(file, "roles/") && !slices.ContainsFunc(profiles, covers) {
 			continue
 		}
-		if !s.addAll(edit.File, func(p Profile) bool { return p.covers(edit.File) }) && !holdsVariables(edit.File) {
-			uncovered = append(uncovered, edit.File)
+		after, _ := fs.ReadFile(c.files, file) // a deleted file is empty
+		then, now := parse(file, change.Before(file)), parse(file, after)
+		if then != nil && sameMeaning(then, now) {
+			continue
 		}
-		old, current := definitionsIn(edit.File, then), definitionsIn(edit.File, now)
+		if !s.addAll(file, covers) && !holdsVariables(file) {
+			uncovered = append(uncovered, file)
+		}
+		old, current := definitionsIn(file, then), definitionsIn(file, now)
 		for _, name := range slices.Concat(slices.Collect(maps.Keys(old)), slices.Collect(maps.Keys(current))) {
-			if strings.HasPrefix(edit.File, "roles/") && !slices.EqualFunc(old[name], current[name], sameMeaning) {
+			if !slices.EqualFunc(old[name], current[name], sameMeaning) {
 				variables = append(variables, name)
 			}
 		}

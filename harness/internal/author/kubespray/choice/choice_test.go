@@ -80,16 +80,9 @@ unused: 1
 	} {
 		after := maps.Clone(before)
 		maps.Copy(after, row.change)
-		var edits []Edit
-		for file := range row.change {
-			edit := Edit{File: file}
-			if text, existed := before[file]; existed {
-				edit.Before = []byte(text)
-			}
-			edits = append(edits, edit)
-		}
+		change := Change{Files: slices.Collect(maps.Keys(row.change)), Before: func(file string) []byte { return []byte(before[file]) }}
 		var names, reasons []string
-		for _, choice := range checkoutOf(after).Choose(profiles, edits) {
+		for _, choice := range checkoutOf(after).Choose(profiles, change) {
 			names, reasons = append(names, choice.Profile), append(reasons, choice.Reasons...)
 		}
 		if !slices.Equal(names, strings.Fields("quick "+row.want)) || !strings.Contains(strings.Join(reasons, "\n"), row.why) {
@@ -123,6 +116,7 @@ func TestMightReach(t *testing.T) {
 		"nothing defines the switch":   {keywords: "when: [true, gpu | default(false) and other]"},
 		"it is on unless defined":      {keywords: "when: gpu | default(true)", want: true},
 		"there is another way":         {keywords: "when: other or app_on and gpu", want: true},
+		"a group is negated":           {keywords: "when: not (other and app_on and gpu)", want: true},
 		"it is negated":                {keywords: "when: not app_on", want: true},
 		"another runtime":              {keywords: `when: runtime == 'docker'`},
 		"this runtime":                 {keywords: `when: runtime == 'docker'`, inventory: vars{"runtime": "docker"}, want: true},

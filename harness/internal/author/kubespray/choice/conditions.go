@@ -43,44 +43,38 @@ var provided = regexp.MustCompile(`^(ansible_|lab_|inventory_|group|play|role_|h
 
 // of lists all values that a variable may have, in lower case. There are none if it is undefined. known is false if only Ansible can tell.
 func (v values) of(name string) (texts []string, known bool) {
-	var given []any
-	if value, ok := v.extra[name]; ok {
-		given = append(given, value)
-	} else if v.computed[name] || provided.MatchString(name) {
+	extra, isExtra := v.extra[name]
+	inventory, inInventory := v.scenario.Ansible.Vars[name]
+	ofNode := func(node scenario.Node) bool { return node.Vars[name] != nil }
+	switch {
+	case isExtra:
+		texts = []string{strings.ToLower(fmt.Sprint(extra))}
+	case v.computed[name] || provided.MatchString(name) || slices.ContainsFunc(v.scenario.Nodes, ofNode):
 		return nil, false
-	} else {
-		for _, node := range v.scenario.Nodes {
-			if _, ok := node.Vars[name]; ok {
-				return nil, false
-			}
-		}
-		if value, ok := v.scenario.Ansible.Vars[name]; ok {
-			given = append(given, value)
-		}
-	}
-	if len(given) == 0 {
+	case inInventory:
+		texts = []string{strings.ToLower(fmt.Sprint(inventory))}
+	default:
 		for _, node := range v.definitions[name] {
 			if node.Kind != yaml.ScalarNode {
 				return nil, false
 			}
-			given = append(given, node.Value)
+			texts = append(texts, strings.ToLower(node.Value))
 		}
-	}
-	for _, value := range given {
-		texts = append(texts, strings.ToLower(fmt.Sprint(value)))
 	}
 	return texts, !slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "{") })
 }
 
 var (
-	isDefined  = regexp.MustCompile(`^(\w+) is defined$`)
-	isEqual    = regexp.MustCompile(`^(\w+) ?== ?['"]([^'"]*)['"]$`)
-	isSwitched = regexp.MustCompile(`^([A-Za-z_]\w*)(?: ?\| ?(?:d|default)\((?:[Ff]alse|'')\))?(?: ?\| ?bool)?$`)
+	// isIntricate matches a condition that a false term need not make false.
+	isIntricate = regexp.MustCompile(`\b(or|if)\b|(^|\W|\bnot)\(`)
+	isDefined   = regexp.MustCompile(`^(\w+) is defined$`)
+	isEqual     = regexp.MustCompile(`^(\w+) ?== ?['"]([^'"]*)['"]$`)
+	isSwitched  = regexp.MustCompile(`^([A-Za-z_]\w*)(?: ?\| ?(?:d|default)\((?:false|False|'')\))?(?: ?\| ?bool)?$`)
 )
 
 // isFalse reports whether a condition is false on every host. It knows switches, comparisons with a text, "is defined" and "and".
 func (v values) isFalse(condition string) bool {
-	if slices.Contains(word.FindAllString(condition, -1), "or") || strings.Contains(condition, " if ") {
+	if isIntricate.MatchString(condition) {
 		return false
 	}
 	return slices.ContainsFunc(strings.Split(strings.Join(strings.Fields(condition), " "), " and "), func(term string) bool {

@@ -79,7 +79,7 @@ func roleOf(file string) (role, section string) {
 
 func holdsVariables(file string) bool {
 	_, section := roleOf(file)
-	return section == "defaults" || section == "vars" || strings.Contains("/"+file, "/group_vars/")
+	return section == "defaults" || section == "vars"
 }
 
 // parse returns nil for a file that is not YAML for Ansible, or is empty or invalid.
