@@ -94,8 +94,9 @@ func onlyServesMore(before, after *scenario.Scenario) bool {
 	return len(before.Steps) == len(after.Steps) && slices.Equal(was.DistributionPackages, is.DistributionPackages) &&
 		len(packages(was)) == len(packages(is)) && startsWith(packages(is), packages(was)) &&
 		startsWith(is.Files, was.Files) && startsWith(is.StandIns, was.StandIns) &&
-		// An install script is the exception. What it leaves undone can be told only on new nodes.
-		!slices.ContainsFunc(is.StandIns[len(was.StandIns):], func(s scenario.StandIn) bool { return len(s.Answers) > 0 })
+		// A new stand-in may change a package that is installed. One that is born with answers is an install
+		// script, and what that leaves undone can be told only on new nodes.
+		!slices.ContainsFunc(is.StandIns[len(was.StandIns):], func(s scenario.StandIn) bool { return s.Package != "" || len(s.Answers) > 0 })
 }
 
 func startsWith[T any](all, start []T) bool {

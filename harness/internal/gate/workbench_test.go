@@ -24,6 +24,7 @@ func TestWhichAdditionsKeepTheLab(t *testing.T) {
 		"a program":              {func(in *scenario.Internet) { in.StandIns = append(in.StandIns, scenario.StandIn{}) }, true},
 		"a file's new text":      {func(in *scenario.Internet) { in.Files[0].Text = "new" }, false},
 		"a package":              {func(in *scenario.Internet) { in.Packages = append(in.Packages, scenario.Package{Name: "b"}) }, false},
+		"a program in a package": {func(in *scenario.Internet) { in.StandIns = append(in.StandIns, scenario.StandIn{Package: "app"}) }, false},
 		"a real package":         {func(in *scenario.Internet) { in.DistributionPackages = []string{"jq"} }, false},
 		"a unit in a package":    {func(in *scenario.Internet) { in.Packages[0].Units = map[string]string{"a.service": "a"} }, false},
 		"a program's new answer": {func(in *scenario.Internet) { in.StandIns[0].Answers = []scenario.Answer{{}} }, false},
