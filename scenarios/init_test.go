@@ -124,7 +124,8 @@ meshctl apply
 		session := w.initAndRun()
 		Expect(session).To(gexec.Exit(125))
 		Expect(string(session.Out.Contents())).To(And(
-			ContainSubstring(`only guessed what "meshctl apply" does`), ContainSubstring("WHAT-IT-DOWNLOADS"), Not(ContainSubstring(`"meshctl version`))))
+			ContainSubstring(`only guessed what "meshctl apply" does`), ContainSubstring("WHAT-IT-DOWNLOADS"),
+			ContainSubstring(`what the real meshctl does in step "deploy"`), Not(ContainSubstring(`"meshctl version`))))
 
 		By("naming the file that the script then misses")
 		w.replaceIn("proxygate.yaml", "guess: true", "print: applied")

@@ -177,14 +177,11 @@ func (c *Console) explainDraft(draft *starter.Draft, result Result, sketch scena
 		say("Wrote %s for %s. Review it, above all its components, and commit it. To run it again: %s", draft.File, cmp.Or(draft.Source, "a sample download"), command)
 		return
 	}
-	if failed {
-		failure, what := step.Failures[0], fmt.Sprintf("step %q", step.Name)
-		for _, task := range readable(rundir.Tasks.Read(result.Saved)) {
-			if task.Step == step.Name && task.ID == failure.TaskID {
-				what = fmt.Sprintf("task %q (%s:%d)", task.Name, task.File, task.Line)
-			}
-		}
-		say("init got no further than %s on %s: %s", what, failure.Node, failure.Reason)
+	if calls := result.Saved.Run.StandInCalls; failed {
+		failure := step.Failures[0]
+		say("init got no further than %s on %s: %s", taskOrStep(result.Saved, step.Name, failure.TaskID), failure.Node, failure.Reason)
+	} else if at := slices.IndexFunc(calls, func(call evidence.StandInCall) bool { return call.Guessed || call.Unanswered }); at >= 0 {
+		say("init cannot tell what the real %s does in %s.", calls[at].StandIn, taskOrStep(result.Saved, calls[at].Step, calls[at].TaskID))
 	}
 	if draft.Galaxy != nil && step.Name == draft.GalaxyStep() {
 		say("The step's output is in %s.", filepath.Join(result.Saved.Dir, step.Log))
@@ -205,6 +202,16 @@ func (c *Console) explainDraft(draft *starter.Draft, result Result, sketch scena
 		say("init knows of nothing more to add. The step's output is in %s.", filepath.Join(result.Saved.Dir, step.Log))
 	}
 	say("Then run `%s`, and bring the components up to date with `proxygate learn %s`.", command, result.Saved.Dir)
+}
+
+// taskOrStep names a task with its line, or else the step.
+func taskOrStep(saved *rundir.Saved, step string, taskID int) string {
+	for _, task := range readable(rundir.Tasks.Read(saved)) {
+		if task.Step == step && task.ID == taskID {
+			return fmt.Sprintf("task %q (%s:%d)", task.Name, task.File, task.Line)
+		}
+	}
+	return fmt.Sprintf("step %q", step)
 }
 
 func (c *Console) printYAML(text string) {
