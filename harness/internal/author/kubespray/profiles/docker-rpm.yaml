@@ -7,7 +7,8 @@ notes:
 
 nodes:
   - {name: cp1, image: centos8, groups: [kube_control_plane, etcd]}
-  - {name: w1, image: fedora42, groups: [kube_node]}
+  # With --steps deploy CentOS is alone, which lets revisions run that cannot handle today's Fedora.
+  - {name: w1, image: fedora42, groups: [kube_node], joins: change-proxy}
 
 ansible:
   vars: {container_manager: docker}

@@ -18,9 +18,10 @@ nodes:
 notes:
   - Kubespray never takes the proxy out of rhsm.conf, so a step does that before the proxy is removed.
 
-x-bootstrap: &bootstrap {playbook: cluster.yml, skip_tags: [preinstall, resolvconf]}
+# Until 2020 the play that works out the proxy variables had no tag.
+x-bootstrap: &bootstrap {playbook: cluster.yml, tags: [untagged], skip_tags: [preinstall, resolvconf]}
 # The system packages are installed once. In the other steps the probes show which proxy is used.
-x-settings: &settings {playbook: cluster.yml, skip_tags: [preinstall, resolvconf, system-packages]}
+x-settings: &settings {playbook: cluster.yml, tags: [untagged], skip_tags: [preinstall, resolvconf, system-packages]}
 
 steps:
   - {name: deploy, <<: *bootstrap}

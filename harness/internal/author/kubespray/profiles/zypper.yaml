@@ -7,9 +7,10 @@ internet:
   packages:
     - {repository: "http://mirror.example.test/update", format: rpm}
 
-x-bootstrap: &bootstrap {playbook: cluster.yml, skip_tags: [preinstall, resolvconf]}
+# Until 2020 the play that works out the proxy variables had no tag.
+x-bootstrap: &bootstrap {playbook: cluster.yml, tags: [untagged], skip_tags: [preinstall, resolvconf]}
 # The system packages are installed once. In the other steps the probes show which proxy is used.
-x-settings: &settings {playbook: cluster.yml, skip_tags: [preinstall, resolvconf, system-packages]}
+x-settings: &settings {playbook: cluster.yml, tags: [untagged], skip_tags: [preinstall, resolvconf, system-packages]}
 
 steps:
   # zypper has a setting for each scheme, and the stock repository needs only that for https.
