@@ -91,6 +91,15 @@ x-manifests: &manifests
         - {name: {{$name}}, value: {{quote $value}}}
     {{- end}}
 
+# Only a configuration with local etcd has a dataDir.
+x-local-etcd: &local-etcd
+  '{{with field "/etc/kubernetes/kubeadm-config.yaml" "dataDir"}}{{.}}/member/snap/db{{end}}': ""
+  '{{if field "/etc/kubernetes/kubeadm-config.yaml" "dataDir"}}/etc/kubernetes/manifests/etcd.yaml{{end}}': |
+    apiVersion: v1
+    kind: Pod
+    metadata: {name: etcd, namespace: kube-system}
+    spec: {containers: [{name: etcd, command: [etcd]}]}
+
 internet:
   stand_ins:
     - name: kubeadm
@@ -111,23 +120,17 @@ internet:
           write: {<<: *kubeconfigs, '{{or (option "kubeconfig-dir") "/etc/kubernetes"}}/kubelet.conf': *kubeconfig}
         - {args: "*kubeconfig user *", print: *kubeconfig}
         - {args: "init phase control-plane *", write: *manifests}
-        - args: "init phase etcd local *"
-          write:
-            /etc/kubernetes/manifests/etcd.yaml: |
-              apiVersion: v1
-              kind: Pod
-              metadata: {name: etcd, namespace: kube-system}
-              spec: {containers: [{name: etcd, command: [etcd]}]}
+        - {args: "init phase etcd local *", write: *local-etcd}
         - {args: "init phase *", contact: *api-server}
         - args: "init *"
           contact: *endpoint
-          write: {<<: [*certificates, *kubeconfigs, *node-files, *manifests]}
+          write: {<<: [*certificates, *kubeconfigs, *node-files, *manifests, *local-etcd]}
           print: "  --control-plane --certificate-key 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
         - {args: "join phase *", contact: *endpoint, write: *certificates}
         - args: "join *"
           when: '{{field (option "config") "advertiseAddress"}}'
           contact: *endpoint
-          write: {<<: [*certificates, *kubeconfigs, *node-files, *manifests]}
+          write: {<<: [*certificates, *kubeconfigs, *node-files, *manifests, *local-etcd]}
         - args: "join *"
           contact: *endpoint
           write:
@@ -148,9 +151,9 @@ internet:
       url: "{{ downloads.kubelet.url }}"
       version: Kubernetes v1.99.0
       answers:
-        # All but 10250 stand for the static pods: the API server or a worker's balancer, the controller manager and the scheduler.
+        # All but 10250 stand for the static pods: the API server or a worker's balancer, the controller manager, the scheduler and etcd.
         - contact: '{{with field "/etc/kubernetes/kubelet.conf" "server"}}{{.}}/healthz{{end}}'
-          listen: [6443, 10250, 10251, 10252, 10257, 10259]
+          listen: [6443, 10250, 10251, 10252, 10257, 10259, '{{if exists "/etc/kubernetes/manifests/etcd.yaml"}}2379{{end}}']
 
     - name: kubectl
       url: "{{ downloads.kubectl.url }}"
