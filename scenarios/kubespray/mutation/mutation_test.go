@@ -174,7 +174,7 @@ func TestAFindingIsCreditedToOneChange(t *testing.T) {
 	quick := Profiles{"quick": 1}
 	run := Run{
 		{Mutation{Kind: "play", Scope: "site.yml", Leaks: true}, quick}, {Mutation{Kind: "task", Scope: tasks}, quick},
-		{Mutation{Kind: "download", Scope: tasks, Host: "m1.test"}, quick},
+		{Mutation{Kind: "download", Scope: tasks, Host: "m1.test"}, quick}, {Mutation{Kind: "template", Scope: "roles/cri-o/"}, quick},
 	}
 	finding := func(rule, target string, files ...string) evidence.Finding {
 		f := evidence.Finding{Rule: rule, Target: target, Severity: scenario.Error}
@@ -190,6 +190,7 @@ func TestAFindingIsCreditedToOneChange(t *testing.T) {
 		want    string
 	}{
 		"by its first source":          {run, "quick", finding("proxy-leak", "", tasks, "site.yml"), "task"},
+		"by its unit":                  {run, "quick", evidence.Finding{Severity: scenario.Error, Actor: evidence.Actor{Unit: "crio.service"}}, "template"},
 		"by its host":                  {run, "quick", finding("bypass", "m1.test:443", tasks, "site.yml"), "download"},
 		"a leak in the play":           {run, "quick", finding("proxy-leak", "", "other.yml", "site.yml"), "play"},
 		"a bypass in the play":         {run, "quick", finding("bypass", "", "other.yml", "site.yml"), ""},

@@ -3,6 +3,7 @@ package mutation
 import (
 	"maps"
 	"math/rand/v2"
+	"path"
 	"slices"
 	"strings"
 
@@ -155,5 +156,10 @@ func (r Run) blamedBy(f evidence.Finding) int {
 			return at
 		}
 	}
-	return -1
+	// A service that was left without its proxy may have no source, but is named after the role that sets it up.
+	plain := strings.NewReplacer("-", "", "_", "", ".service", "").Replace
+	return slices.IndexFunc(r, func(t Trial) bool {
+		role := plain(path.Base(t.Scope))
+		return t.Host == "" && strings.HasSuffix(t.Scope, "/") && (role == plain(f.Unit) || role == plain(f.Component))
+	})
 }
