@@ -8,8 +8,17 @@ steps:
       [plugins."io.containerd.grpc.v1.cri".registry.mirrors."registry.example.test:80"]
       endpoint = ["http://registry.example.test:80"]
       TOML
-  - {name: deploy, playbook: cluster.yml, tags: [validate-container-engine], skip_tags: &others [etcd, preinstall, resolvconf]}
-  - {name: change-proxy, playbook: cluster.yml, proxy: second, skip_tags: *others}
+  - name: deploy
+    playbook: cluster.yml
+    vars: {http_proxy: "{{ lab_proxy_url }}", https_proxy: "{{ lab_proxy_url }}"}
+    tags: [validate-container-engine]
+    skip_tags: &others [etcd, preinstall, resolvconf]
+  - name: change-proxy
+    playbook: cluster.yml
+    proxy: second
+    # One of the two variables must be enough to get a drop-in.
+    vars: {https_proxy: "{{ lab_second_proxy_url }}"}
+    skip_tags: *others
   - {name: unset-proxy, playbook: cluster.yml, proxy: none, skip_tags: *others, expect: {settings: absent}}
   - name: reset
     playbook: reset.yml

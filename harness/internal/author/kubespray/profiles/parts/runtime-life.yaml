@@ -5,12 +5,20 @@
 nodes:
   - {name: cp1, groups: [kube_control_plane, kube_node, etcd]}
 steps:
-  - {name: deploy, playbook: cluster.yml, skip_tags: &others [etcd, preinstall, resolvconf]}
+  - name: deploy
+    playbook: cluster.yml
+    vars: {http_proxy: "{{ lab_proxy_url }}", https_proxy: "{{ lab_proxy_url }}"}
+    skip_tags: &others [etcd, preinstall, resolvconf]
   - {name: change-apt-proxy, run: 'sed -i "s|$LAB_PROXY_URL|$LAB_SECOND_PROXY_URL|" /etc/apt/apt.conf'}
-  - {name: change-proxy, playbook: cluster.yml, proxy: second, skip_tags: *others}
+  - name: change-proxy
+    playbook: cluster.yml
+    proxy: second
+    # One of the two variables must be enough to get a drop-in.
+    vars: {https_proxy: "{{ lab_second_proxy_url }}"}
+    skip_tags: *others
   - name: reset
     playbook: reset.yml
-    vars: {reset_confirmation: "yes"}
+    vars: {reset_confirmation: "yes", https_proxy: "{{ lab_second_proxy_url }}"}
     skip_tags: [bootstrap_os, files, ip6tables, iptables, mounts, network]
   - {name: nothing-left, run: rm /etc/apt/apt.conf, expect: {settings: absent}}
 x-kubespray:
