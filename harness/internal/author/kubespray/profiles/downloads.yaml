@@ -9,6 +9,6 @@ x-kubespray:
   covers: [roles/download/*]
   variables: [downloads]
   seconds: 120
-  absent: [kubelet, kubelet-unit, etcd, control-plane, cluster-clients, package-manager]
+  absent: [kubeadm, kubelet, kubelet-unit, etcd, control-plane, cluster-clients, package-manager]
   steps:
     deploy: {roles: [container-engine, download], probes: [pull-outside]}

@@ -20,7 +20,7 @@ x-kubespray:
     - roles/download/tasks/download_file.yml
   variables: [proxy_env]
   seconds: 40
-  absent: [kubelet, kubelet-unit, etcd, control-plane, cluster-clients]
+  absent: [kubeadm, kubelet, kubelet-unit, etcd, control-plane, cluster-clients]
   skip_downloads: ["*"]
   steps:
     deploy: {roles: [bootstrap_os|bootstrap-os, container-engine, download], probes: [pull-intranet, apt]}
