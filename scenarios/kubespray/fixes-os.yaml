@@ -26,7 +26,10 @@
 - commit: 7d1ab3374
   kind: malformed
   fault: the next option is glued to the proxy in Docker's repository file
-  flags: [--profile, docker-rpm, --steps, deploy, --until, "*Configure docker repository on RedHat*"]
+  # Ansible 2.10 wants the modules of four tasks for apt named, although it skips those tasks.
+  flags: [--profile, docker-rpm, --steps, deploy, --until, "*Configure docker repository on RedHat*",
+    -e, "{docker_repo_key_info: {pkg_key: apt_key, repo_keys: []}, docker_repo_info: {pkg_repo: apt_repository, repos: []}}",
+    -e, "{dockerproject_repo_key_info: {pkg_key: apt_key, repo_keys: []}, dockerproject_repo_info: {pkg_repo: apt_repository, repos: []}}"]
   finding: {rule: proxy-url-invalid, file: /etc/yum.repos.d/docker-ce.repo}
   source: roles/container-engine/docker/templates/rh_docker.repo.j2
 

@@ -2,8 +2,8 @@ description: Docker's RPM repositories on CentOS and Fedora, with the proxy, wit
 
 notes:
   - >-
-    The bootstrap is left out, so dnf.conf has no proxy, as with skip_http_proxy_on_os_packages.
-    Only then does the proxy of Docker's own repository matter. Only Docker's client is installed.
+    The bootstrap is left out, so dnf.conf has no proxy, as with skip_http_proxy_on_os_packages, and the distribution's repository
+    counts as internal. Only then does the proxy of Docker's own repository matter. Only Docker's client is installed.
 
 nodes:
   - {name: cp1, image: centos8, groups: [kube_control_plane, etcd]}
@@ -12,6 +12,8 @@ nodes:
 
 ansible:
   vars: {container_manager: docker}
+
+internal: [packages.distribution.test]
 
 x-install: &install
   playbook: cluster.yml
@@ -25,7 +27,6 @@ x-probe: &probe
     dnf clean all
 
 steps:
-  - {name: remove-stock-repositories, run: rm /etc/yum.repos.d/*}
   - {name: deploy, <<: *install}
   - {name: deploy-dnf, <<: *probe}
   - {name: change-proxy, <<: *install, proxy: second}
