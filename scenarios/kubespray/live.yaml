@@ -53,3 +53,13 @@ faults:
     fault: no_proxy given as a YAML list is printed as Python's
     flags: [--steps, deploy, -e, "{no_proxy: [localhost, cp1]}", --until, "*Write containerd proxy drop-in"]
     findings: [{rule: no-proxy-malformed, unit: containerd.service}]
+
+  - name: coreos-lacks-https-proxy
+    fault: rpm-ostree on Fedora CoreOS gets only http_proxy
+    flags: [--profile, no-python, --steps, deploy]
+    findings: [{rule: bypass, task: "*Install required packages on fedora coreos", target: "*:443"}]
+
+  - name: flatcar-pyyaml
+    fault: pip installs Helm's PyYAML on Flatcar with no proxy
+    flags: [--profile, no-python]
+    findings: [{rule: bypass, task: "*Install PyYAML"}]
