@@ -18,3 +18,7 @@
   reason: rpm-ostree leaves its downloads to a daemon, which never gets the command's variables.
 - patterns: ["misspell-variable roles/bootstrap_os/tasks/opensuse.yml:21 *"]
   reason: The task only creates a file that openSUSE ships, and https_proxy still makes its condition true.
+- patterns: ["drop-environment roles/*/meta/main.yml:* proxy_env"]
+  reason: >-
+    These depend on helm-apps, whose tasks and download each have proxy_env of their own. The one task that needs the inherited one
+    installs PyYAML on Flatcar, which the bootstrap has done already.

@@ -168,8 +168,8 @@ var _ = Describe("The gate with no flags", Label("mutations"), Ordered, Continue
 	It("catches 95% of the changes that do harm", Label("harmful"), func(ctx SpecContext) {
 		all := mutation.Breaking(os.DirFS(s.dir), sites)
 		harmful := slices.DeleteFunc(slices.Clone(all), isHarmless())
-		only := cmp.Or(os.Getenv("CHANGES"), ".")
-		wanted := slices.DeleteFunc(slices.Clone(harmful), func(m mutation.Mutation) bool { return !regexp.MustCompile(only).MatchString(m.String()) })
+		only := regexp.MustCompile(os.Getenv("CHANGES"))
+		wanted := slices.DeleteFunc(slices.Clone(harmful), func(m mutation.Mutation) bool { return !only.MatchString(m.String()) })
 		limits := mutation.Limits{Count: setting("COUNT", 44), PerKind: 10, Seconds: setting("BUDGET", 2800)}
 		queue := mutation.Draw(wanted, seed, limits, func(m mutation.Mutation) mutation.Profiles { return s.choose(ctx, m) })
 		total := len(slices.Concat(queue...))
@@ -180,6 +180,7 @@ var _ = Describe("The gate with no flags", Label("mutations"), Ordered, Continue
 				s.record("  %s %v", trial, slices.Sorted(maps.Keys(trial.Profiles)))
 			}
 		}
+		Expect(total).To(BeNumerically(">=", min(limits.Count, len(wanted), 40)), "raise BUDGET")
 		if isDryRun {
 			Skip("a dry run")
 		}
@@ -208,9 +209,6 @@ var _ = Describe("The gate with no flags", Label("mutations"), Ordered, Continue
 			}
 		}
 		s.record("caught %d of %d", total-missed, total)
-		if only == "." {
-			Expect(total).To(BeNumerically(">=", 40), "raise BUDGET")
-		}
 		Expect(missed*20).To(BeNumerically("<=", total), "see %s", s.out)
 	})
 })
