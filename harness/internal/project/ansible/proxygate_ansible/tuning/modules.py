@@ -9,6 +9,8 @@ from ansible.executor import module_common
 from . import store
 
 _ENTRY = "def _ansiballz_main("
+# The prelude relies on CPython's zipimport and collector. A node may have Python 2, or PyPy as Flatcar does.
+_FITS = "sys.version_info >= (3, 8) and sys.implementation.name == 'cpython'"
 
 
 def scan_once() -> None:
@@ -42,7 +44,7 @@ def _imports_of(tree: ast.Module) -> str:
 def add_prelude() -> None:
     """Makes the script that carries a module to the node run prelude.py first."""
     with open(os.path.join(os.path.dirname(__file__), "prelude.py")) as file:
-        line = "import sys\nif sys.version_info >= (3, 8): eval(compile(%r, 'prelude', 'exec'), {})\n" % file.read()
+        line = "import sys\nif %s: eval(compile(%r, 'prelude', 'exec'), {})\n" % (_FITS, file.read())
     # Until core 2.19 the script was a format string.
     for name, text in (("_ANSIBALLZ_CODE", line), ("ACTIVE_ANSIBALLZ_TEMPLATE", line.replace("%", "%%"))):
         if hasattr(module_common, name):
