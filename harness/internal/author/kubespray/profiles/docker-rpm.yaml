@@ -11,7 +11,7 @@ nodes:
   - {name: w1, image: fedora42, groups: [kube_node], joins: change-proxy}
 
 ansible:
-  vars: {container_manager: docker}
+  vars: {container_manager: docker, additional_no_proxy: packages.distribution.test}
 
 internal: [packages.distribution.test]
 
