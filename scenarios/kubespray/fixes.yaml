@@ -34,7 +34,7 @@
 - commit: 067db686f
   kind: leak
   fault: tasks inherit the proxy of the node's login
-  flags: [--steps, deploy, --login-proxy, --skip-tags, container-engine, --until, "*Remove taint*"]
+  flags: [--steps, deploy, --login-proxy, --skip-tags, container-engine, -e, "{download_container: false}", --until, "*Remove taint*"]
   finding: {rule: internal-via-proxy, task: "*Remove taint*"}
   source: cluster.yml
 

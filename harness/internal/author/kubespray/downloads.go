@@ -96,25 +96,6 @@ func (g *gate) serveDownloads() error {
 	return g.setDownloads(entries)
 }
 
-// serveFetches serves what a task fetches by itself, so that a new one fails only if it takes the wrong route.
-func (g *gate) serveFetches() error {
-	fetches, err := g.tree.fetches()
-	vars := g.variables()
-	for _, task := range fetches {
-		address := vars.overriddenBy(task.vars).expand(task.url)
-		if !namesItsHost(address) || g.serves(address) {
-			continue
-		}
-		name := packed.ReplaceAllString(path.Base(address), "")
-		if generated.MatchString(address) && !strings.Contains(name, "*") {
-			g.serveGeneric(name, address)
-		} else {
-			g.sc.Internet.Files = append(g.sc.Internet.Files, scenario.File{URL: address, Text: "#!/bin/sh\n"})
-		}
-	}
-	return err
-}
-
 // needsChecksums reports whether the download task turns an empty checksum into an invalid one, as it did until 2020.
 func (c *checkout) needsChecksums() bool {
 	task, _ := fs.ReadFile(c.files, "roles/download/tasks/download_file.yml")

@@ -32,11 +32,11 @@ func (g *gate) addPolicy() error {
 	g.sc.Internal = unique(slices.Concat(g.sc.Internal, internalHosts(g.variables()), g.exceptions()))
 	g.setProxyCA()
 
-	fetches, err := g.tree.fetches()
+	fetches, err := g.fetches()
 	if err != nil {
 		return err
 	}
-	// A task downloads by its module, so a new one is held to the same policy.
+	// A task downloads by its module or its URL, so a new one is held to the same policy.
 	isRole := func(c scenario.Component) bool { return c.Name == downloadsComponent && c.Match.Role == "download" }
 	if i := slices.IndexFunc(g.sc.Components, isRole); i >= 0 {
 		var entries []scenario.Component

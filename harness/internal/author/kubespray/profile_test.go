@@ -201,14 +201,26 @@ func TestATaskThatNeedsAChecksumGetsTheStandIns(t *testing.T) {
 	same(t, "checksum", variables(generate(t, tree, Options{}).Ansible.Vars).lookUp("downloads.kubeadm.sha256"), "{{ lab_sha256['https://old.example.test/kubeadm'] }}")
 }
 
-func TestWhatATaskFetchesByItselfIsServed(t *testing.T) {
+func TestWhatATaskFetchesByItselfIsServedAndMayUseTheProxy(t *testing.T) {
 	tree := newLayout()
 	tree["roles/tool/tasks/main.yml"] = `
-- {name: Fetch notes, ansible.builtin.get_url: {url: "{{ site_url }}/{{ file }}"}, vars: {file: notes.txt}}
-- block: [{get_url: {url: "https://new.example.test/tool.tar.gz"}}]
+- {name: Notes, ansible.builtin.get_url: {url: "{{ site_url }}/{{ file }}"}, vars: {file: notes.txt}}
+- block: [{name: Unpack, unarchive: {src: "https://new.example.test/tool-{{ tool_version }}.tar.gz"}}]
+- {name: Ask, uri: {url: "https://new.example.test/latest"}}
+- {name: Script, shell: "curl -fsS 'https://new.example.test/install' | sh"}
+- {name: Check a service, uri: {url: "https://api.default.svc.{{ dns_domain }}/healthz"}}
+- {name: Check the balancer, command: "curl https://{{ apiserver_loadbalancer_domain_name }}:6443 http://127.0.0.1/ http://localhost/"}
+- {name: Mention, command: "echo https://new.example.test/docs"}
 `
-	sc := generate(t, tree, Options{})
-	same(t, "served", [][]string{servedAt(sc, "https://dl.example.test/notes.txt"), servedAt(sc, "https://new.example.test/tool.tar.gz")}, [][]string{{"a file"}, {"tool"}})
+	tree["roles/tool/handlers/main.yml"] = `- {name: Handler, command: {argv: [wget, "https://new.example.test/handler"]}}`
+	tree["playbooks/more.yml"] = `- {hosts: all, tasks: [{name: Play, get_url: {url: "https://new.example.test/play"}}]}`
+	sc := generate(t, tree, Options{Vars: scenario.Vars{"apiserver_loadbalancer_domain_name": "lb.cluster.test"}})
+	same(t, "the archive", servedAt(sc, "https://new.example.test/tool-*.tar.gz"), []string{"tool"})
+	for _, url := range []string{"dl.example.test/notes.txt", "new.example.test/latest", "new.example.test/install", "new.example.test/handler", "new.example.test/play"} {
+		same(t, url, servedAt(sc, "https://"+url), []string{"a file"})
+	}
+	tasks := slices.DeleteFunc(pluck(sc.Components, func(c scenario.Component) string { return c.Match.Task }), func(s string) bool { return s == "" })
+	same(t, "download tasks", tasks, []string{"Fetch *", "Try the mirrors", "Notes", "Unpack", "Ask", "Script", "Handler", "Play"})
 }
 
 func TestConditions(t *testing.T) {
