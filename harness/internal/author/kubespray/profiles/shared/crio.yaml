@@ -10,6 +10,7 @@ x-unit: &unit |
   Alias=cri-o.service
 x-answers: &answers
   - {when: "{{eq (len args) 0}}", listen: /run/crio/crio.sock}
+  - {args: "status info *", print: "cgroup driver: systemd"}
   - args: ["status *", "wipe *"]
 x-unused: &unused "#!/bin/sh\n"
 internet:
@@ -34,7 +35,7 @@ internet:
         cri-o/bin/crio-conmonrs: *unused
         cri-o/bin/crio-crun: *unused
         cri-o/bin/crio-runc: *unused
-        cri-o/bin/crio-status: *unused
+        cri-o/bin/crio-status: "#!/bin/sh\necho 'cgroup driver: systemd'\n"
         cri-o/bin/crun: *unused
         cri-o/bin/pinns: *unused
         cri-o/bin/runc: *unused

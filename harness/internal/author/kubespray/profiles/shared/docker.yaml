@@ -60,6 +60,7 @@ internet:
       package: docker-ce-cli
       answers:
         - {args: ["pull *", "image pull *", "plugin install *"], runtime_pull: "{{last}}"}
+        - {args: "info *", print: " Cgroup Driver: systemd"}
         - {args: "save *", print: an image}
         # docker talks only to dockerd, which has no containers and lists no images.
         - {}
