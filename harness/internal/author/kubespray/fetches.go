@@ -48,11 +48,11 @@ func (g *gate) fetches() ([]fetch, error) {
 		if data, err := fs.ReadFile(g.tree.files, name); err != nil || !mayFetch.Match(data) {
 			continue
 		}
+		// A file that is no valid YAML may be no playbook at all. If it is run, Ansible says what is wrong with it.
 		var list any
-		if err := g.tree.decode(name, &list); err != nil {
-			return nil, err
+		if g.tree.decode(name, &list) == nil {
+			all = append(all, fetchesIn(list, vars, strings.HasPrefix(name, "roles/download/"))...)
 		}
-		all = append(all, fetchesIn(list, vars, strings.HasPrefix(name, "roles/download/"))...)
 	}
 	return all, nil
 }
