@@ -60,7 +60,10 @@ func (t trail) follow() []evidence.Source {
 		return t.ofFlow()
 	case f.File != "":
 		h, set := t.shownSetting()
-		return t.ofFile(f.File, h, set)
+		// Where the proxy leaks to a task from a file that the project did not write, such as the login's, the task is the place to fix.
+		if sources := t.ofFile(f.File, h, set); len(sources) > 0 || f.Rule != rulebook.ProxyLeak || f.Task == "" || f.Unit != "" {
+			return sources
+		}
 	}
 	name, _, _ := strings.Cut(f.Text, "=")
 	return t.ofProcess(f.Actor, nil, name)

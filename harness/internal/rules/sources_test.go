@@ -169,6 +169,13 @@ func TestSourcesOfFlowsAndFailures(t *testing.T) {
 			s.flow(evidence.Proxied, fetch, "n2:80").TaskID = 1
 			return "vars.yml:2 tasks.yml:5 tasks.yml:3 site.yml:1"
 		},
+		"a task inherits the login's proxy": func(s *story) string {
+			const set = "http_proxy=http://proxy.lab.test:3128"
+			s.playbook(0, noAnalysis, commandAt(3))
+			s.component("checks", scenario.Match{Exe: "curl"}, scenario.Forbidden)
+			s.hold("", inFile(evidence.EnvFile, "/etc/environment", set), process(evidence.Login, evidence.Actor{}, "", set), process(evidence.Seen, fetch, "curl", set))
+			return "tasks.yml:3 site.yml:1"
+		},
 		"two tasks share the name": func(s *story) string {
 			s.playbook(0, noAnalysis, commandAt(3), commandAt(8))
 			s.flow(evidence.Direct, fetch, outside)
