@@ -6,6 +6,8 @@ nodes:
 proxy: {intercept: true}
 ansible:
   vars:
+    http_proxy: "{{ lab_proxy_url }}"
+    https_proxy: "{{ lab_proxy_url }}"
     download_container: false
     argocd_enabled: true
     gateway_api_enabled: true
@@ -18,7 +20,9 @@ internet:
   stand_ins:
     - name: cert-manager
       nodes: cp1
-      answers: [{contact: [*issuer, *challenge]}]
+      answers:
+        - {args: https-only, contact: *issuer}
+        - contact: [*issuer, *challenge, "https://{{address}}:6443/version"]
 components:
   - {name: cert-manager, proxy: required, match: {exe: cert-manager}}
 steps:
@@ -29,15 +33,19 @@ steps:
   # No pod runs, so the stand-in is called with the variables of each container.
   - name: cert-manager
     run: |
-      python3 - <<'PYTHON'
-      import glob, subprocess, yaml
+      cat >/opt/stand-ins/start-cert-manager.py <<'PYTHON'
+      import glob, subprocess, sys, yaml
       for name in glob.glob("/etc/kubernetes/addons/cert_manager/*"):
           for document in filter(None, yaml.load_all(open(name), yaml.CSafeLoader)):
               if document["kind"] == "Deployment":
                   for container in document["spec"]["template"]["spec"]["containers"]:
                       variables = {entry["name"]: entry.get("value", "") for entry in container.get("env", [])}
-                      subprocess.run("/usr/bin/cert-manager", env={"PATH": "/usr/bin", **variables}, check=True)
+                      subprocess.run(["/usr/bin/cert-manager", *sys.argv[1:]], env={"PATH": "/usr/bin", **variables}, check=True)
       PYTHON
+      python3 /opt/stand-ins/start-cert-manager.py
+  # While both variables hold one URL, a manifest that takes one for the other works.
+  - {name: https-only, playbook: cluster.yml, tags: [cert-manager], vars: {http_proxy: ""}}
+  - {name: cert-manager-https-only, run: python3 /opt/stand-ins/start-cert-manager.py https-only}
   # Kubespray's own callers give this role the proxy again, which would hide a loss in its tasks. Its README has users call it like this.
   - name: helm-apps
     playbook: call-helm-apps.yml
@@ -71,4 +79,5 @@ x-kubespray:
   absent: [etcd, container-runtime, package-manager]
   steps:
     deploy: {roles: [bootstrap_os|bootstrap-os, download, kubernetes/control-plane|kubernetes/master], probes: none}
+    https-only: {probes: none}
     helm-apps: {probes: none}

@@ -6,4 +6,5 @@ x-kubespray:
   covers:
     - roles/container-engine/docker/*
     - roles/container-engine/cri-dockerd/*
+    - roles/reset/*
   seconds: 60

@@ -19,6 +19,11 @@ steps:
     # One of the two variables must be enough to get a drop-in.
     vars: {https_proxy: "{{ lab_second_proxy_url }}"}
     skip_tags: *others
+  # So must the other. The downloads are over HTTPS, and are left out.
+  - name: http-only
+    playbook: cluster.yml
+    vars: {http_proxy: "{{ lab_second_proxy_url }}"}
+    skip_tags: [download, etcd, preinstall, resolvconf]
   - {name: unset-proxy, playbook: cluster.yml, proxy: none, skip_tags: *others, expect: {settings: absent}}
   - name: reset
     playbook: reset.yml
@@ -42,5 +47,6 @@ x-kubespray:
       roles: &roles [bootstrap_os|bootstrap-os, container-engine]
       probes: [pull-outside, pull-intranet, pull-plain, apt]
     change-proxy: {roles: *roles, probes: [pull-outside, apt]}
+    http-only: {roles: [container-engine], probes: [pull-plain]}
     # A pull would now go to the second proxy, and that finding would hide one from the step before.
     unset-proxy: {roles: *roles, probes: none}

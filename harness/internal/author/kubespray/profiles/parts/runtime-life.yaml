@@ -16,6 +16,11 @@ steps:
     # One of the two variables must be enough to get a drop-in.
     vars: {https_proxy: "{{ lab_second_proxy_url }}"}
     skip_tags: *others
+  # So must the other. The downloads are over HTTPS, and are left out.
+  - name: http-only
+    playbook: cluster.yml
+    vars: {http_proxy: "{{ lab_second_proxy_url }}"}
+    skip_tags: [download, etcd, preinstall, resolvconf]
   - name: reset
     playbook: reset.yml
     vars: {reset_confirmation: "yes", https_proxy: "{{ lab_second_proxy_url }}"}
@@ -32,3 +37,6 @@ x-kubespray:
     change-proxy:
       roles: [container-engine]
       probes: [pull-outside]
+    http-only:
+      roles: [container-engine]
+      probes: [pull-plain]

@@ -1,5 +1,7 @@
 # Helm and the Cilium CLI each call a chart repository, which is outside, and the API server, which is not.
-x-api-server: &api-server '{{with field (or (env "KUBECONFIG") "/root/.kube/config") "server"}}{{.}}/version{{end}}'
+# Their kubeconfig is a copy of admin.conf, made by a role that most profiles leave out.
+x-api-server: &api-server >-
+  {{with or (field (or (env "KUBECONFIG") "/root/.kube/config") "server") (field "/etc/kubernetes/admin.conf" "server")}}{{.}}/version{{end}}
 x-chart: &chart
   # The repository's index stands for the chart, which is named as REPOSITORY/CHART, with --repo, or by a URL.
   - '{{range find "^([\\w.-]+)/" last}}{{read (print "/root/.config/helm/repositories/" .)}}{{end}}'
