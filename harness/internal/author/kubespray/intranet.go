@@ -27,7 +27,7 @@ func (g *gate) ownNoProxyVariable() (string, bool) {
 // hasIntranet reports whether no_proxy is meant to cover the gate's intranet.
 func (g *gate) hasIntranet() bool {
 	_, own := g.ownNoProxyVariable()
-	return !own || slices.Contains(g.exceptions(), intranet)
+	return !own && !g.profile.Gate.SkipIntranet || slices.Contains(g.exceptions(), intranet)
 }
 
 // hostOrDomain is a no_proxy entry that is a name, with no port.

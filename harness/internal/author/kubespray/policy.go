@@ -22,10 +22,10 @@ const (
 
 // addPolicy completes the profile's policy with the hosts that are internal, and with what this run cannot exercise.
 func (g *gate) addPolicy() error {
-	if name, own := g.ownNoProxyVariable(); !own {
+	if name, own := g.ownNoProxyVariable(); !own && g.hasIntranet() {
 		g.sc.Ansible.Vars["additional_no_proxy"] = intranet
 		g.sc.Internal = append(g.sc.Internal, intranet)
-	} else if !g.hasIntranet() {
+	} else if own && !g.hasIntranet() {
 		g.note("Left out: the pull from an intranet registry, because %s is set.", name)
 	}
 	g.sc.Internet.Images = unique(append(g.sc.Internet.Images, scenario.Image{Name: intranetRegistry + "/*"}, scenario.Image{Name: outsideRegistry + "/*"}))

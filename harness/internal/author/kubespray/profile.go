@@ -97,6 +97,8 @@ type gateKeys struct {
 	// SkipDownloads has globs for the keys of downloads that the download role's loop leaves out.
 	SkipDownloads []string `json:"skip_downloads"`
 	SkipImages    bool     `json:"skip_images"`
+	// SkipIntranet leaves additional_no_proxy at the checkout's default.
+	SkipIntranet bool `json:"skip_intranet"`
 	// Absent names the components of the policy that the profile does not exercise.
 	Absent  []string            `json:"absent"`
 	Probes  []scenario.Step     `json:"probes"`

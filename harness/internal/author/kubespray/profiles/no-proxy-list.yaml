@@ -49,7 +49,7 @@ x-kubespray:
     - roles/container-engine/containerd/tasks/main.yml
     - roles/container-engine/containerd/templates/*proxy*
     - roles/network_facts/*
-  variables: [no_proxy]
+  variables: [no_proxy, proxy_env]
   seconds: 40
   absent: [cluster-clients, control-plane, etcd, kubeadm, kubelet, kubelet-unit, package-manager]
   steps:

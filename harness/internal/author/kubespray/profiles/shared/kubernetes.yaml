@@ -48,6 +48,7 @@ x-kubeconfigs: &kubeconfigs
   '{{or (option "kubeconfig-dir") "/etc/kubernetes"}}/scheduler.conf': *kubeconfig
 
 # kubeadm copies every proxy variable that has a value into these three static pods, and not into etcd's.
+# It also copies the extraEnvs of its configuration. Here those that name a proxy all go to the API server.
 # Some revisions replace the line of --etcd-servers, and would otherwise append theirs to the file.
 x-manifests: &manifests
   /etc/kubernetes/manifests/kube-apiserver.yaml: |
@@ -63,6 +64,9 @@ x-manifests: &manifests
         env:
     {{- range $name, $value := proxy_variables}}
         - {name: {{$name}}, value: {{quote $value}}}
+    {{- end}}
+    {{- range find `(?im)^\s*- name: *["']?\w+_proxy["']?\s+value:.*$` (read "/etc/kubernetes/kubeadm-config.yaml")}}
+        - {{replace `(?s)\s*- (name:.*?)\s+(value:.*)` "$1\n      $2" .}}
     {{- end}}
   /etc/kubernetes/manifests/kube-controller-manager.yaml: |
     apiVersion: v1
