@@ -38,4 +38,4 @@
   fault: Helm gets the proxy and no no_proxy
   flags: [--steps, deploy, -e, "{kubelet_csr_approver_enabled: true, download_container: false}", --skip-tags, container-engine, --until, "*Update Helm repositories"]
   finding: {rule: internal-via-proxy, task: "*Update Helm repositories"}
-  source: roles/kubernetes-apps/kubelet-csr-approver/meta/main.yml
+  source: roles/helm-apps/tasks/main.yml

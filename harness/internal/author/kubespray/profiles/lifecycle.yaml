@@ -1,6 +1,9 @@
 description: containerd through a deploy, a change of proxy, its removal and a reset.
 nodes:
   - {name: cp1, groups: [kube_control_plane, kube_node, etcd]}
+components:
+  # A reset makes no request, so only the variables that it hands to crictl show whether its play blanks the login's proxy.
+  - {name: crictl, proxy: forbidden, optional: true, match: {exe: crictl}}
 steps:
   - name: allow-plain-registry
     run: |
