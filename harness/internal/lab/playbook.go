@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -125,6 +126,11 @@ func nameTasks(e ending, reported ansible.Outcome) (ending, error) {
 		return ending{}, errors.New("the controller's Ansible did not load proxygate's callback plugin, so tasks cannot be named")
 	case reported.Reached:
 		e.outcome = evidence.Stopped
+	case reported.Unstarted != "" && e.outcome != evidence.Stopped:
+		e.outcome, e.failures = evidence.Failed, []evidence.Failure{{
+			Reason: fmt.Sprintf("Ansible ended before the play %q and reported no error; "+
+				"under any_errors_fatal it can do that once each host of a play has been rescued", reported.Unstarted),
+		}}
 	}
 	return e, nil
 }

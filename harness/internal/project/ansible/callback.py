@@ -163,6 +163,7 @@ class CallbackModule(CallbackBase):
         self.facts = Facts(self.project)
         self.read_files = ReadFiles(self.project)
         self.play: Any = None
+        self.plays_left: List[Play] = []
         self.tags: Set[str] = set()
         self.count = 0
         self.names: Dict[str, Tuple[str, str]] = {}
@@ -220,6 +221,7 @@ class CallbackModule(CallbackBase):
         os._exit(2 if self.failed else 0)
 
     def v2_playbook_on_start(self, playbook: Playbook) -> None:
+        self.plays_left = list(playbook.get_plays())
         if SETTINGS.get("environment"):
             plays.give_environment(playbook, SETTINGS["environment"])
         if not SETTINGS.get("analyse"):
@@ -255,6 +257,8 @@ class CallbackModule(CallbackBase):
             self.tell("described", details={"limit": plays.missing_from_limit(context.CLIARGS.get("subset"), play)})
         # With serial, a play starts once for each batch of hosts.
         repeated, self.play = self.play is not None and self.play._uuid == play._uuid, play
+        if not repeated:
+            del self.plays_left[:1]
         if not repeated and not self.reached:
             described, tags = plays.describe_play(play, self.project)
             self.tell("described", details={"play": described})
@@ -345,6 +349,8 @@ class CallbackModule(CallbackBase):
         self.wait_for_analysis()
         self.failed = {host for host in stats.processed if stats.failures.get(host) or stats.dark.get(host)}
         self.stop_if_reached()
+        if self.plays_left:
+            self.tell("described", details={"unstarted": self.plays_left[0].get_name()})
         for host in sorted(self.failed | self.passed_over):
             self.tell("host-failed", host=host)
         if self.passed_over:

@@ -26,6 +26,8 @@ type Outcome struct {
 	Analysis *evidence.Analysis
 	// Failures has an entry for each host whose failure counted.
 	Failures []evidence.Failure
+	// Unstarted names the first play that Ansible did not get to, if it ended before the last.
+	Unstarted string
 	// Err is set if an event could not be understood.
 	Err error
 
@@ -40,7 +42,8 @@ type description struct {
 	Files []string `json:"files"`
 	Tags  []string `json:"tags"`
 	// Limit lists the names of the step's limit that the inventory lacks.
-	Limit []evidence.MissingName `json:"limit"`
+	Limit     []evidence.MissingName `json:"limit"`
+	Unstarted string                 `json:"unstarted"`
 }
 
 // Add takes in the plugin's next event.
@@ -93,6 +96,8 @@ func (o *Outcome) describe(event wire.TaskEvent) {
 	switch {
 	case d.Analysis != nil:
 		o.Analysis = d.Analysis
+	case d.Unstarted != "":
+		o.Unstarted = d.Unstarted
 	case len(d.Limit) > 0:
 		o.Playbook.MissingFromLimit = d.Limit
 	case d.Play != nil:

@@ -75,7 +75,7 @@ x-kubespray:
     - roles/network_plugin/cni/*
     - roles/network_plugin/custom_cni/*
     - roles/network_plugin/tasks/*
-  seconds: 90
+  seconds: 70
   absent: [etcd, container-runtime, package-manager]
   steps:
     deploy: {roles: [bootstrap_os|bootstrap-os, download, kubernetes/control-plane|kubernetes/master], probes: none}

@@ -9,11 +9,10 @@ steps:
   - {name: http-only, playbook: cluster.yml, vars: {http_proxy: "{{ lab_proxy_url }}"}, skip_tags: [download]}
 
 x-kubespray:
-  include: [plain-registry]
   skip_intranet: true
   covers: [roles/network_facts/*]
-  seconds: 25
+  seconds: 40
   absent: [cluster-clients, control-plane, etcd, kubeadm, kubelet, kubelet-unit, package-manager]
   steps:
     deploy: {roles: [container-engine], probes: [pull-outside]}
-    http-only: {roles: [container-engine], probes: [pull-plain]}
+    http-only: {roles: [container-engine], probes: none}

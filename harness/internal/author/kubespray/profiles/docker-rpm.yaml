@@ -36,7 +36,7 @@ steps:
 
 x-kubespray:
   include: [bootstrap-only]
-  seconds: 40
+  seconds: 35
   covers:
     - roles/container-engine/docker/tasks/main.yml
     - roles/container-engine/docker/templates/*.repo.j2

@@ -37,6 +37,6 @@ x-kubespray:
     - "*upgrade?cluster.yml"
     - roles/kubernetes/control-plane/tasks/kubeadm-upgrade.yml
     - roles/upgrade/*
-  seconds: 290
+  seconds: 310
   steps:
     upgrade: {probe_nodes: [etcd1]}

@@ -17,7 +17,8 @@ internet:
           exit: 1
 
 steps:
-  - {name: deploy, playbook: cluster.yml, skip_tags: [validate-container-engine]}
+  # With any_errors_fatal, Ansible would end the playbook once both control planes have been rescued.
+  - {name: deploy, playbook: cluster.yml, vars: {any_errors_fatal: false}, skip_tags: [validate-container-engine]}
 
 x-kubespray:
   include: [four-nodes]
@@ -40,6 +41,6 @@ x-kubespray:
     - roles/network_plugin/tasks/*
     - roles/win_nodes/*
   variables: [proxy_disable_env]
-  seconds: 220
+  seconds: 240
   steps:
     deploy: {probe_nodes: [w1]}

@@ -43,7 +43,7 @@ x-kubespray:
     - roles/container-engine/containerd-common/*
     - roles/container-engine/validate-container-engine/*
     - roles/reset/*
-  seconds: 80
+  seconds: 110
   absent: [kubeadm, kubelet, kubelet-unit, etcd, control-plane, cluster-clients]
   steps:
     deploy:

@@ -50,7 +50,7 @@ x-kubespray:
     - roles/container-engine/containerd/templates/*proxy*
     - roles/network_facts/*
   variables: [no_proxy, proxy_env]
-  seconds: 40
+  seconds: 35
   absent: [cluster-clients, control-plane, etcd, kubeadm, kubelet, kubelet-unit, package-manager]
   steps:
     facts: {probes: none}

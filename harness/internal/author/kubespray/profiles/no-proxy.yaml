@@ -15,7 +15,7 @@ x-kubespray:
     - roles/kubernetes-apps/ingress_controller/cert_manager/*
     - roles/network_facts/*
   variables: [proxy_env]
-  seconds: 70
+  seconds: 60
   absent: [etcd]
   steps:
     deploy:

@@ -11,7 +11,6 @@ notes:
 nodes:
   - {name: cp1, image: flatcar, groups: [kube_control_plane, etcd, flatcar]}
   - {name: w1, groups: [kube_node]}
-  # Each system's tasks run in the order of the nodes, and the step ends within those of this one.
   - {name: w2, image: fedora-coreos, groups: [kube_node, coreos]}
 
 x-index: &index https://index.example.test/simple/pyyaml/
@@ -56,12 +55,15 @@ steps:
       echo "deb http://packages.distribution.test/debian/w1 stable main" >>/etc/apt/sources.list
   # Flatcar has /opt/bin in its PATH.
   - {name: find-pypy, node: cp1, run: ln -s /opt/bin/python /usr/local/bin/python}
-  - {name: deploy, playbook: cluster.yml, until: {task: "*Install required packages on fedora coreos"}}
+  # Each system has a step of its own, since Ansible runs their tasks in no fixed order.
+  - {name: deploy, playbook: cluster.yml, limit: w2, until: {task: "*Install required packages on fedora coreos"}}
+  - {name: flatcar, playbook: cluster.yml, limit: cp1, until: {task: "*Make interpreter discovery works on Flatcar"}}
+  - {name: debian, playbook: cluster.yml, limit: w1, until: {task: "*Install python3"}}
   - {name: helm, playbook: cluster.yml, tags: [helm], vars: {helm_enabled: true}, until: {task: "*Install PyYAML"}}
 
 x-kubespray:
   include: [bootstrap-only]
-  seconds: 25
+  seconds: 30
   covers:
     - roles/bootstrap?os/files/*
     - roles/bootstrap?os/tasks/debian.yml
@@ -70,4 +72,6 @@ x-kubespray:
     - roles/bootstrap?os/vars/*
     - roles/kubernetes-apps/helm/tasks/pyyaml-flatcar.yml
   steps:
-    deploy: {roles: [bootstrap_os|bootstrap-os]}
+    deploy: &bootstrap {roles: [bootstrap_os|bootstrap-os]}
+    flatcar: *bootstrap
+    debian: *bootstrap

@@ -19,7 +19,7 @@ steps:
 
 x-kubespray:
   include: [rpm]
-  seconds: 15
+  seconds: 20
   covers: ["roles/bootstrap?os/tasks/debian.yml", "roles/bootstrap?os/tasks/opensuse.yml"]
   steps:
     deploy: {roles: [bootstrap_os|bootstrap-os], probes: [apt], probe_nodes: [w2]}

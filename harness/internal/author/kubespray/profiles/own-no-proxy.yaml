@@ -15,7 +15,7 @@ steps:
 
 x-kubespray:
   covers: [roles/network_facts/*]
-  seconds: 20
+  seconds: 30
   absent: [cluster-clients, control-plane, etcd, kubeadm, kubelet, kubelet-unit, package-manager]
   steps:
     deploy: {roles: [container-engine], probes: [pull-outside, pull-intranet]}

@@ -31,7 +31,7 @@ steps:
 
 x-kubespray:
   include: [whole-playbooks]
-  seconds: 60
+  seconds: 65
   covers:
     - cluster.yml
     - upgrade-cluster.yml

@@ -32,7 +32,7 @@ steps:
 
 x-kubespray:
   include: [rpm, subscription]
-  seconds: 60
+  seconds: 40
   covers:
     - roles/bootstrap?os/handlers/*
     - roles/bootstrap?os/tasks/rhel.yml

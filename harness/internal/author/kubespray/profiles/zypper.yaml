@@ -22,7 +22,7 @@ steps:
 
 x-kubespray:
   include: [rpm]
-  seconds: 40
+  seconds: 30
   covers: ["roles/bootstrap?os/tasks/opensuse*.yml", roles/system_packages/tasks/*]
   steps:
     no-proxy: {roles: [bootstrap_os|bootstrap-os], probes: [none]}
