@@ -63,3 +63,16 @@ faults:
     fault: pip installs Helm's PyYAML on Flatcar with no proxy
     flags: [--profile, no-python]
     findings: [{rule: bypass, task: "*Install PyYAML"}]
+
+  - name: settings-outlive-the-proxy
+    fault: apt keeps the first proxy, and neither unsetting the proxy nor a reset removes the settings
+    flags: [--profile, lifecycle]
+    findings:
+      - {rule: stale-proxy, component: package-manager}
+      - {rule: setting-drift, step: unset-proxy, file: /etc/systemd/system/containerd.service.d/http-proxy.conf}
+      - {rule: setting-drift, step: reset, file: /etc/apt/apt.conf}
+
+  - name: readable-password
+    fault: every user can read the proxy's password
+    flags: [--profile, intercept]
+    findings: [{rule: credential-exposed, file: /etc/apt/apt.conf}, {rule: credential-exposed, unit: containerd.service}]
