@@ -6,7 +6,7 @@ nodes:
 steps:
   - {name: deploy, playbook: cluster.yml, vars: {http_proxy: "{{ lab_proxy_url }}", https_proxy: "{{ lab_proxy_url }}"}}
   # The downloads are over HTTPS, and are left out.
-  - {name: http-only, playbook: cluster.yml, vars: {http_proxy: "{{ lab_proxy_url }}"}, skip_tags: [download]}
+  - {name: http-only, playbook: cluster.yml, vars: {http_proxy: "{{ lab_proxy_url }}", proxy_env: "{{ gate_download_env }}"}, skip_tags: [download]}
 
 x-kubespray:
   skip_intranet: true

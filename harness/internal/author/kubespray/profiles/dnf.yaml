@@ -19,12 +19,12 @@ steps:
   - {name: deploy, <<: *bootstrap, vars: {http_proxy: "{{ lab_proxy_url }}", https_proxy: "{{ lab_proxy_url }}"}}
   - name: upgrade
     playbook: upgrade-cluster.yml
-    vars: {http_proxy: "{{ lab_proxy_url }}", system_upgrade: true, system_upgrade_reboot: never}
+    vars: {http_proxy: "{{ lab_proxy_url }}", https_proxy: "{{ lab_proxy_url }}", system_upgrade: true, system_upgrade_reboot: never}
     expect: {settings: unchanged}
   # From here on only http_proxy is set, so that a task which reads the other variable shows.
-  - {name: change-proxy, <<: *settings, proxy: second, vars: {http_proxy: "{{ lab_second_proxy_url }}"}}
+  - {name: change-proxy, <<: *settings, proxy: second, vars: {http_proxy: "{{ lab_second_proxy_url }}", proxy_env: "{{ gate_download_env }}"}}
   # A task that appends its line works for one change, because the last line wins. It fails on the way back.
-  - {name: restore-proxy, <<: *settings, proxy: first, vars: {http_proxy: "{{ lab_proxy_url }}"}}
+  - {name: restore-proxy, <<: *settings, proxy: first, vars: {http_proxy: "{{ lab_proxy_url }}", proxy_env: "{{ gate_download_env }}"}}
   - {name: unset-proxy, <<: *settings, proxy: none, expect: {settings: absent}}
 
 x-kubespray:

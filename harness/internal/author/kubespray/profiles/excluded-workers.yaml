@@ -8,7 +8,7 @@ ansible:
   vars:
     no_proxy_exclude_workers: true
     # Users who set the option cover their workers like this.
-    additional_no_proxy: intranet.test,10.77.0.0/24,w1
+    additional_no_proxy: intranet.test,10.77.0.12,w1
 
 internal: [intranet.test]
 

@@ -25,7 +25,7 @@ steps:
   # So must the other. The downloads are over HTTPS, and are left out.
   - name: http-only
     playbook: cluster.yml
-    vars: {http_proxy: "{{ lab_second_proxy_url }}"}
+    vars: {http_proxy: "{{ lab_second_proxy_url }}", proxy_env: "{{ gate_download_env }}"}
     skip_tags: [download, etcd, preinstall, resolvconf]
   - {name: unset-proxy, playbook: cluster.yml, proxy: none, skip_tags: *others, expect: {settings: absent}}
   - name: reset

@@ -2,7 +2,7 @@ description: The bootstrap of openSUSE and Debian with only one of http_proxy an
 
 nodes:
   - {name: cp1, image: opensuse16, groups: [kube_control_plane, etcd], vars: {https_proxy: "{{ lab_proxy_url }}"}}
-  - {name: w1, image: opensuse16, groups: [kube_node], vars: {http_proxy: "{{ lab_proxy_url }}"}}
+  - {name: w1, image: opensuse16, groups: [kube_node], vars: {http_proxy: "{{ lab_proxy_url }}", proxy_env: "{{ gate_download_env }}"}}
   # With both variables, apt's setting for http would make up for a broken one for https.
   - {name: w2, groups: [kube_node], vars: {https_proxy: "{{ lab_proxy_url }}"}}
 

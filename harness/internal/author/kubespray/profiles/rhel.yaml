@@ -26,7 +26,7 @@ x-settings: &settings {playbook: cluster.yml, tags: [untagged], skip_tags: [prei
 steps:
   - {name: deploy, <<: *bootstrap, vars: {http_proxy: "{{ lab_proxy_url }}", https_proxy: "{{ lab_proxy_url }}"}}
   # From here on only http_proxy is set, so that a task which reads the other variable shows.
-  - {name: change-proxy, <<: *settings, proxy: second, vars: {http_proxy: "{{ lab_second_proxy_url }}"}}
+  - {name: change-proxy, <<: *settings, proxy: second, vars: {http_proxy: "{{ lab_second_proxy_url }}", proxy_env: "{{ gate_download_env }}"}}
   - {name: clear-subscription-proxy, run: /sbin/subscription-manager config --server.proxy_hostname= --server.proxy_port=}
   - {name: unset-proxy, <<: *settings, proxy: none, expect: {settings: absent}}
 

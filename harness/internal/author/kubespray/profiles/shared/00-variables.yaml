@@ -6,6 +6,11 @@ ansible:
     etcd_deployment_type: host
     ansible_remote_tmp: "{{ '/root' if lab_user | default('') == 'root' else '~' }}/.ansible/tmp" # a path with no ~ saves a call over SSH for each copy
     download_keep_remote_cache: true
+    # A step that sets only http_proxy gives this as proxy_env. A correct download over HTTPS would otherwise count as a bypass.
+    gate_download_env:
+      http_proxy: "{{ http_proxy | default('') }}"
+      https_proxy: "{{ http_proxy | default('') }}"
+      no_proxy: "{{ no_proxy | default('') }}"
     # The preinstall role defines this one, and many profiles leave that role out.
     kubelet_flexvolumes_plugins_dir: /var/lib/kubelet/volumeplugins
 
