@@ -54,7 +54,7 @@ var _ = Describe("The Kubespray gate with no profile named", Label("slow", "chan
 		Expect(path("kubespray-gpu")).NotTo(BeAnExistingFile())
 
 		By("passing a harmless change of a variable that ran at some of its sites")
-		edit("roles/download/defaults/main.yml", "localhost,127.0.0.1", "127.0.0.1,localhost")
+		edit("roles/kubespray_defaults/defaults/main.yml", "localhost,127.0.0.1", "127.0.0.1,localhost")
 		Expect(gate()).To(And(gexec.Exit(0), gbytes.Say("agent .*: for the variable fetch_env")))
 		Expect(path("kubespray-gpu")).NotTo(BeAnExistingFile())
 

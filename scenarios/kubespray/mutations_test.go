@@ -170,7 +170,7 @@ var _ = Describe("The gate with no flags", Label("mutations"), Ordered, Continue
 		harmful := slices.DeleteFunc(slices.Clone(all), isHarmless())
 		only := regexp.MustCompile(os.Getenv("CHANGES"))
 		wanted := slices.DeleteFunc(slices.Clone(harmful), func(m mutation.Mutation) bool { return !only.MatchString(m.String()) })
-		limits := mutation.Limits{Count: setting("COUNT", 44), PerKind: 10, Seconds: setting("BUDGET", 2800)}
+		limits := mutation.Limits{Count: setting("COUNT", 44), PerKind: 10, Seconds: setting("BUDGET", 5000)}
 		queue := mutation.Draw(wanted, seed, limits, func(m mutation.Mutation) mutation.Profiles { return s.choose(ctx, m) })
 		total := len(slices.Concat(queue...))
 		s.record("seed %d: drew %d of %d harmful changes; %d more were generated and are harmless", seed, total, len(harmful), len(all)-len(harmful))

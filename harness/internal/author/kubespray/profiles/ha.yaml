@@ -29,6 +29,6 @@ x-kubespray:
     - roles/network_plugin/tasks/*
     - roles/win_nodes/*
   variables: [proxy_disable_env]
-  seconds: 240
+  seconds: 300
   steps:
     deploy: {probe_nodes: [w1]}

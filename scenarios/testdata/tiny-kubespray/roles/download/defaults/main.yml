@@ -1,5 +1,2 @@
 downloads:
   kubeadm: {url: "http://dl.example.test/kubeadm"}
-fetch_env:
-  http_proxy: "{{ http_proxy }}"
-  no_proxy: "localhost,127.0.0.1"

@@ -1,0 +1,1 @@
+dependencies: [kubespray_defaults]
