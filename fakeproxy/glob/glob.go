@@ -5,6 +5,8 @@
 // because several top-level folders of this module share it.
 package glob
 
+import "slices"
+
 // Match reports whether all of text matches pattern, where * is any text and ? any one byte.
 func Match(pattern, text string) bool {
 	p, t := 0, 0
@@ -28,4 +30,9 @@ func Match(pattern, text string) bool {
 		p++
 	}
 	return p == len(pattern)
+}
+
+// MatchAny reports whether text matches one of the patterns.
+func MatchAny(patterns []string, text string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return Match(pattern, text) })
 }

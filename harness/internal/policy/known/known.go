@@ -5,7 +5,6 @@ package known
 import (
 	_ "embed"
 	"path"
-	"slices"
 	"sync"
 
 	"go.yaml.in/yaml/v4"
@@ -62,21 +61,19 @@ func find(fits func(*Software) bool) Software {
 	return Software{}
 }
 
-func matchesAny(patterns []string, text string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, text) })
-}
-
 // Named returns the software of this name.
 func Named(name string) Software { return find(func(s *Software) bool { return s.Name == name }) }
 
 // OfUnit returns the software that a systemd service belongs to.
 func OfUnit(unit string) Software {
-	return find(func(s *Software) bool { return matchesAny(s.Units, unit) })
+	return find(func(s *Software) bool { return glob.MatchAny(s.Units, unit) })
 }
 
 // OfProgram returns the software that an executable or a script belongs to, by its path or its base name.
 func OfProgram(file string) Software {
-	return find(func(s *Software) bool { return matchesAny(s.Programs, file) || matchesAny(s.Programs, path.Base(file)) })
+	return find(func(s *Software) bool {
+		return glob.MatchAny(s.Programs, file) || glob.MatchAny(s.Programs, path.Base(file))
+	})
 }
 
 // OfPrefix returns the first software that passes on variables with this prefix.

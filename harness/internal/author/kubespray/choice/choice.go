@@ -21,11 +21,7 @@ type Profile struct {
 	Seconds int
 }
 
-func matchesAny(globs []string, text string) bool {
-	return slices.ContainsFunc(globs, func(pattern string) bool { return glob.Match(pattern, text) })
-}
-
-func (p Profile) covers(file string) bool { return matchesAny(p.Covers, file) }
+func (p Profile) covers(file string) bool { return glob.MatchAny(p.Covers, file) }
 
 // Change is the files that were added, altered or deleted.
 type Change struct {
@@ -140,7 +136,7 @@ func (s selection) addCheapest(reason string, fits func(Profile) bool) bool {
 // addListing chooses the profiles that list a variable, or the nearest variables that are made from it. It reports whether one lists the variable itself.
 func (s selection) addListing(changed string) (isListed bool) {
 	s.eachDependent(changed, func(name string) (done bool) {
-		found := s.addAll(through(changed, name), func(p Profile) bool { return matchesAny(p.Variables, name) })
+		found := s.addAll(through(changed, name), func(p Profile) bool { return glob.MatchAny(p.Variables, name) })
 		isListed = isListed || found && name == changed
 		return found
 	})
