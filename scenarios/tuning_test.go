@@ -15,11 +15,20 @@ ansible: {image: ansible-%[1]s}
 steps:
   - {name: first, playbook: site.yml}
   - {name: again, playbook: site.yml, vars: {word: later}}
-  - {name: caches, run: "ls /run/proxygate-compiled/*"}
+  - {name: caches, run: "ls /dev/shm/proxygate-compiled-*"}
   - {name: controller-caches, node: controller, run: "ls /root/proxygate/compiled/*"}
 `, release))
 	w.write("plain.j2", "{% if true %}\n{{ word }}{% endif %}")
 	w.write("untrimmed.j2", "#jinja2: trim_blocks: False\n{% if true %}\n{{ word }}{% endif %}")
+	w.write("outer.j2", "{% set mine = 'local' %}{% include 'inner.j2' %}")
+	w.write("inner.j2", "{{ word }} {{ mine }}")
+	w.write("library/late.py", `#!/usr/bin/python
+import logging.handlers
+import lzma
+from decimal import Decimal
+from ansible.module_utils.basic import AnsibleModule
+AnsibleModule({}).exit_json(text="%s %s" % (Decimal("0.10") * 3, lzma.decompress(lzma.compress(b"lzma")).decode()))
+`)
 	w.write("site.yml", `
 - hosts: all
   gather_facts: false
@@ -50,6 +59,34 @@ steps:
 
     - name: A module finds all its libraries
       setup: {gather_subset: min}
+
+    - name: A lookup in a condition runs once, whether the condition holds or not
+      command: "true"
+      when: lookup('pipe', 'echo >>/tmp/asked-' ~ word ~ '; echo 1') == '1'
+    - set_fact: {never: true}
+      when: lookup('pipe', 'echo >>/tmp/asked-' ~ word ~ '; echo 1') == '2'
+    - assert: {that: ["lookup('pipe', 'wc -l </tmp/asked-' ~ word) == '2'", never is undefined]}
+
+    - name: A skipped task has its usual result
+      command: "false"
+      when: word == 'neither'
+      register: unrun
+    - assert: {that: [unrun is skipped, unrun is not changed]}
+
+    - name: A block's templates are evaluated anew for each of its tasks
+      ignore_errors: "{{ lenient | default(false) }}"
+      block:
+        - set_fact: {lenient: true}
+        - assert: {that: false}
+
+    - name: A template sees the variables of the one that includes it
+      template: {src: outer.j2, dest: /tmp/outer}
+    - shell: test "$(cat /tmp/outer)" = "{{ word }} local"
+
+    - name: A project's module can use what is loaded late
+      late: {}
+      register: late
+    - assert: {that: "late.text == '0.30 lzma'"}
 `)
 	Expect(w.run()).To(gexec.Exit(0))
 },

@@ -1,4 +1,4 @@
-"""Keeps Ansible from repeating work. Every task still runs in its own worker, and every module in its own process on the node.
+"""Keeps Ansible from repeating work. Whatever can have an effect still runs in its own worker, and every module in its own process on the node.
 
 Where a release of Ansible lacks what a part hooks into, that part does nothing.
 """
@@ -8,9 +8,7 @@ import functools
 import gc
 import os
 
-from ansible import constants
-
-from . import modules, templates, workers
+from . import facts, modules, templates, unforked, variables, workers
 
 
 @functools.lru_cache(maxsize=None)
@@ -20,14 +18,16 @@ def apply() -> None:
         os.register_at_fork(after_in_child=gc.freeze)
         atexit.register(gc.freeze)
     gc.set_threshold(50000)
-    # By default Ansible looks for results a thousand times a second, on the cores that the nodes need. No variable sets this.
-    constants.DEFAULT_INTERNAL_POLL_INTERVAL = max(constants.DEFAULT_INTERNAL_POLL_INTERVAL, 0.003)
     _share_tagged_text()
-    _decode_facts_once()
+    facts.prepare_once()
     templates.compile_once()
+    variables.wrap_on_use()
     modules.scan_once()
     modules.add_prelude()
     workers.share_imports()
+    workers.wake_for_results()
+    unforked.try_without_worker()
+    modules.pack_ahead()  # last, so that it counts the tasks that get no worker too
 
 
 def _share_tagged_text() -> None:
@@ -37,16 +37,3 @@ def _share_tagged_text() -> None:
     except ImportError:
         return
     setattr(_AnsibleTaggedStr, "__deepcopy__", lambda text, memo: text)
-
-
-def _decode_facts_once() -> None:
-    """From core 2.19, a host's facts are decoded from JSON whenever its variables are needed."""
-    try:
-        from ansible._internal._plugins._cache import PluginInterposer
-
-        decode, key = PluginInterposer._decode, PluginInterposer._PAYLOAD_KEY
-    except (ImportError, AttributeError):
-        return
-    decode_text = functools.lru_cache(maxsize=16)(lambda text: decode(PluginInterposer, {key: text}))
-    # Ansible adds new facts to the mapping that it gets, and copies the values before it hands them to a task.
-    setattr(PluginInterposer, "_decode", lambda self, stored: dict(decode_text(stored[key])))
