@@ -4,8 +4,6 @@
   reason: It builds upstream's CI images, and no deploy runs it.
 - patterns: ["* roles/kubernetes/node/templates/http-proxy.conf.j2:*"]
   reason: No task renders this template.
-- patterns: ["drop-entry * HTTP*_PROXY of proxy_env_defaults", "drop-entry * NO_PROXY of proxy_env_defaults"]
-  reason: The lower-case twin stays, and Python, Go, curl and wget all read that one.
 - patterns: ["drop-entry * ALL_PROXY of *", "drop-entry * all_proxy of *", "drop-entry * FTP_PROXY of *", "drop-entry * ftp_proxy of *"]
   reason: The cluster's programs are written in Go or use Python's urllib for HTTP, and neither reads these.
 - patterns: ["drop-entry * NO_PROXY of proxy_disable_env", "drop-entry * no_proxy of proxy_disable_env"]

@@ -60,6 +60,8 @@ type callbackSettings struct {
 	Analyse       bool     `json:"analyse"`
 	Playbook      string   `json:"playbook"`
 	VariableFiles []string `json:"variable_files"`
+	// IsScenariosOwn says that the scenario wrote the playbook, whose tasks are then no sites of the project.
+	IsScenariosOwn bool `json:"is_scenarios_own"`
 }
 
 // Host is a running node, with the lab's variables for it.
@@ -186,6 +188,7 @@ func (j Job) prepare(playbookDir string) (Run, error) {
 		Log: wire.TaskLog, Library: libraryDir, Step: j.Step.Name, Until: j.Step.Until.Task, Variable: wire.TaskVariable, MayBeKilled: j.Step.Until.File != "",
 		Folders: map[string]string{j.Project.Remote(): "."}, Environment: j.Step.Environment, Survey: j.Survey,
 		Analyse: j.Analyse, Playbook: path.Join(j.Project.Remote(), j.Project.Playbook), VariableFiles: []string{inventoryFile, varsFile},
+		IsScenariosOwn: j.Step.Plays != "",
 	}
 	if sc.Ansible.GroupVars != "" {
 		local := Resolve(sc.Dir, sc.Ansible.GroupVars)

@@ -248,7 +248,10 @@ class CallbackModule(CallbackBase):
         if not self.can_watch:
             return {"error": "the controller's Python is older than 3.8, and cannot tell which templates are rendered"}
         try:
-            return sites.analyse(self.project, [SETTINGS["playbook"]], SETTINGS["variable_files"])
+            analysis = sites.analyse(self.project, [SETTINGS["playbook"]], SETTINGS["variable_files"])
+            if SETTINGS["is_scenarios_own"]:
+                analysis["sites"] = [site for site in analysis["sites"] if site["file"] != self.project.name_of(SETTINGS["playbook"])]
+            return analysis
         except Exception as error:  # whatever a project holds, it gets its verdict
             return {"error": shorten("%s: %s" % (type(error).__name__, error), 300)}
 

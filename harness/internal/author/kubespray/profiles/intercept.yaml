@@ -11,9 +11,9 @@ ansible:
     crictl_download_url: https://files.intranet.test/crictl.tar.gz
 steps:
   - {name: deploy, playbook: cluster.yml, skip_tags: [etcd, preinstall, resolvconf]}
-  # https_proxy_cert_file does not reach the runtime, so this pull fails. The finding for that says more than a failed step would,
-  # and a pull that never reached the proxy is reported as proxy-unused.
-  - {name: pull, run: "/usr/local/bin/crictl pull registry.example.test/probe:deploy || true"}
+  - name: pull
+    pull: registry.example.test/probe:deploy
+    may_fail: {reason: "https_proxy_cert_file does not reach the runtime, which has a finding of its own"}
 x-kubespray:
   covers:
     - roles/download/tasks/download_container.yml
