@@ -42,3 +42,19 @@ steps: [{name: deploy, playbook: deploy/site.yml}]
 		expectNowhere(session, []string{"not-for-the-reports"}, w.output(""))
 	})
 })
+
+var _ = It("The report counts no task of a step's own plays among the project's proxy sites", Label("slow"), func() {
+	w := newWorkspace(`
+nodes: [{name: n1}]
+steps:
+  - name: deploy
+    playbook: own.yml
+    plays: |
+      - hosts: all
+        gather_facts: false
+        roles: [app]
+        tasks: [{get_url: {url: "http://dl.example.test/own", dest: /tmp/x}, when: false}]
+`)
+	w.write("roles/app/tasks/main.yml", `[{shell: "curl http://dl.example.test/ || true"}]`)
+	Expect(string(w.run().Out.Contents())).To(ContainSubstring("reached 1 of 1 proxy site"))
+})

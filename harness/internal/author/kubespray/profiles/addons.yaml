@@ -75,7 +75,7 @@ x-kubespray:
     - roles/network_plugin/cni/*
     - roles/network_plugin/custom_cni/*
     - roles/network_plugin/tasks/*
-  seconds: 70
+  seconds: 60
   absent: [etcd, container-runtime, package-manager]
   steps:
     deploy: {roles: [bootstrap_os|bootstrap-os, download, kubernetes/control-plane|kubernetes/master], probes: none}

@@ -14,4 +14,4 @@ x-kubespray:
     - roles/container-engine/skopeo/*
     - roles/container-engine/youki/*
     - roles/reset/*
-  seconds: 85
+  seconds: 70

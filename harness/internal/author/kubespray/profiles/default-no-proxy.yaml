@@ -11,7 +11,7 @@ steps:
 x-kubespray:
   skip_intranet: true
   covers: [roles/network_facts/*]
-  seconds: 40
+  seconds: 30
   absent: [cluster-clients, control-plane, etcd, kubeadm, kubelet, kubelet-unit, package-manager]
   steps:
     deploy: {roles: [container-engine], probes: [pull-outside]}

@@ -29,7 +29,7 @@ steps:
 
 x-kubespray:
   include: [rpm]
-  seconds: 65
+  seconds: 60
   covers:
     - roles/bootstrap?os/defaults/*
     - roles/bootstrap?os/tasks/main.yml

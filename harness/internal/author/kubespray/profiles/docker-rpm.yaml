@@ -36,7 +36,7 @@ steps:
 
 x-kubespray:
   include: [bootstrap-only]
-  seconds: 35
+  seconds: 40
   covers:
     - roles/container-engine/docker/tasks/main.yml
     - roles/container-engine/docker/templates/*.repo.j2

@@ -7,4 +7,4 @@ x-kubespray:
     - roles/container-engine/docker/*
     - roles/container-engine/cri-dockerd/*
     - roles/reset/*
-  seconds: 95
+  seconds: 70

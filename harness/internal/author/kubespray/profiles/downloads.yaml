@@ -8,7 +8,7 @@ steps:
 x-kubespray:
   covers: [roles/download/*]
   variables: [downloads]
-  seconds: 90
+  seconds: 75
   absent: [kubeadm, kubelet, kubelet-unit, etcd, control-plane, cluster-clients, package-manager]
   steps:
     deploy: {roles: [container-engine, download], probes: [pull-outside]}

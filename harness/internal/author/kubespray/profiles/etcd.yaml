@@ -40,7 +40,7 @@ steps:
 x-kubespray:
   include: [login-proxy]
   covers: ["roles/etcd/*", "roles/etcd_defaults/*", "roles/etcdctl_etcdutl/*", "roles/recover_control_plane/*", playbooks/install_etcd.yml, playbooks/recover_control_plane.yml, recover-control-plane.yml]
-  seconds: 55
+  seconds: 40
   absent: [container-runtime, package-manager, kubelet, kubelet-unit]
   skip_downloads: [calicoctl, calico_crds, cni, containerd, crictl, kubectl, kubelet, nerdctl, runc]
   skip_images: true

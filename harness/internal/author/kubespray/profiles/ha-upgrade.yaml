@@ -37,6 +37,6 @@ x-kubespray:
     - "*upgrade?cluster.yml"
     - roles/kubernetes/control-plane/tasks/kubeadm-upgrade.yml
     - roles/upgrade/*
-  seconds: 310
+  seconds: 230
   steps:
     upgrade: {probe_nodes: [etcd1]}

@@ -29,6 +29,6 @@ x-kubespray:
     - roles/network_plugin/tasks/*
     - roles/win_nodes/*
   variables: [proxy_disable_env]
-  seconds: 300
+  seconds: 180
   steps:
     deploy: {probe_nodes: [w1]}

@@ -19,7 +19,7 @@ x-kubespray:
     - roles/download/tasks/download_container.yml
     - roles/download/tasks/download_file.yml
   variables: [proxy_env]
-  seconds: 40
+  seconds: 25
   absent: [kubeadm, kubelet, kubelet-unit, etcd, control-plane, cluster-clients]
   skip_downloads: ["*"]
   steps:

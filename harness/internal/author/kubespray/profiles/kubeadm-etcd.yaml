@@ -49,7 +49,7 @@ x-kubespray:
     - roles/kubernetes/kubeadm/*
     - roles/kubernetes/preinstall/tasks/*ntp*
     - roles/network_plugin/calico*
-  seconds: 125
+  seconds: 105
   absent: [container-runtime, etcd]
   skip_downloads: [containerd, crictl, etcd, nerdctl, runc]
   skip_images: true

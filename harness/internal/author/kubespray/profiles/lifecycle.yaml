@@ -43,7 +43,7 @@ x-kubespray:
     - roles/container-engine/containerd-common/*
     - roles/container-engine/validate-container-engine/*
     - roles/reset/*
-  seconds: 110
+  seconds: 90
   absent: [kubeadm, kubelet, kubelet-unit, etcd, control-plane, cluster-clients]
   steps:
     deploy:

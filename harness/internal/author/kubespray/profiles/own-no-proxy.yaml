@@ -15,7 +15,7 @@ steps:
 
 x-kubespray:
   covers: [roles/network_facts/*]
-  seconds: 30
+  seconds: 25
   absent: [cluster-clients, control-plane, etcd, kubeadm, kubelet, kubelet-unit, package-manager]
   steps:
     deploy: {roles: [container-engine], probes: [pull-outside, pull-intranet]}

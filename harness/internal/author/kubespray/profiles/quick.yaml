@@ -31,7 +31,7 @@ steps:
 
 x-kubespray:
   include: [whole-playbooks]
-  seconds: 65
+  seconds: 60
   covers:
     - cluster.yml
     - upgrade-cluster.yml

@@ -38,7 +38,7 @@ x-kubespray:
     - playbooks/scale.yml
     - playbooks/remove_node.yml
     - roles/remove?node/p*
-  seconds: 175
+  seconds: 150
   absent: [etcd]
   skip_downloads: [cni, containerd, crictl, etcd, nerdctl, runc]
   skip_images: true
