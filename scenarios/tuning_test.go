@@ -20,13 +20,20 @@ steps:
 `, release))
 	w.write("plain.j2", "{% if true %}\n{{ word }}{% endif %}")
 	w.write("untrimmed.j2", "#jinja2: trim_blocks: False\n{% if true %}\n{{ word }}{% endif %}")
-	w.write("outer.j2", "{% set mine = 'local' %}{% include 'inner.j2' %}")
+	w.write("outer.j2", "{% set mine = 'local' %}{% import 'macros.j2' as m with context %}{% set after = 'late' %}{% include 'inner.j2' %} {{ m.show() }}")
+	w.write("macros.j2", "{% macro show() %}{{ after | default('unset') }}{% endmacro %}")
 	w.write("inner.j2", "{{ word }} {{ mine }}")
 	w.write("library/late.py", `#!/usr/bin/python
 import logging.handlers
 import lzma
+import typing
+from dataclasses import dataclass
 from decimal import Decimal
 from ansible.module_utils.basic import AnsibleModule
+@dataclass
+class Point:
+    x: int
+assert typing.get_type_hints(Point.__init__)["x"] is int
 AnsibleModule({}).exit_json(text="%s %s" % (Decimal("0.10") * 3, lzma.decompress(lzma.compress(b"lzma")).decode()))
 `)
 	w.write("site.yml", `
@@ -79,9 +86,19 @@ AnsibleModule({}).exit_json(text="%s %s" % (Decimal("0.10") * 3, lzma.decompress
         - set_fact: {lenient: true}
         - assert: {that: false}
 
-    - name: A template sees the variables of the one that includes it
+    - name: An included template sees the variables of the outer one, and a macro those that were set before its import
       template: {src: outer.j2, dest: /tmp/outer}
-    - shell: test "$(cat /tmp/outer)" = "{{ word }} local"
+    - shell: test "$(cat /tmp/outer)" = "{{ word }} local unset"
+
+    - add_host: {name: "{{ item }}", ansible_host: n1, ansible_python_interpreter: auto_silent}
+      loop: [one, two]
+    - name: Each host's Python is discovered by itself
+      command: "true"
+      delegate_to: "{{ item }}"
+      delegate_facts: true
+      loop: [one, two]
+      register: found
+    - assert: {that: "found.results | selectattr('ansible_facts', 'defined') | list | length == 2"}
 
     - name: A project's module can use what is loaded late
       late: {}

@@ -82,7 +82,7 @@ def _pack_and_exit(templar: Templar) -> None:
 def add_prelude() -> None:
     """Makes the script that carries a module to the node run prelude.py first."""
     with open(os.path.join(os.path.dirname(__file__), "prelude.py")) as file:
-        line = "import sys\nif %s: eval(compile(%r, 'prelude', 'exec'), {})\n" % (_FITS, file.read())
+        line = "import sys\nif %s: eval(compile(%r, 'prelude', 'exec', dont_inherit=True), {})\n" % (_FITS, file.read())
     # Until core 2.19 the script was a format string.
     for name, text in (("_ANSIBALLZ_CODE", line), ("ACTIVE_ANSIBALLZ_TEMPLATE", line.replace("%", "%%"))):
         if hasattr(module_common, name):

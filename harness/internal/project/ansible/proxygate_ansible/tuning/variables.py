@@ -16,7 +16,7 @@ class _WrappedOnUse(Mapping[str, object]):
     """Reads through one of Ansible's own lazy mappings, which gets each variable when it is first asked for."""
 
     def __init__(self, variables: Dict[str, object]) -> None:
-        self._variables = variables
+        self._variables = dict(variables)  # a macro must not see what the template sets after importing it
         self._wrapped = _AnsibleLazyTemplateMixin._try_create({})
 
     def __getitem__(self, name: str) -> object:
