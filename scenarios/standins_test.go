@@ -244,3 +244,14 @@ steps: [{name: install, run: "true"}]
 		Expect(w.report().GapDetails).To(ConsistOf(having("Kind", evidence.GapNotStarted, "Message", ContainSubstring(`has a package "j."`))))
 	})
 })
+
+var _ = It("The stand-in for an interpreter goes by its own name", Label("slow"), func() {
+	w := newWorkspace(`
+nodes: [{name: n1}]
+internet:
+  files: [{url: "https://index.example.test/"}]
+  stand_ins: [{name: pypy3, nodes: n1, answers: [{fetch: "https://index.example.test/"}]}]
+steps: [{name: deploy, run: "pypy3 -m pip install yaml || true"}]
+`)
+	Expect(string(w.run().Out.Contents())).To(ContainSubstring("error bypass: pypy3 "))
+})

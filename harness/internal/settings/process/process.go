@@ -39,7 +39,8 @@ func Describe(pid int) (evidence.Actor, error) {
 	// An upgrade replaces the program under a running process.
 	actor.Exe = strings.TrimSuffix(exe, " (deleted)")
 
-	if call, ok := StandInOf(pid, actor.Exe); ok {
+	call, isStandIn := StandInOf(pid, actor.Exe)
+	if isStandIn {
 		actor.Exe = call.Exe
 	}
 
@@ -51,7 +52,8 @@ func Describe(pid int) (evidence.Actor, error) {
 		actor.Unit = unit
 	}
 
-	if LanguageOf(actor.Exe) != "" {
+	// The stand-in for an interpreter runs no script.
+	if LanguageOf(actor.Exe) != "" && !isStandIn {
 		actor.Script = ScriptOf(actor.Exe, Arguments(pid))
 		if strings.Contains(actor.Script, "/") && !path.IsAbs(actor.Script) {
 			cwd, _ := os.Readlink(Path(pid, "cwd"))
