@@ -63,9 +63,10 @@ func TestKubesprayQuick(t *testing.T) {
 }
 
 // TestKubesprayOneRole times the gate with no flags, on a tree in which one role has an uncommitted change.
+// The last role selects two of the longest profiles, ha and kubeadm-etcd.
 func TestKubesprayOneRole(t *testing.T) {
 	checkout := scratchKubespray(t)
-	for _, file := range []string{"roles/container-engine/cri-o/tasks/main.yaml", "roles/etcd/tasks/main.yml"} {
+	for _, file := range []string{"roles/container-engine/cri-o/tasks/main.yaml", "roles/etcd/tasks/main.yml", "roles/kubernetes/kubeadm/tasks/main.yml"} {
 		path := filepath.Join(checkout, file)
 		text := must(os.ReadFile(path))
 		if err := os.WriteFile(path, append(text, "\n- name: Say that the role is done\n  debug:\n"...), 0o600); err != nil {
