@@ -183,6 +183,8 @@ type responseBody struct {
 	err error
 	// paced is set where the client's writer does the counting.
 	paced bool
+	// atEnd says that the origin has sent all of it, which a body of unknown length shows in no other way.
+	atEnd bool
 }
 
 func (b *responseBody) Read(p []byte) (int, error) {
@@ -191,10 +193,15 @@ func (b *responseBody) Read(p []byte) (int, error) {
 		n, err = b.ReadCloser.Read(p)
 	}
 	b.read += int64(n)
+	b.atEnd = errors.Is(err, io.EOF)
 	if !b.paced {
 		b.trip.entry.received.Add(int64(n))
 	}
-	if err == nil || errors.Is(err, io.EOF) {
+	// An origin that notices the proxy leaving may still end its stream in good form.
+	if b.atEnd && b.length < 0 {
+		b.trip.entry.markIfClosing()
+	}
+	if err == nil || b.atEnd {
 		return n, err
 	}
 	if n > 0 {
@@ -246,7 +253,7 @@ func (b *responseBody) WriteTo(w io.Writer) (written int64, err error) {
 
 func (b *responseBody) Close() error {
 	defer b.trip.end()
-	if b.length > b.read {
+	if b.length > b.read || b.length < 0 && !b.atEnd {
 		b.trip.entry.markIfClosing()
 	}
 	return b.ReadCloser.Close()
